@@ -1,0 +1,16 @@
+const MiB = 1024 * 1024;
+
+/** Past one of these comes a refusal or a recorded cut. `docs/limits.md` says which. */
+export const LIMITS = {
+  specBytes: 16 * MiB,
+  trials: 100_000,
+  diffBytes: 256 * MiB,
+  /** Kept of one stream of one command: half from its start, half from its end. */
+  outputBytes: 16 * MiB,
+  /** One line of an agent's event stream. */
+  lineBytes: 16 * MiB,
+  /** A test report that a check writes or prints. */
+  reportBytes: 128 * MiB,
+  /** Everything that one attempt or check leaves in `$TRIAL_OUT`. */
+  outBytes: 256 * MiB,
+} as const;

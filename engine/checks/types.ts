@@ -1,0 +1,58 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed } from '../base/shape.js';
+
+export type TestStatus = 'passed' | 'failed' | 'errored' | 'skipped';
+
+export interface TestCase {
+  /** Suite, name and occurrence. Unique in a report, and the same in every workspace. */
+  id: string;
+  name: string;
+  status: TestStatus;
+  /** The runner's words for a failure, cut to a few lines. */
+  message?: string;
+  /** The runner made this entry for a whole file, as when the file fails to load. */
+  fileEntry?: true;
+}
+
+export const Counts = Closed({
+  passed: Type.Integer(),
+  failed: Type.Integer(),
+  errored: Type.Integer(),
+  skipped: Type.Integer(),
+});
+export type Counts = Static<typeof Counts>;
+
+/** Why a check certifies nothing. */
+export interface Obstacle {
+  kind: 'not-runnable' | 'timeout' | 'no-report' | 'harness-test' | 'prepare' | 'service' | 'patch';
+  detail: string;
+}
+
+/** One run of one check. */
+export interface CheckReport {
+  check: string;
+  exitCode: number | null;
+  tests: TestCase[];
+  counts: Counts;
+  /** False if the runner stopped short: a bail-out, a missing or unmet plan, no closing line. */
+  complete: boolean;
+  obstacle: Obstacle | null;
+  /** The end of what the check printed, redacted. */
+  output: string;
+  seconds: number;
+  /** Its evidence, relative to the root. */
+  dir: string;
+}
+
+/** What a tree must show to pass a cell's `acceptance` check. */
+export interface Expectation {
+  /** Test ids, or the entries of the cell's `expect:`. Each must explicitly pass. */
+  expected: string[];
+  /** Ids that fail with the oracle too, and so may fail. */
+  tolerated: string[];
+  failToPass: string[];
+  passToPass: string[];
+  /** Whether the oracle's run ended whole and with exit code 0. If so, a trial's must too. True without an oracle. */
+  complete: boolean;
+  exitsZero: boolean;
+}

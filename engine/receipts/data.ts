@@ -1,0 +1,132 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { Json } from '../base/json.js';
+import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
+import { Counts } from '../checks/types.js';
+
+/* The values that receipts carry and that results repeat. */
+
+const Text = Type.String();
+const Texts = Type.Array(Text);
+const Amount = Nullable(Type.Number());
+export const AnyJson = Type.Unsafe<Json>({});
+
+export const FileRef = Closed({
+  path: Type.String({ description: 'Relative to the root.' }),
+  sha256: Text,
+  withheld: Type.Optional(
+    Type.String({ description: 'The original holds a secret and lies outside the root, under this SHA-256.' }),
+  ),
+});
+export type FileRef = Static<typeof FileRef>;
+
+export const Usage = Closed(
+  { input: Amount, cacheRead: Amount, cacheWrite: Amount, output: Amount, cost: Amount },
+  { description: 'Disjoint token buckets, and US dollars.' },
+);
+export type Usage = Static<typeof Usage>;
+
+export const Metrics = MapOf(Amount);
+export type Metrics = Static<typeof Metrics>;
+
+export const StepResult = Closed({
+  status: OneOf(['ok', 'reject', 'fail', 'fault', 'hold']),
+  reason: Type.Optional(Text),
+  detail: Type.Optional(Type.String({ description: 'A sentence for a person.' })),
+  resetsAt: Type.Optional(Type.String({ description: "When the provider's limit ends." })),
+  data: Type.Optional(AnyJson),
+  metrics: Type.Optional(Metrics),
+  flags: Type.Optional(Texts),
+});
+export type StepResult = Static<typeof StepResult>;
+
+export const Turn = Closed({
+  turn: Type.Integer(),
+  role: OneOf(['arm', 'reviewer', 'judge']),
+  seat: Type.Optional(Text),
+  /** Why the prompt was sent: `prompt`, `nudge` and so on. */
+  kind: Text,
+  seconds: Type.Number(),
+  ending: StepResult,
+  /** The end of the reply. The transcript has all of it. */
+  reply: Text,
+  usage: Nullable(Usage),
+  /** More was used than `usage` shows. */
+  partial: Type.Boolean(),
+  costSource: Nullable(OneOf(['agent', 'cli', 'price'])),
+  byModel: Type.Optional(MapOf(Usage)),
+  /** How full the context was at the end. It is not usage. */
+  contextTokens: Type.Optional(Type.Number()),
+  /** As the CLI reported them. */
+  model: Type.Optional(Text),
+  version: Type.Optional(Text),
+  /** What the adapter needs to continue. */
+  conversation: Type.Optional(AnyJson),
+});
+export type Turn = Static<typeof Turn>;
+
+export const Commit = Closed({ id: Text, at: Type.String({ description: 'Committer time.' }), subject: Text });
+export type Commit = Static<typeof Commit>;
+
+export const Capture = Closed({
+  full: FileRef,
+  source: FileRef,
+  empty: Type.Boolean(),
+  /** Changed paths; `protected` are those left out of the source diff. */
+  changed: Texts,
+  protected: Texts,
+  /** Oldest first, base excluded. */
+  commits: Type.Array(Commit),
+  /** What could not be kept, such as a FIFO or a damaged `.git`. */
+  notes: Texts,
+  /** Why a recorded patch does not fit its base. */
+  unappliable: Type.Optional(Text),
+});
+export type Capture = Static<typeof Capture>;
+
+export const CheckSummary = Closed({
+  counts: Counts,
+  green: Type.Boolean(),
+  /** Why it could not run, or why it is red with no failing test. */
+  detail: Nullable(Text),
+  /** Tests that failed, or were expected and did not pass. The first 50; the evidence has all. */
+  failing: Type.Array(Closed({ id: Text, status: Text, message: Type.Optional(Text) })),
+  /** The check itself is broken, so it says nothing about the tree. */
+  broken: Type.Boolean(),
+  dir: Text,
+});
+export type CheckSummary = Static<typeof CheckSummary>;
+
+export const Outcome = OneOf(['passed', 'failed', 'fault', 'withdrawn', 'pending', 'scored']);
+export type Outcome = Static<typeof Outcome>;
+
+export const Verdict = Closed({
+  outcome: Outcome,
+  reason: Nullable(Text),
+  detail: Nullable(Text),
+  /** Where a fault arose. One in `grade` is retried without running the agent again. */
+  stage: OneOf(['work', 'grade']),
+  flags: Texts,
+  checks: MapOf(CheckSummary),
+});
+export type Verdict = Static<typeof Verdict>;
+
+export const Toolchain = Closed({ engine: Text, node: Text, git: Nullable(Text), os: Text, sandbox: Nullable(Text) });
+export type Toolchain = Static<typeof Toolchain>;
+
+export const Admission = Closed({
+  admitted: Type.Boolean(),
+  reason: Nullable(Text),
+  detail: Nullable(Text),
+  /** The prepared cell, as JSON. */
+  prepared: Nullable(FileRef),
+  base: Nullable(Text),
+  oracle: Nullable(Text),
+  tests: Texts,
+  failToPass: Texts,
+  passToPass: Texts,
+  /** They fail with the oracle too, and are not expected. */
+  tolerated: Texts,
+  caveats: Texts,
+  dir: Text,
+});
+export type Admission = Static<typeof Admission>;

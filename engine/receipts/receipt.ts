@@ -1,0 +1,91 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
+import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Verdict } from './data.js';
+
+const Text = Type.String();
+const Texts = Type.Array(Text);
+
+const Sitting = {
+  toolchain: Toolchain,
+  sandboxed: Type.Boolean(),
+  /** Limits of this sitting's isolation. */
+  caveats: Texts,
+  jobs: Type.Integer(),
+};
+
+/** The `data` of each type of receipt. */
+export const RECEIPT_DATA = {
+  'run-started': Closed({
+    ...Sitting,
+    format: Type.Literal(1),
+    id: Text,
+    digest: Text,
+    /** `admit` runs the gates only. */
+    mode: OneOf(['run', 'admit']),
+    /** The study's file name, without its folder. */
+    file: Text,
+    overrides: Texts,
+    cells: Texts,
+    arms: Texts,
+    /** Host paths that no sandbox may show: the study's folder and its repositories. */
+    hidden: Texts,
+  }),
+  'run-resumed': Closed({
+    ...Sitting,
+    budget: Type.Optional(Closed({ cost: Nullable(Type.Number()), tokens: Nullable(Type.Number()) })),
+  }),
+  'run-ended': Closed({
+    /** Null when nothing that could run was left. */
+    stopped: Nullable(OneOf(['signal', 'error', 'budget', 'paused'])),
+    detail: Nullable(Text),
+    resetsAt: Nullable(Text),
+  }),
+  /** The proof that a cell's pack holds exactly what base reaches. */
+  sealed: Closed({ base: Text, head: Text, history: Text, proof: AnyJson }),
+  admission: Admission,
+  /** `scratch` names the attempt's folder on the machine that runs it. */
+  'attempt-started': Closed({ dir: Text, scratch: Nullable(Text) }),
+  started: Closed({ uses: Text }),
+  /** What a step gave to `record`. */
+  event: AnyJson,
+  finished: StepResult,
+  'turn-started': Closed({ turn: Type.Integer(), role: Turn.properties.role }),
+  turn: Turn,
+  /** The phases are over, or held. `seconds` is charged time; null if the attempt was cut short unseen. */
+  worked: Closed({ ending: StepResult, seconds: Nullable(Type.Number()) }),
+  captured: Capture,
+  verdict: Verdict,
+};
+
+export type ReceiptType = keyof typeof RECEIPT_DATA;
+export type DataOf<T extends ReceiptType> = Static<(typeof RECEIPT_DATA)[T]>;
+
+const Envelope = {
+  seq: Type.Integer({ minimum: 1 }),
+  prev: Nullable(Text, { description: 'SHA-256 of the line before, without its newline.' }),
+  at: Text,
+  cell: Nullable(Text),
+  arm: Nullable(Text),
+  repeat: Nullable(Type.Integer()),
+  attempt: Nullable(Type.Integer()),
+  step: Nullable(Text),
+  files: MapOf(Text, { description: 'Path in the root -> SHA-256.' }),
+};
+const EnvelopeShape = Closed(Envelope);
+type Envelope = Static<typeof EnvelopeShape>;
+
+type Payload = { [T in ReceiptType]: { type: T; data: DataOf<T> } }[ReceiptType];
+
+export type Receipt = Envelope & Payload;
+
+/** A receipt before the root's writer has given it a place in the chain. */
+export type Entry = Partial<Omit<Envelope, 'seq' | 'prev'>> & Payload;
+
+/** Hands an entry to the root's writer. Its files must already be in the store. */
+export type Emit = (entry: Entry) => void;
+
+export const receiptSchema = () =>
+  Type.Union(
+    Object.entries(RECEIPT_DATA).map(([type, data]) => Closed({ ...Envelope, type: Type.Literal(type), data })),
+    { title: 'fairtrial receipt' },
+  );

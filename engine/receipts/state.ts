@@ -1,0 +1,154 @@
+import type { Json } from '../base/json.js';
+import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
+import type { DataOf, Receipt } from './receipt.js';
+
+/* The one fold over receipts. Resuming, results and status all read what it builds. */
+
+export interface TrialId {
+  cell: string;
+  arm: string;
+  repeat: number;
+}
+
+export interface StepState {
+  uses: string;
+  events: Json[];
+  /** Null while the step is under way. */
+  result: StepResult | null;
+}
+
+export interface AttemptState {
+  attempt: number;
+  dir: string;
+  scratch: string | null;
+  startedAt: string;
+  /** The time of its latest receipt. */
+  lastAt: string;
+  steps: Record<string, StepState>;
+  turns: (Turn & { step: string | null; at: string })[];
+  /** Turns that started and never ended. Their usage is unknown. */
+  openTurns: number;
+  worked: DataOf<'worked'> | null;
+  captured: Capture | null;
+  verdict: Verdict | null;
+}
+
+export interface TrialState extends TrialId {
+  attempts: AttemptState[];
+}
+
+export interface CellState {
+  sealed: DataOf<'sealed'> | null;
+  steps: Record<string, StepState>;
+  admission: Admission | null;
+}
+
+export interface RunState {
+  started: (DataOf<'run-started'> & { at: string }) | null;
+  resumes: (DataOf<'run-resumed'> & { at: string })[];
+  /** Null while a sitting is under way, and after one that was killed. */
+  ended: (DataOf<'run-ended'> & { at: string }) | null;
+  cells: Map<string, CellState>;
+  trials: Map<string, TrialState>;
+}
+
+export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${arm}/${repeat}`;
+
+export const emptyState = (): RunState => ({
+  started: null,
+  resumes: [],
+  ended: null,
+  cells: new Map(),
+  trials: new Map(),
+});
+
+/** Advances `state` by one receipt, in place. */
+export function fold(state: RunState, receipt: Receipt): void {
+  const { cell, arm, repeat } = receipt;
+  if (cell === null) foldRun(state, receipt);
+  else if (arm === null || repeat === null) foldCell(cellOf(state, cell), receipt);
+  else foldTrial(trialOf(state, { cell, arm, repeat }), receipt);
+}
+
+function foldRun(state: RunState, receipt: Receipt): void {
+  const { at } = receipt;
+  if (receipt.type === 'run-started') state.started = { ...receipt.data, at };
+  else if (receipt.type === 'run-ended') state.ended = { ...receipt.data, at };
+  else if (receipt.type === 'run-resumed') {
+    state.resumes.push({ ...receipt.data, at });
+    state.ended = null;
+  }
+}
+
+function foldCell(cell: CellState, receipt: Receipt): void {
+  if (receipt.type === 'sealed') cell.sealed = receipt.data;
+  else if (receipt.type === 'admission') cell.admission = receipt.data;
+  else foldStep(cell.steps, receipt);
+}
+
+function foldTrial(trial: TrialState, receipt: Receipt): void {
+  if (receipt.type === 'attempt-started') {
+    trial.attempts.push(newAttempt(receipt.attempt ?? trial.attempts.length + 1, receipt.data, receipt.at));
+    return;
+  }
+  const attempt = trial.attempts.findLast((known) => known.attempt === receipt.attempt);
+  if (attempt) foldAttempt(attempt, receipt);
+}
+
+export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at: string): AttemptState => ({
+  attempt,
+  ...data,
+  startedAt: at,
+  lastAt: at,
+  steps: {},
+  turns: [],
+  openTurns: 0,
+  worked: null,
+  captured: null,
+  verdict: null,
+});
+
+export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
+  attempt.lastAt = receipt.at;
+  switch (receipt.type) {
+    case 'turn-started':
+      attempt.openTurns += 1;
+      break;
+    case 'turn':
+      attempt.openTurns -= 1;
+      attempt.turns.push({ ...receipt.data, step: receipt.step, at: receipt.at });
+      break;
+    case 'worked':
+      attempt.worked = receipt.data;
+      break;
+    case 'captured':
+      attempt.captured = receipt.data;
+      break;
+    case 'verdict':
+      attempt.verdict = receipt.data;
+      break;
+    default:
+      foldStep(attempt.steps, receipt);
+  }
+}
+
+function foldStep(steps: Record<string, StepState>, receipt: Receipt): void {
+  if (receipt.step === null) return;
+  const step = Object.hasOwn(steps, receipt.step) ? steps[receipt.step] : undefined;
+  if (receipt.type === 'started') {
+    steps[receipt.step] = { uses: receipt.data.uses, events: step?.events ?? [], result: null };
+  } else if (step && receipt.type === 'event') step.events.push(receipt.data);
+  else if (step && receipt.type === 'finished') step.result = receipt.data;
+}
+
+function cellOf(state: RunState, id: string): CellState {
+  const cell = state.cells.get(id) ?? { sealed: null, steps: {}, admission: null };
+  state.cells.set(id, cell);
+  return cell;
+}
+
+function trialOf(state: RunState, id: TrialId): TrialState {
+  const trial = state.trials.get(trialKey(id)) ?? { ...id, attempts: [] };
+  state.trials.set(trialKey(id), trial);
+  return trial;
+}

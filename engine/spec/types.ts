@@ -1,0 +1,153 @@
+import type { Json } from '../base/json.js';
+
+/*
+ * A study after `extends`, `--set` and defaults: what the engine executes, and what a root's snapshot holds.
+ * It is plain JSON. Durations are seconds, and every `file` is a key of `Spec.inputs`.
+ */
+
+export interface InputFile {
+  file: string;
+}
+
+export type Network = 'none' | 'host' | string[];
+export type ReportFormat = 'tap' | 'junit' | 'ctrf' | 'libtest' | 'exit-code';
+
+export interface Isolation {
+  history: 'ancestors' | 'base-only';
+  sandbox: 'required' | 'preferred' | 'none';
+  /** Null: the hosts that the arm's agent needs. */
+  network: Network | null;
+  /** The network of `setup`, `prepare` and a `repo` that a command builds. */
+  setupNetwork: Network;
+  secrets: string[];
+  /** Absolute paths. */
+  mounts: string[];
+}
+
+export interface Service {
+  run: string;
+  env: Record<string, string>;
+  ready: { http: string; timeout: number } | { run: string; timeout: number } | null;
+  harvest: string | null;
+}
+
+export interface Check {
+  run: string;
+  format: ReportFormat;
+  timeout: number;
+  tree: 'source' | 'full';
+  /** Whether the tree has the sealed `.git`. */
+  git: boolean;
+  /** Installs this check's own runner, once, into `$TRIAL_TOOLS`. No agent sees that folder. */
+  setup: string | null;
+  env: Record<string, string>;
+  mounts: string[];
+  network: Network;
+  services: Record<string, Service>;
+}
+
+/** An absolute path, a git URL, or a command that builds the repository in an empty folder. */
+export type Repo = string | { run: string };
+
+export interface Cell {
+  id: string;
+  repo: Repo;
+  base: string;
+  oracle: string | InputFile | null;
+  /** Paths or globs. When both are null they are the oracle's changed test files. */
+  tests: string[] | null;
+  fixtures: string[] | null;
+  expect: string[] | null;
+  prompt: string | InputFile;
+  tags: Record<string, string>;
+  setup: string | null;
+  prepare: string | null;
+  /** The study's or the cell's own globs, without the default list. */
+  protect: string[];
+  checks: Record<string, Check>;
+}
+
+export type AgentName = 'codex' | 'claude' | 'opencode' | 'gemini' | 'command' | 'recorded' | 'oracle' | 'noop';
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+/** An agent with its settings: the core of an arm, a reviewer or a judge. */
+export interface Seat {
+  agent: AgentName;
+  run?: string;
+  model?: string;
+  effort?: string;
+  contextWindow?: number;
+  baseUrl?: string;
+  /** `file` is an absolute path or starts with `~/`. It is never pinned or stored. */
+  auth?: { env: string } | { file: string };
+  args?: string[];
+  price?: Price;
+  env?: Record<string, string>;
+}
+
+/** Work done elsewhere. */
+export interface Recording {
+  commit?: string;
+  patch?: InputFile;
+}
+
+export interface Arm extends Seat, Recording {
+  /** Shown in reports; changes no behaviour. */
+  label?: string;
+  /** Workspace path -> its content, or null to remove it. */
+  files?: Record<string, InputFile | null>;
+  cells?: Record<string, Recording>;
+}
+
+/** A `run` step is resolved to `uses: run` with the command in `with.run`. Names are unique in a list. */
+export interface StepUse {
+  name: string;
+  /** A built-in step, or `./` and a key of `Spec.inputs`. */
+  uses: string;
+  /** With the defaults of the step's own schema filled in. */
+  with: Record<string, Json>;
+}
+
+export interface Spec {
+  version: 1;
+  name: string;
+  question: string | null;
+  isolation: Isolation;
+  env: Record<string, string>;
+  /** Keyed by the path under `$TRIAL_INPUTS`. A file inside a pinned folder has no key of its own. */
+  inputs: Record<string, { sha256: string; expose: boolean }>;
+  cells: Cell[];
+  arms: Record<string, Arm>;
+  vary: string[] | null;
+  repeats: number;
+  /** `backoff`: the wait before the first retry of a fault; it doubles. */
+  limits: { time: number; attempts: number; backoff: number };
+  budget: { cost: number | null; tokens: number | null };
+  services: Record<string, Service>;
+  gates: StepUse[];
+  phases: StepUse[];
+  /** Steps of the `grade` stage, run after the checks. */
+  graders: StepUse[];
+}
+
+/** A valid study, read from disk. */
+export interface Study {
+  /** Absolute path of the YAML file. */
+  file: string;
+  spec: Spec;
+  /** Of the spec's meaning. It does not depend on where the study or the repository lies. */
+  digest: string;
+  /** The `--set` arguments, as given. */
+  overrides: string[];
+  /** Key of `spec.inputs` -> its absolute path. */
+  sources: Record<string, string>;
+  /** Where a key was written, for messages. Falls back to the nearest parent that was. */
+  locate(path: (string | number)[]): { file: string; line: number; column: number };
+}

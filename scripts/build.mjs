@@ -1,0 +1,54 @@
+// Builds dist/. It installs the development dependencies first if they are missing, as on a fresh clone.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+if (!existsSync('node_modules/esbuild') || !existsSync('node_modules/typescript')) {
+  // `npm install -g git+…` runs this script with its own `global` and `prefix` settings in the environment.
+  const local = ['--global=false', '--location=project', `--prefix=${process.cwd()}`, '--dry-run=false'];
+  execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', ...local], { stdio: ['ignore', 2, 2] });
+}
+
+// Every command loads these, and as separate files they would treble its start-up time.
+const BUNDLED = ['@sinclair/typebox', 'ajv', 'commander', 'picomatch', 'yaml'];
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { build } = await import('esbuild');
+
+for (const name of existsSync('dist') ? readdirSync('dist') : []) {
+  if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
+}
+const { metafile } = await build({
+  entryPoints: {
+    cli: 'engine/cli/main.ts',
+    index: 'engine/index.ts',
+    'step-hooks': 'engine/step/hooks.ts',
+  },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  metafile: true,
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  banner: {
+    js: "import { createRequire as __require_ } from 'node:module';const require = __require_(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
+
+const folders = Object.keys(metafile.inputs).flatMap(
+  (file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+);
+const notices = [...new Set(folders)].sort().map((folder) => {
+  const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `${folder.split('node_modules/').pop()}\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
+});
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n'));
+
+if (process.argv.includes('--types')) {
+  rmSync('dist/types', { recursive: true, force: true });
+  execFileSync('node_modules/.bin/tsc', ['--emitDeclarationOnly'], { stdio: ['ignore', 2, 2] });
+}
