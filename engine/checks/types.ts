@@ -10,7 +10,7 @@ export interface TestCase {
   status: TestStatus;
   /** The runner's words for a failure, cut to a few lines. */
   message?: string;
-  /** The runner made this entry for a whole file, as when the file fails to load. */
+  /** The runner made this entry for a whole file or suite, as when a file fails to load or a hook throws. */
   fileEntry?: true;
 }
 
@@ -55,4 +55,6 @@ export interface Expectation {
   /** Whether the oracle's run ended whole and with exit code 0. If so, a trial's must too. True without an oracle. */
   complete: boolean;
   exitsZero: boolean;
+  /** Set if `expected` holds the cell's `expect:`. With `only`, the tests that it does not name may fail. */
+  listed?: 'only' | 'at-least';
 }
