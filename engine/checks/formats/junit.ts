@@ -23,7 +23,7 @@ export function parse(text: string): Parsed {
   let wantsText: ParsedTest | null = null;
 
   // As a fragment, several reports in a row are one input.
-  const parser = new SaxesParser({ fragment: true });
+  const parser = new SaxesParser({ fragment: true, xmlns: false });
   parser.on('opentag', ({ name: tag, attributes }) => {
     const parent = open.at(-1);
     const status = OUTCOMES.get(tag);
