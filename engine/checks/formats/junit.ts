@@ -28,7 +28,8 @@ export function parse(text: string): Parsed {
     const parent = open.at(-1);
     const status = OUTCOMES.get(tag);
     open.push(tag);
-    if (tag === 'testsuite') suites.push(attributes.name ?? '');
+    // unittest-xml-reporting ends each suite's name with the time of the run.
+    if (tag === 'testsuite') suites.push((attributes.name ?? '').replace(/-\d{14}$/, ''));
     else if (tag === 'testcase') {
       current = testOf(suites, attributes);
       tests.push(current);

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { Parser, type Result } from 'tap-parser';
 import { isFailure } from '../status.js';
 import type { TestStatus } from '../types.js';
@@ -10,7 +11,8 @@ const VERSION = /^TAP version \d+$/;
 export function parse(text: string): Parsed {
   const nameHeading = occurrenceNamer();
   // tap-parser stops reading for good at a line that holds a lone CR or a Unicode line separator.
-  const lines = text.replace(/[\u2028\u2029]/g, ' ').split(/\r\n|[\r\n]/);
+  const plain = stripVTControlCharacters(text).replace(/[\u2028\u2029]/g, ' ');
+  const lines = plain.split(/\r\n|[\r\n]/).map((line) => line.trimEnd());
   const streams = splitStreams(lines).map((stream) => {
     const parser = new Parser();
     const level = follow(parser, isTape(stream) ? nameHeading : null);
@@ -46,7 +48,9 @@ function isTape(lines: string[]): boolean {
   const opening = lines.slice(0, Math.max(first, 0));
   const version = opening.indexOf('TAP version 13');
   const headings = opening.slice(version + 1).filter((line) => line.startsWith('# '));
-  if (version < 0 || headings.length === 0 || headings.some((line) => line.startsWith('# Subtest'))) return false;
+  // tape prints its plan last, and nests nothing.
+  const foreign = opening.some((line) => PLAN.test(line) || line.startsWith('# Subtest'));
+  if (version < 0 || headings.length === 0 || foreign) return false;
   return !/^(?:not )?ok \d+ - /.test(lines[first] ?? '');
 }
 
