@@ -1,0 +1,64 @@
+import { existsSync, mkdirSync, mkdtempSync, renameSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { digestFile, sha256 } from '../base/digest.js';
+import { messageOf, unmet } from '../base/refusal.js';
+import { isGitUrl, withoutCredentials } from './locate.js';
+import { run } from './run.js';
+import { removeTree } from './tree-copy.js';
+
+/** These would point git at some repository other than the mirror. */
+const REDIRECTS =
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|(SHALLOW|GRAFT)_FILE)$/;
+
+/** The one place where git runs with the user's configuration, which knows their credentials and proxies. */
+function gitAsUser(args: string[]): Promise<Buffer> {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !REDIRECTS.test(name)));
+  const settings = [
+    'core.hooksPath=/dev/null',
+    'gc.auto=0',
+    'maintenance.auto=false',
+    'clone.defaultRemoteName=origin',
+  ];
+  return run('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
+    env: { ...env, GIT_TERMINAL_PROMPT: '0' },
+  });
+}
+
+async function refresh(location: string, mirror: string): Promise<void> {
+  if (existsSync(mirror)) {
+    if (isGitUrl(location)) await gitAsUser([`--git-dir=${mirror}`, 'fetch', '--quiet', '--prune', 'origin']);
+    return;
+  }
+  // A mirror appears whole or not at all, so that neither a kill nor a second run can leave half of one.
+  const partial = mkdtempSync(`${mirror}-`);
+  try {
+    await gitAsUser(['clone', '--quiet', '--mirror', '--template=', '--', location, partial]);
+    renameSync(partial, mirror);
+  } catch (error) {
+    if (!existsSync(mirror)) throw error;
+  } finally {
+    await removeTree(partial);
+  }
+}
+
+const underWay = new Map<string, Promise<void>>();
+
+/** Brings a bundle or a URL into a bare repository under `cacheDir`, and returns its path. */
+export async function fetchMirror(location: string, cacheDir: string): Promise<string> {
+  const isUrl = isGitUrl(location);
+  const mirror = join(resolve(cacheDir), `${(isUrl ? sha256(location) : digestFile(location)).slice(0, 32)}.git`);
+  mkdirSync(cacheDir, { recursive: true });
+  if (!underWay.has(mirror)) {
+    const work = refresh(isUrl ? location : resolve(location), mirror).finally(() => underWay.delete(mirror));
+    underWay.set(mirror, work);
+  }
+  try {
+    await underWay.get(mirror);
+  } catch (error) {
+    throw unmet(
+      withoutCredentials(`${location} cannot be fetched. ${messageOf(error).replace(/^git -c failed: /, '')}`),
+      'Make sure that "git clone" of it works without a prompt, or set "repo" to a local clone.',
+    );
+  }
+  return mirror;
+}

@@ -1,0 +1,39 @@
+import { constants, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ObjectFormat } from './listing.js';
+import { asLines } from './run.js';
+
+interface Layout {
+  objectFormat: ObjectFormat;
+  shallow: string[];
+}
+
+/** This file outranks every `.gitattributes`, so bytes on disk are the bytes of the blobs. */
+const NO_CONVERSIONS = '* -text -eol -ident -filter -working-tree-encoding';
+
+/** Writes an empty git folder by hand: `git init` would add templates, and each file is copied for every trial. */
+export function writeGitDir(gitDir: string, layout: Layout, config: string[], attributes = ''): void {
+  for (const folder of ['info', 'objects/pack', 'refs/heads']) mkdirSync(join(gitDir, folder), { recursive: true });
+  const format =
+    layout.objectFormat === 'sha1'
+      ? ['[core]', '\trepositoryformatversion = 0']
+      : ['[extensions]', `\tobjectformat = ${layout.objectFormat}`, '[core]', '\trepositoryformatversion = 1'];
+  writeFileSync(join(gitDir, 'config'), asLines([...format, '\tfilemode = true', ...config]));
+  writeFileSync(join(gitDir, 'HEAD'), 'ref: refs/heads/main\n');
+  writeFileSync(join(gitDir, 'info/attributes'), `${NO_CONVERSIONS}${attributes}\n`);
+  if (layout.shallow.length > 0) writeFileSync(join(gitDir, 'shallow'), asLines(layout.shallow));
+}
+
+/** A git folder that only the engine uses. No attribute decides how a file shows in its diffs. */
+export const writeEngineGitDir = (gitDir: string, layout: Layout): void =>
+  writeGitDir(gitDir, layout, ['\tbare = true', '\tfsync = none'], ' !diff !whitespace');
+
+export const packName = (head: string): string => `pack-${head}`;
+
+/** Copies, never links: a write through a link would corrupt every trial. */
+export async function copyPack(gitDir: string, from: { head: string; pack: string; index: string }): Promise<void> {
+  const stem = join(gitDir, 'objects/pack', packName(from.head));
+  await copyFile(from.pack, `${stem}.pack`, constants.COPYFILE_FICLONE);
+  await copyFile(from.index, `${stem}.idx`, constants.COPYFILE_FICLONE);
+}

@@ -1,0 +1,101 @@
+import { spawn } from 'node:child_process';
+import { codeOf, unmet } from '../base/refusal.js';
+
+export interface RunOptions {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  input?: Buffer | string;
+  /** The command is ended, and the call throws, past this much output. */
+  maxBytes?: number;
+}
+
+/** The program ran and said no. `words` is what it printed. */
+export class CommandError extends Error {
+  override readonly name = 'CommandError';
+
+  constructor(
+    command: string,
+    readonly words: string,
+    /** Null if a signal ended it. */
+    readonly exitCode: number | null,
+  ) {
+    super(`${command} failed: ${words}`);
+  }
+}
+
+const KEPT_ERROR_CHARS = 4000;
+
+/** Runs one of the engine's own tools and returns its output as bytes. */
+export function run(program: string, args: string[], options: RunOptions = {}): Promise<Buffer> {
+  const { cwd, env, input, maxBytes = Number.POSITIVE_INFINITY } = options;
+  const command = `${program} ${args[0]}`;
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, {
+      cwd,
+      env: { PATH: process.env.PATH, LC_ALL: 'C', ...env },
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+      // Ctrl-C reaches the whole process group, and must not cut short a capture of paid work.
+      detached: true,
+    });
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let words = '';
+    child.stdout?.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= maxBytes) chunks.push(chunk);
+      else child.kill('SIGKILL');
+    });
+    child.stderr?.on('data', (chunk: Buffer) => {
+      if (words.length < KEPT_ERROR_CHARS) words += chunk.toString().slice(0, KEPT_ERROR_CHARS);
+    });
+    // A program that stops reading says why in its exit code.
+    child.stdin?.on('error', () => {}).end(input);
+    child.on('error', (error) => {
+      const absent = codeOf(error) === 'ENOENT' && cwd === undefined;
+      reject(absent ? unmet(`${program} is not on PATH.`, `Install ${program}.`) : error);
+    });
+    child.on('close', (code, signal) => {
+      if (size > maxBytes) reject(new Error(`The output of ${command} is past the limit of ${maxBytes} bytes.`));
+      else if (code === 0) resolve(Buffer.concat(chunks));
+      else reject(new CommandError(command, words.trim() || `it ended with ${signal ?? code}`, code));
+    });
+  });
+}
+
+/** These outrank a repository's own configuration. */
+const SETTINGS = Object.entries({
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': 'false',
+  'core.commitGraph': 'false',
+  // Names that only Windows forbids are ordinary work here.
+  'core.protectNTFS': 'false',
+});
+
+const CLEAN_ENV = {
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_ATTR_NOSYSTEM: '1',
+  GIT_NO_REPLACE_OBJECTS: '1',
+  GIT_GRAFT_FILE: '/dev/null/none',
+  GIT_OPTIONAL_LOCKS: '0',
+  // A partial clone would fetch what it lacks, and so write to the user's repository.
+  GIT_NO_LAZY_FETCH: '1',
+  GIT_ALLOW_PROTOCOL: 'none',
+  GIT_CONFIG_COUNT: String(SETTINGS.length),
+  ...Object.fromEntries(
+    SETTINGS.flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+  ),
+};
+
+/** Runs git on exactly this git folder: it discovers no repository, and reads no user or system configuration. */
+export const git = (gitDir: string, args: string[], options: RunOptions = {}): Promise<Buffer> =>
+  run('git', args, { ...options, env: { ...CLEAN_ENV, GIT_DIR: gitDir, ...options.env } });
+
+export const linesOf = (output: Buffer): string[] => output.toString().split('\n').filter(Boolean);
+
+export const asLines = (items: string[]): string => items.map((item) => `${item}\n`).join('');
+
+export const DIFF_FLAGS = ['--binary', '--full-index', '--no-renames', '--no-ext-diff', '--no-textconv'];

@@ -1,0 +1,117 @@
+import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { LIMITS } from '../base/limits.js';
+import { messageOf, Refusal, unmet } from '../base/refusal.js';
+import type { Commit } from '../receipts/data.js';
+import { fetchMirror } from './fetch.js';
+import { listCommits } from './history.js';
+import type { ObjectFormat } from './listing.js';
+import { findGitDir, isGitUrl, placesOf } from './locate.js';
+import { asLines, CommandError, DIFF_FLAGS, git, linesOf } from './run.js';
+
+/** The repository of a study. It is only ever read. */
+export interface Source {
+  location: string;
+  /** Real paths that hold its objects or its files, and so must stay out of an agent's sight. */
+  dirs: string[];
+  gitDir: string;
+  objectFormat: ObjectFormat;
+  /** The full id of the commit that a name stands for. */
+  resolve(name: string): Promise<string | null>;
+  patch(base: string, commit: string): Promise<Buffer>;
+  /** Oldest first, base excluded. */
+  commits(base: string, commit: string): Promise<Commit[]>;
+  /** Newest first, base included. */
+  ancestors(base: string): Promise<string[]>;
+}
+
+function readBundleHeader(file: string): string {
+  const start = Buffer.alloc(64 * 1024);
+  const fd = openSync(file, 'r');
+  try {
+    return start.toString('latin1', 0, readSync(fd, start)).split('\n\n', 1)[0] ?? '';
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** The git folder of a local repository, or null for what has to be fetched. */
+function localGitDir(location: string): string | null {
+  if (isGitUrl(location)) return null;
+  const remedy = 'Set "repo" to a repository, a bundle or a git URL. A path is relative to the study file.';
+  if (!existsSync(location)) throw unmet(`The repository ${location} does not exist.`, remedy);
+  const stats = statSync(location);
+  if (stats.isDirectory()) return findGitDir(location);
+  const header = stats.isFile() ? readBundleHeader(location) : '';
+  if (!/^# v\d git bundle\n/.test(header)) throw unmet(`${location} is not a git repository or a bundle.`, remedy);
+  if (/^-/m.test(header)) {
+    throw unmet(`The bundle ${location} needs commits that it does not hold.`, 'Use "git bundle create FILE --all".');
+  }
+  return null;
+}
+
+/** Names go by stdin, so none can be taken for an option. */
+async function resolveAll(gitDir: string, names: string[]): Promise<(string | null)[]> {
+  const input = asLines(names.map((name) => `${/[\0\r\n]/.test(name) ? '' : name}^{commit}`));
+  try {
+    const answers = linesOf(await git(gitDir, ['cat-file', '--batch-check=%(objectname)'], { input }));
+    return answers.map((answer) => (/^[0-9a-f]+$/.test(answer) ? answer : null));
+  } catch (error) {
+    // Git dies on some names that it lacks, such as `main@{99}`, where it reports others as missing.
+    if (!(error instanceof CommandError) || names.length === 0) throw error;
+    if (names.length > 1) return (await Promise.all(names.map((name) => resolveAll(gitDir, [name])))).flat();
+    await git(gitDir, ['rev-parse', '--git-dir']);
+    return [null];
+  }
+}
+
+const unreadable = (location: string, error: unknown): Refusal =>
+  error instanceof Refusal ? error : unmet(`The repository ${location} cannot be read. ${messageOf(error)}`);
+
+/** Where a bundle or a `file:` URL lies on this machine. */
+function originsOf(location: string): string[] {
+  if (!isGitUrl(location)) return [realpathSync(location)];
+  const folder = location.startsWith('file:///') ? fileURLToPath(location) : '';
+  return existsSync(folder) ? placesOf(folder, findGitDir(folder)) : [];
+}
+
+async function open(location: string, cacheDir: string): Promise<Source> {
+  const local = localGitDir(location);
+  const gitDir = local ?? (await fetchMirror(location, cacheDir));
+  const format = (await git(gitDir, ['rev-parse', '--show-object-format'])).toString().trim();
+  const diffTree = ['diff-tree', '-r', ...DIFF_FLAGS, '--ignore-submodules=none', '--end-of-options'];
+  return {
+    location,
+    dirs: local ? placesOf(location, local) : [...originsOf(location), realpathSync(gitDir)],
+    gitDir,
+    objectFormat: format === 'sha256' ? 'sha256' : 'sha1',
+    resolve: async (name) => (await resolveAll(gitDir, [name]))[0] ?? null,
+    // From the git folder, so that no `.gitattributes` of the current folder has a say.
+    patch: (base, commit) =>
+      git(gitDir, [...diffTree, base, commit, '--'], { cwd: gitDir, maxBytes: LIMITS.diffBytes }),
+    commits: (base, commit) => listCommits(gitDir, [commit, `^${base}`]),
+    ancestors: async (base) => linesOf(await git(gitDir, ['rev-list', '--end-of-options', base, '--'])),
+  };
+}
+
+/** Opens a repository folder in place. A bundle or a git URL is fetched into `cacheDir`. */
+export const openSource = (location: string, cacheDir: string): Promise<Source> =>
+  open(location, cacheDir).catch((error) => Promise.reject(unreadable(location, error)));
+
+/** What can be known of a source without writing or fetching: whether it opens, and which commits it lacks. */
+export async function inspectSource(
+  location: string,
+  names: string[],
+): Promise<{ problem: string | null; missing: string[] }> {
+  try {
+    const gitDir = localGitDir(location);
+    const ids = gitDir === null ? [] : await resolveAll(gitDir, names);
+    return { problem: null, missing: names.filter((_name, index) => ids[index] === null) };
+  } catch (error) {
+    const { problems } = unreadable(location, error);
+    return {
+      problem: problems.flatMap(({ message, remedy }) => [message, remedy ?? []].flat()).join(' '),
+      missing: [],
+    };
+  }
+}
