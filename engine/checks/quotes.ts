@@ -40,9 +40,10 @@ function readingsOf(prompt: string): string[] {
 /** The oracle's new implementation lines. A line that it only moves or indents is not new. */
 function newImplementation(files: ChangedFile[]): SourceLine[] {
   const sources = files.filter(({ path }) => isSourceFile(path));
-  const removed = tokensOf(sources.flatMap(({ path, removed }) => codeLines(removed, path)).join('\n'));
-  return sources.flatMap(({ path, added, removed: replaced }) => {
-    const whole = new Set(codeLines(replaced, path).map(tokensOf));
+  const oldLines = sources.flatMap(({ path, removed }) => codeLines(removed, path));
+  const whole = new Set(oldLines.flatMap((old) => [old, implementationIn(old)]).map(tokensOf));
+  const removed = tokensOf(oldLines.join('\n'));
+  return sources.flatMap(({ path, added }) => {
     const lines = new Set(codeLines(added, path).map(implementationIn).filter(Boolean));
     // A short line inside a removed one can be the fix itself, as when `return a + b + 1` loses its `+ 1`.
     const isOld = (line: string) =>
@@ -61,6 +62,7 @@ export function quotedImplementation(
   const oldLines = files.flatMap(({ path, removed }) => codeLines(removed, path).map(tokensOf));
   return newImplementation(files).filter(({ path, line }) => {
     const wanted = tokensOf(line);
+    if (!readings.some((reading) => reading.includes(wanted))) return false;
     // A prompt may show the faulty line, even if the fix is a part of it.
     const faulty = oldLines.filter((old) => old.includes(wanted));
     const quotes = (reading: string) =>

@@ -5,6 +5,9 @@ const DATA = /\.(?:json|lock|toml|ya?ml|cfg|ini|xml|csv|sum|mod|snap|svg|map|pyi
 const HASH_COMMENTS = /\.(?:pyi?|rb|sh|bash|pl|r|toml|ya?ml|cfg|ini)$|(?:^|\/)(?:Makefile|Dockerfile)$/i;
 const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/g;
 
+/** The patterns below backtrack, and a minified line would stall them. */
+const LONGEST_DECLARATION = 500;
+
 const IMPORT = [
   /^(?:import[\s({]|from\s+\S+\s+import\b|(?:pub(?:\(\w+\))?\s+)?(?:use|mod)\s|extern crate\s|package\s|#include\b)/,
   /^(?:(?:const|let|var)\s[^=]+=\s*|\}\s*=\s*)?require\([^()]*\)[\w.]*;?$|^\}\s*from\s/,
@@ -66,6 +69,7 @@ export function codeLines(lines: string[], path: string): string[] {
 
 /** The part of a line of code that implements something. Empty for what a task may fairly state. */
 export function implementationIn(code: string): string {
+  if (code.length > LONGEST_DECLARATION) return code;
   if (IMPORT.some((pattern) => pattern.test(code))) return '';
   const bare = code.replace(MODIFIERS, '');
   const body = DECLARATION.test(bare) ? bodyOnSameLine(bare) : code;
@@ -84,7 +88,7 @@ function isMessage(code: string): boolean {
   const rest = code.replace(STRING, '§');
   if (!rest.includes('§')) return false;
   const raising =
-    /^(?:throw(?: new)?|raise|return(?: nil,)?)?\s*(?:Err\(|[\w.]*(?:Error|Exception|Warning)f?\(|errors\.New\(|super\(|(?:panic|bail)!?\()/;
+    /^(?:throw(?: new)?|raise|return(?: [\w§]+,)?)?\s*(?:Err\(|[\w.]*(?:Error|Exception|Warning)f?\(|errors\.New\(|super\(|(?:panic|bail)!?\()/;
   return /^[\s+,;()]*(?:[frb]?§[\s+,;()]*)+$/.test(rest) || (raising.test(rest) && !/[?{]|\bif\b/.test(rest));
 }
 
@@ -98,6 +102,6 @@ const COMMON = new Set(
 function isTrivial(code: string): boolean {
   const words = (code.match(/[\p{L}\d_$]+/gu) ?? []).filter((word) => !COMMON.has(word.toLowerCase()));
   const mention = /^[\w$.]+(?:\([\w\s,]*\)?)?[,;]?$|^[\w$]+(?:,\s*[\w$]+)*,?$/.test(code);
-  const operates = /[-+*/%<>=!&|^[(?]/.test(code);
+  const operates = /[-+*/%<>=!&|^[(?]|^(?:if|elif|while|for|return)\b.* (?:in|is|not|and|or) /.test(code);
   return mention || !operates || words.length < 2 || code.replace(/[\s;{}]/g, '').length < 8;
 }
