@@ -19,6 +19,10 @@ describe('obstacles', () => {
     expect((await read(format, text, rest)).obstacle?.kind).toBe(kind);
   });
 
+  test('absurd nesting is no report, not a crash', async () => {
+    expect((await read('tap', `${' '.repeat(40_000)}ok 1 - a`)).obstacle.detail).toContain('nested');
+  });
+
   test('a missing report is explained by the error on stderr', async () => {
     const stderr = '/ws/tree/a.js:1\nSyntaxError: bad token in /ws/tree/a.js\n  at load\nNode.js v20';
     const { obstacle } = await read('tap', '', { stderr, exitCode: 1 });

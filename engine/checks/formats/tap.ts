@@ -2,10 +2,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { Parser, type Result } from 'tap-parser';
 import { isFailure } from '../status.js';
 import type { TestStatus } from '../types.js';
-import { namesScript, occurrenceNamer, type Parsed, type ParsedTest } from './parsed.js';
+import { namesScript, occurrenceNamer, type Parsed, type ParsedTest, unreadable } from './parsed.js';
 
 const POINT = /^(?:not )?ok(?: |$)/;
 const PLAN = /^\d+\.\.\d+(?:\s+#.*|\s*)$/;
+/** tap-parser recurses once for each four spaces. */
+const TOO_DEEP = /^ {404} *(?:(?:not )?ok|#|\d+\.\.|Bail out!|pragma|TAP version)/;
 const VERSION = /^TAP version \d+$/;
 
 export function parse(text: string): Parsed {
@@ -13,6 +15,7 @@ export function parse(text: string): Parsed {
   // tap-parser stops reading for good at a line that holds a lone CR or a Unicode line separator.
   const plain = stripVTControlCharacters(text).replace(/[\u2028\u2029]/g, ' ');
   const lines = plain.split(/\r\n|[\r\n]/).map((line) => line.trimEnd());
+  if (lines.some((line) => TOO_DEEP.test(line))) return unreadable('subtests are nested over 100 deep');
   const streams = splitStreams(lines).map((stream) => {
     const parser = new Parser();
     const level = follow(parser, isTape(stream) ? nameHeading : null);
