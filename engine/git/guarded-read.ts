@@ -1,34 +1,18 @@
-import {
-  accessSync,
-  chmodSync,
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  type Stats,
-} from 'node:fs';
+import { chmodSync, closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, type Stats } from 'node:fs';
 import { codeOf } from '../base/refusal.js';
 import { childOf, onDisk, type RawPath } from './raw-path.js';
 
 /* Reading a folder that an agent wrote: links are never followed, and permissions are no obstacle. */
 
-/** Lends the owner the permission bits for the length of `use`, if access is denied without them. */
+/** Lends a file of ours the permission bits that it lacks, for the length of `use`. Root needs none. */
 function withAccess<T>(file: string | Buffer, stats: Stats, bits: number, use: () => T): T {
-  if (((stats.mode >> 6) & bits) === bits) return use();
+  if (((stats.mode >> 6) & bits) === bits || stats.uid === 0 || stats.uid !== process.geteuid?.()) return use();
+  chmodSync(file, stats.mode | (bits << 6));
   try {
-    accessSync(file, bits);
-  } catch (error) {
-    if (codeOf(error) !== 'EACCES') throw error;
-    chmodSync(file, stats.mode | (bits << 6));
-    try {
-      return use();
-    } finally {
-      chmodSync(file, stats.mode);
-    }
+    return use();
+  } finally {
+    chmodSync(file, stats.mode);
   }
-  return use();
 }
 
 /** Hands `use` an open regular file. It neither follows a link nor waits on a FIFO that took the file's place. */
@@ -51,7 +35,12 @@ export function walk(dir: string, visit: (path: RawPath, stats: Stats, name: Raw
       for (const name of readdirSync(place, 'latin1')) {
         const path = childOf(folder, name);
         const stats = lstatSync(onDisk(dir, path), { throwIfNoEntry: false });
-        if (stats && visit(path, stats, name) && stats.isDirectory()) enter(path, stats);
+        try {
+          if (stats && visit(path, stats, name) && stats.isDirectory()) enter(path, stats);
+        } catch (error) {
+          // In a live workspace, a service's temporary files come and go.
+          if (codeOf(error) !== 'ENOENT') throw error;
+        }
       }
     });
   };

@@ -52,6 +52,10 @@ const HELPER_NAME = /^(_.*|(test[_-]?)?(helpers?|utils?|setup|common|support|fix
 
 const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
+/** Source that helps others to test: a JVM package named `test`, or Django's `django/test`. */
+const isTestingLibrary = (path: string, folderAt: number): boolean =>
+  /(^|\/)src\/main\//.test(path.slice(0, folderAt + 1)) || path.startsWith('django/test/');
+
 /** A `test` is handed to the runner. A `fixture` is only laid beside it: a runner given a data file gives up. */
 export function classifyTestFile(path: string): 'test' | 'fixture' | null {
   if (FIXTURE_ANYWHERE.test(path)) return 'fixture';
@@ -62,7 +66,7 @@ export function classifyTestFile(path: string): 'test' | 'fixture' | null {
     const isModule = /^tests?\.[cm]?[jt]s$/.test(name) && /(^|\/)(src|lib|bin)\//.test(path);
     return TEST_NAME.test(name) && !isModule ? 'test' : null;
   }
-  if (/(^|\/)src\/main\//.test(path.slice(0, folder.index + 1))) return null;
+  if (isTestingLibrary(path, folder.index) && !TEST_NAME.test(name)) return null;
   const below = path.slice(folder.index);
   if (TEST_NAME.test(name)) return /(^|\/)_*fixtures?\//.test(below) ? 'fixture' : 'test';
   if (/\.(java|kt|scala|groovy)$/.test(name)) return TEST_NAME_IN_FOLDER.test(name) ? 'test' : 'fixture';

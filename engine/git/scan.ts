@@ -22,6 +22,9 @@ export interface ScanRules {
   counts: Counts;
 }
 
+/** Leaves room, under the system's limit, for the workspace's own path and one more name. */
+const MAX_PATH_BYTES = process.platform === 'linux' ? 3500 : 600;
+
 const factsOf = (stats: Stats): string => `${stats.mode} ${stats.size} ${stats.ino} ${stats.mtimeMs} ${stats.ctimeMs}`;
 
 /** A write within the same tick of the file system's clock leaves the times as they were. */
@@ -34,6 +37,10 @@ function visitFiles(dir: string, counts: Counts, visit: (path: RawPath, stats: S
     if (name === '.git' || !counts(path, stats.isDirectory())) return false;
     if (/^\.git$/i.test(name) || (stats.isSymbolicLink() && /(^|\/)\.gitmodules(\/|$)/i.test(path))) {
       notes.push(`${toText(path)} was not kept: git forbids that name.`);
+      return false;
+    }
+    if (path.length > MAX_PATH_BYTES) {
+      notes.push(`${toText(path.slice(0, 80))}… was not kept: its path is longer than ${MAX_PATH_BYTES} bytes.`);
       return false;
     }
     if (stats.isFile() || stats.isSymbolicLink()) visit(path, stats);
@@ -72,7 +79,10 @@ export interface ScanOptions {
 }
 
 const tooLarge = (path: RawPath): Error =>
-  new Error(`With ${toText(path)}, the changed files are past the limit of ${LIMITS.diffBytes} bytes for a diff.`);
+  new Error(
+    `With ${toText(path)}, the changed files are past the limit of ${LIMITS.diffBytes} bytes for a diff. ` +
+      "Build output stays out of diffs if the base's .gitignore lists it.",
+  );
 
 /** How the files on disk differ from a listing. */
 export function scan(dir: string, rules: ScanRules, options: ScanOptions): { changes: Changes; notes: string[] } {
