@@ -148,6 +148,8 @@ export interface Study {
   overrides: string[];
   /** Key of `spec.inputs` -> its absolute path. */
   sources: Record<string, string>;
+  /** The YAML as it was read: the study's, then that of each file it extends. */
+  texts?: string[];
   /** Where a key was written, for messages. Falls back to the nearest parent that was. */
   locate(path: (string | number)[]): { file: string; line: number; column: number };
 }

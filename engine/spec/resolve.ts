@@ -1,0 +1,108 @@
+import { posix } from 'node:path';
+import type { AuthoredArm } from './schema/arm.js';
+import type { AuthoredCell } from './schema/cell.js';
+import type { AuthoredCheck, AuthoredService } from './schema/check.js';
+import type { AuthoredStudy } from './schema/study.js';
+import type { Arm, Cell, Check, Service, Spec } from './types.js';
+
+/*
+ * Fills in the defaults. It also runs on a study whose malformed values were dropped, so that the rules can judge
+ * the rest: nothing here may assume that a required key is there.
+ */
+
+const mapValues = <A, B>(map: Record<string, A> | undefined, change: (value: A, key: string) => B): Record<string, B> =>
+  Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, change(value, key)]));
+
+function resolveService({ run, env = {}, ready, harvest }: AuthoredService): Service {
+  const timeout = ready?.timeout ?? 60;
+  const probe = ready?.http === undefined ? { run: ready?.run ?? '' } : { http: ready.http };
+  return { run, env, ready: ready ? { ...probe, timeout } : null, harvest: harvest ?? null };
+}
+
+function servicesOf({ services }: Partial<AuthoredCheck>, study: AuthoredStudy): Record<string, Service> {
+  const definitions = Array.isArray(services)
+    ? Object.fromEntries(Object.entries(study.services ?? {}).filter(([name]) => services.includes(name)))
+    : services;
+  return mapValues(definitions, resolveService);
+}
+
+function resolveChecks(cell: AuthoredCell, study: AuthoredStudy, hasPrepare: boolean): Record<string, Check> {
+  const checks: Record<string, Check> = {};
+  for (const [name, own] of Object.entries({ ...study.checks, ...cell.checks })) {
+    if (own === null) continue;
+    const inherited = study.checks?.[name];
+    const check = { ...inherited, ...own };
+    const run = check.run ?? '';
+    checks[name] = {
+      run,
+      format: check.format ?? 'exit-code',
+      timeout: check.timeout ?? 600,
+      tree: check.tree ?? (name === 'acceptance' ? 'source' : 'full'),
+      git: check.git ?? (hasPrepare || /\bgit\b/.test(run)),
+      setup: check.setup ?? null,
+      env: { ...inherited?.env, ...own.env },
+      mounts: check.mounts ?? [],
+      network: check.network ?? 'none',
+      services: servicesOf(check, study),
+    };
+  }
+  return checks;
+}
+
+function resolveCell(cell: AuthoredCell, study: AuthoredStudy): Cell {
+  const { repo = '', setup = null, prepare = null, protect = [] } = { ...study, ...cell };
+  return {
+    id: cell.id,
+    repo,
+    base: cell.base,
+    oracle: cell.oracle ?? null,
+    tests: cell.tests ?? null,
+    fixtures: cell.fixtures ?? null,
+    expect: cell.expect ?? null,
+    prompt: cell.prompt,
+    tags: cell.tags ?? {},
+    setup,
+    prepare,
+    protect,
+    checks: resolveChecks(cell, study, prepare !== null),
+  };
+}
+
+function resolveArm(arm: AuthoredArm): Arm {
+  const files = Object.entries(arm.files ?? {}).map(([path, content]) => [posix.normalize(path), content]);
+  // The rule `seats-fit-their-agents` holds `auth` to exactly one of its keys.
+  return { ...arm, ...(arm.files && { files: Object.fromEntries(files) }) } as Arm;
+}
+
+/** The spec without its steps, which need the catalog. */
+export function resolveStudy(study: AuthoredStudy): Spec {
+  const { isolation = {}, limits, budget } = study;
+  return {
+    version: 1,
+    name: study.name,
+    question: study.question ?? null,
+    isolation: {
+      history: isolation.history ?? 'ancestors',
+      sandbox: isolation.sandbox ?? 'required',
+      network: isolation.network ?? null,
+      setupNetwork: isolation.setupNetwork ?? 'host',
+      secrets: isolation.secrets ?? [],
+      mounts: isolation.mounts ?? [],
+    },
+    env: study.env ?? {},
+    inputs: mapValues(study.inputs, (pin) => {
+      const { sha256 = '', expose = false } = typeof pin === 'string' ? { sha256: pin } : (pin ?? {});
+      return { sha256: sha256.toLowerCase(), expose };
+    }),
+    cells: (study.cells ?? []).map((cell) => resolveCell(cell, study)),
+    arms: mapValues(study.arms, resolveArm),
+    vary: study.vary ?? null,
+    repeats: study.repeats ?? 1,
+    limits: { time: limits?.time ?? 45 * 60, attempts: limits?.attempts ?? 2, backoff: limits?.backoff ?? 30 },
+    budget: { cost: budget?.cost ?? null, tokens: budget?.tokens ?? null },
+    services: mapValues(study.services, resolveService),
+    gates: [],
+    phases: [],
+    graders: [],
+  };
+}

@@ -1,0 +1,90 @@
+import { LIMITS } from '../../base/limits.js';
+import { type Finding, type Path, showPath } from '../finding.js';
+import type { AuthoredCheck, AuthoredService } from '../schema/check.js';
+import type { AuthoredStudy } from '../schema/study.js';
+import { closest, suggest } from '../suggest.js';
+import type { Cell } from '../types.js';
+import { exactlyOne, type Rule } from './rule.js';
+
+/** What every cell lacks is one problem of the study's, not one for each cell. */
+function* lacking(cells: Cell[], lacks: (cell: Cell) => boolean, key: Path, what: string, remedy: string) {
+  const indexes = [...cells.keys()].filter((index) => lacks(cells[index] as Cell));
+  const paths = indexes.map((index) => ['cells', index, ...key]);
+  if (indexes.length > 0 && indexes.length === cells.length) {
+    yield { path: key, needs: paths, message: `The study has no ${what}.`, remedy };
+    return;
+  }
+  for (const [position, index] of indexes.entries()) {
+    const message = `The cell ${cells[index]?.id ?? index} has no ${what}.`;
+    yield { path: paths[position] as Path, needs: [key], message, remedy };
+  }
+}
+
+export const cellsHaveARepo: Rule = ({ spec }) =>
+  lacking(spec.cells, ({ repo }) => repo === '', ['repo'], '"repo"', 'Add "repo": a path, a bundle or a git URL.');
+
+export const cellsHaveAcceptance: Rule = ({ spec }) => {
+  const slip = closest('acceptance', Object.keys(spec.cells.find(({ checks }) => !checks.acceptance)?.checks ?? {}));
+  const remedy = slip
+    ? `Did you mean "acceptance" where it says "${slip}"?`
+    : 'Add checks.acceptance, with the command that decides pass or fail.';
+  return lacking(spec.cells, ({ checks }) => !checks.acceptance, ['checks', 'acceptance'], 'acceptance check', remedy);
+};
+
+/** Each check where it was written, so that one which all cells inherit is judged once. */
+export function* writtenChecks(study: AuthoredStudy): Iterable<[Partial<AuthoredCheck>, Path]> {
+  for (const [name, check] of Object.entries(study.checks ?? {})) yield [check, ['checks', name]];
+  for (const [index, cell] of (study.cells ?? []).entries()) {
+    for (const [name, check] of Object.entries(cell.checks ?? {})) {
+      if (check) yield [check, ['cells', index, 'checks', name]];
+    }
+  }
+}
+
+export const checksHaveACommand: Rule = function* ({ authored }) {
+  for (const [check, path] of writtenChecks(authored)) {
+    const name = String(path.at(-1));
+    if (check.run !== undefined || authored.checks?.[name]) continue;
+    const meant = closest(name, Object.keys(authored.checks ?? {}));
+    yield {
+      path: [...path, 'run'],
+      needs: [['checks', name]],
+      message: `${showPath(path)} has no "run", and the study has no such check to take it from.`,
+      remedy: meant ? `Did you mean "${meant}"?` : 'Add "run".',
+    };
+  }
+};
+
+function* probeFindings(services: Record<string, AuthoredService> = {}, path: Path): Iterable<Finding> {
+  for (const [name, { ready }] of Object.entries(services)) {
+    if (ready) yield* exactlyOne(ready, ['http', 'run'], [...path, 'services', name, 'ready']);
+  }
+}
+
+export const servicesAreDefined: Rule = function* ({ authored }) {
+  const known = Object.keys(authored.services ?? {});
+  yield* probeFindings(authored.services, []);
+  for (const [{ services }, path] of writtenChecks(authored)) {
+    if (!Array.isArray(services)) yield* probeFindings(services, path);
+    for (const [index, name] of Array.isArray(services) ? services.entries() : []) {
+      if (known.includes(name)) continue;
+      yield {
+        path: [...path, 'services', index],
+        needs: [['services', name]],
+        message: `${showPath(path)} lists the service ${name}, but the study has none of that name.`,
+        remedy: known.length > 0 ? suggest(name, known, 'services') : 'Define it under "services".',
+      };
+    }
+  }
+};
+
+export const trialsFitTheLimit: Rule = function* ({ spec: { cells, arms, repeats } }) {
+  const armCount = Object.keys(arms).length;
+  const trials = cells.length * armCount * repeats;
+  if (trials <= LIMITS.trials) return;
+  yield {
+    path: [repeats > 1 ? 'repeats' : 'cells'],
+    message: `${cells.length} cells × ${armCount} arms × ${repeats} repeats is ${trials} trials, and the limit is ${LIMITS.trials}.`,
+    remedy: 'Lower "repeats", or split the study.',
+  };
+};

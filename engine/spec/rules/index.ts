@@ -1,0 +1,31 @@
+import { armFilesDoNotOverlap, oracleArmsHaveOracles, recordedWorkExists, seatsFitTheirAgents } from './arms.js';
+import {
+  cellsHaveAcceptance,
+  cellsHaveARepo,
+  checksHaveACommand,
+  servicesAreDefined,
+  trialsFitTheLimit,
+} from './cells.js';
+import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist } from './files.js';
+import { namesAreUnique } from './names.js';
+import type { Rule } from './rule.js';
+import { armsDifferOnlyInVary, varyNamesSettings } from './vary.js';
+
+/** What must hold across a study's keys, by the name that a problem carries. */
+export const RULES: Record<string, Rule> = {
+  'names-are-unique': namesAreUnique,
+  'cells-have-a-repo': cellsHaveARepo,
+  'cells-have-acceptance': cellsHaveAcceptance,
+  'checks-have-a-command': checksHaveACommand,
+  'services-are-defined': servicesAreDefined,
+  'seats-fit-their-agents': seatsFitTheirAgents,
+  'recorded-work-exists': recordedWorkExists,
+  'oracle-arms-have-oracles': oracleArmsHaveOracles,
+  'arm-files-do-not-overlap': armFilesDoNotOverlap,
+  'vary-names-settings': varyNamesSettings,
+  'arms-differ-only-in-vary': armsDifferOnlyInVary,
+  'files-are-pinned': filesArePinned,
+  'named-files-exist': namedFilesExist,
+  'inputs-leave-out-the-study': inputsLeaveOutTheStudy,
+  'trials-fit-the-limit': trialsFitTheLimit,
+};

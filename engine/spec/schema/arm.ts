@@ -1,0 +1,62 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, MapOf, OneOf } from '../../base/shape.js';
+import { AGENT_NAMES } from '../agents.js';
+import { Commit, Env, InputFileSchema, OrNull, Text, Tokens } from './values.js';
+
+const { Optional } = Type;
+
+const Dollars = (description: string) => Type.Number({ minimum: 0, description });
+
+const seatKeys = {
+  agent: OneOf(AGENT_NAMES, { description: 'What runs: a real CLI, your own command, recorded work, or a control.' }),
+  run: Optional(Text('The command of a "command" agent. It gets the prompt on stdin.')),
+  model: Optional(Text('The model. For a "command" agent it only sets TRIAL_MODEL.')),
+  effort: Optional(Text("Reasoning effort, in the CLI's own words.")),
+  contextWindow: Optional(Tokens({ description: 'The context window, in tokens.' })),
+  baseUrl: Optional(Type.String({ format: 'url', description: "A gateway or local server, in the provider's place." })),
+  auth: Optional(
+    Closed(
+      {
+        env: Optional(Type.String({ format: 'env-name', description: 'The host variable that holds the key.' })),
+        file: Optional(Type.String({ format: 'credential', description: "The CLI's sign-in file." })),
+      },
+      { description: 'How to sign in: "env" or "file". It is never pinned or stored.' },
+    ),
+  ),
+  args: Optional(Type.Array(Type.String(), { description: 'Extra arguments for the CLI.' })),
+  price: Optional(
+    Closed(
+      {
+        input: Dollars('For uncached input.'),
+        output: Dollars('For output.'),
+        cacheRead: Optional(Dollars('For input read from the cache.')),
+        cacheWrite: Optional(Dollars('For input written to the cache.')),
+      },
+      { description: 'US dollars for a million tokens.' },
+    ),
+  ),
+  env: Optional(Env("Variables of this agent, over the study's.")),
+};
+
+/** A reviewer or a judge, in a step's options. Its `format` gets it the same key rules as an arm. */
+export const SeatSchema = Closed(seatKeys, { format: 'seat' });
+
+const recordingKeys = {
+  commit: Optional(Commit('The commit that holds the recorded work.')),
+  patch: Optional(InputFileSchema({ description: 'The recorded work, as a patch on the base.' })),
+};
+
+export const ArmSchema = Closed({
+  ...seatKeys,
+  label: Optional(Text('Shown in reports. It changes no behaviour.')),
+  files: Optional(
+    MapOf(OrNull(InputFileSchema()), {
+      propertyNames: Type.String({ format: 'workspace-path' }),
+      description: 'Workspace path -> { file }, or null to remove it. These are not part of the diff.',
+    }),
+  ),
+  ...recordingKeys,
+  cells: Optional(MapOf(Closed(recordingKeys), { description: 'Recorded work by cell id.' })),
+});
+
+export type AuthoredArm = Static<typeof ArmSchema>;

@@ -1,0 +1,103 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, MapOf, OneOf } from '../../base/shape.js';
+import { ArmSchema } from './arm.js';
+import { CellSchema, cellDefaults } from './cell.js';
+import { CheckSchema, ServiceSchema } from './check.js';
+import { publish } from './publish.js';
+import { StepSchema } from './step.js';
+import {
+  Count,
+  Duration,
+  Either,
+  Env,
+  Mounts,
+  Named,
+  NetworkSchema,
+  OrNull,
+  Text,
+  TextList,
+  Timeout,
+  Tokens,
+} from './values.js';
+
+const { Optional } = Type;
+
+const IsolationSchema = Closed(
+  {
+    history: Optional(
+      OneOf(['ancestors', 'base-only'], { description: 'The history in a workspace. Default: ancestors.' }),
+    ),
+    sandbox: Optional(OneOf(['required', 'preferred', 'none'], { description: 'Default: required.' })),
+    network: Optional(NetworkSchema("none, host, or a list of hosts. Default: the hosts that the arm's agent needs.")),
+    setupNetwork: Optional(NetworkSchema('The network of setup, prepare and repo.run. Default: host.')),
+    secrets: Optional(
+      Type.Array(Type.String({ format: 'env-name' }), {
+        description: 'Host variables passed to agents. Their values are redacted in evidence.',
+      }),
+    ),
+    mounts: Optional(Mounts('Extra read-only paths.')),
+  },
+  { description: 'What an agent can see and reach.' },
+);
+
+const PinSchema = OrNull(
+  Either(
+    Type.String(),
+    Closed({
+      sha256: Optional(Type.String({ description: '"fairtrial pin" writes it.' })),
+      expose: Optional(Type.Boolean({ description: 'Whether agents see it. Checks see every input.' })),
+    }),
+  ),
+);
+
+export const StudySchema = Closed(
+  {
+    version: Type.Literal(1, { description: 'The version of this format.' }),
+    extends: Optional(Text('Another study to inherit from. Maps merge, lists replace, and null removes.')),
+    name: Text("The study's name."),
+    question: Optional(Text('What the study asks. The report leads with it.')),
+    ...cellDefaults,
+    isolation: Optional(IsolationSchema),
+    env: Optional(Env('Literal variables for every command.')),
+    inputs: Optional(MapOf(PinSchema, { description: 'Path, relative to this file -> SHA-256. A folder has one.' })),
+    cells: Type.Array(CellSchema, { minItems: 1, description: 'The tasks.' }),
+    arms: Named(ArmSchema, { minProperties: 1, description: 'The contestants, by name.' }),
+    vary: Optional(TextList('The keys in which arms may differ. Any other difference is a confound, and an error.')),
+    repeats: Optional(Count('Trials for each cell and arm. Default: 1.')),
+    limits: Optional(
+      Closed(
+        {
+          time: Optional(Timeout('For one attempt. Default: 45m.')),
+          attempts: Optional(Count('For one trial. Only a fault earns another. Default: 2.')),
+          backoff: Optional(Duration({ description: 'The wait before the first retry. It doubles. Default: 30s.' })),
+        },
+        { description: 'Limits of each trial.' },
+      ),
+    ),
+    budget: Optional(
+      Closed(
+        {
+          cost: Optional(Type.Number({ exclusiveMinimum: 0, description: 'US dollars.' })),
+          tokens: Optional(Tokens({ description: 'Such as 20M or 500k.' })),
+        },
+        { description: 'For the whole run. Once it is spent, no new trial starts.' },
+      ),
+    ),
+    checks: Optional(Named(CheckSchema, { description: 'Commands by name. "acceptance" decides pass or fail.' })),
+    services: Optional(Named(ServiceSchema, { description: 'Background processes, fresh for each attempt.' })),
+    gates: Optional(
+      Type.Array(StepSchema, {
+        description: 'Steps that admit or reject each cell. Default: red-at-base, green-with-oracle, blind-prompt.',
+      }),
+    ),
+    phases: Optional(Type.Array(StepSchema, { minItems: 1, description: 'Steps of each trial. Default: agent.' })),
+    graders: Optional(Type.Array(StepSchema, { description: 'Steps that run on each diff, after the checks.' })),
+  },
+  { patternProperties: { '^x-': { description: 'Ignored. A place for YAML anchors.' } } },
+);
+
+/** A study as written, after `extends` and `--set`, with its durations, counts and paths resolved. */
+export type AuthoredStudy = Static<typeof StudySchema>;
+
+/** The study file's JSON Schema, for editors and other validators. */
+export const studySchema = (): Record<string, unknown> => publish(StudySchema);
