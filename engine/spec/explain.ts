@@ -78,7 +78,7 @@ export function explain(error: ErrorObject, at: Path): ShapeFinding {
   }
   if (keyword === 'enum') {
     const known = (error.schema as unknown[]).map(String);
-    const meant = closest(String(value), known);
+    const meant = typeof value === 'string' ? closest(value, known) : undefined;
     return mustBe(listOf(known, 'or'), meant === undefined ? 'Choose one of these.' : `Did you mean "${meant}"?`);
   }
   if (keyword === 'type' && schema.enum) return explain({ ...error, keyword: 'enum', schema: schema.enum }, at);

@@ -39,12 +39,13 @@ function partial({ required: _, ...schema }: Schema): Schema {
 }
 
 /** Only what `partial` takes away: the keys that must be there. */
-function requirements({ required, properties = {}, additionalProperties }: Schema): Schema | undefined {
+function requirements({ type, required, properties = {}, additionalProperties }: Schema): Schema | undefined {
   const inner = Object.entries(properties).map(([key, schema]) => [key, requirements(schema)] as const);
   const each = typeof additionalProperties === 'object' ? requirements(additionalProperties) : undefined;
   if (!required && !each && inner.every(([, schema]) => !schema)) return undefined;
   const kept = inner.filter(([key, schema]) => schema || required?.includes(key));
   return {
+    type,
     required,
     properties: Object.fromEntries(kept.map(([key, schema]) => [key, schema ?? {}])),
     additionalProperties: each,

@@ -8,7 +8,9 @@ export const nullIsAValue = (path: Path): boolean =>
 /** A new digest for an inherited input keeps the input's key and its `expose`. */
 export function repin(parent: Node, child: Node): Node {
   const asMap = (node: Node): Node =>
-    node.kind === 'scalar' ? { kind: 'map', place: node.place, entries: new Map([['sha256', node]]) } : node;
+    node.kind === 'scalar'
+      ? { kind: 'map', place: node.place, entries: new Map([['sha256', { ...node, input: undefined }]]) }
+      : node;
   return { ...merge(asMap(parent), asMap(child), ['inputs', '']), input: parent.input };
 }
 

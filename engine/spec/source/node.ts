@@ -29,7 +29,7 @@ export interface ScalarNode extends Written {
   value: unknown;
   /** What was typed, before YAML took `5.10` for a number. */
   text: string;
-  /** Offsets in its file's text. */
+  /** Offsets in its file's text: of the value, or of the alias that stands for it. */
   range?: [number, number];
 }
 

@@ -1,6 +1,6 @@
 import { type Problem, Refusal } from '../../base/refusal.js';
 import { type Path, showPath } from '../finding.js';
-import { suggest } from '../suggest.js';
+import { closest, suggest } from '../suggest.js';
 import { nullIsAValue, repin } from './merge.js';
 import { childOf, isNull, type ListNode, type MapNode, type Node, nodeOf, type Origin } from './node.js';
 import { parseYaml } from './parse.js';
@@ -63,7 +63,12 @@ function assign(node: Node | undefined, parts: string[], value: Node, path: Path
   const [key, rest] = nextKey(parts, [...entries.keys()]);
   const child = assign(entries.get(key), rest, value, [...path, key]);
   if (child) entries.set(key, child);
-  else entries.delete(key);
+  else if (!entries.delete(key)) {
+    // A slip here would leave in an arm that was meant to go, and the run would pay for it.
+    const meant = closest(key, [...entries.keys()]);
+    const message = `There is no ${showPath([...path, key])} to remove.`;
+    if (meant !== undefined) throw refuse(value.place.origin, message, `Did you mean "${meant}"?`);
+  }
   return { ...map, entries };
 }
 

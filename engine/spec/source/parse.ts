@@ -1,4 +1,14 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseDocument, type YAMLMap } from 'yaml';
+import {
+  type Alias,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseDocument,
+  type YAMLMap,
+} from 'yaml';
 import { LIMITS } from '../../base/limits.js';
 import { type Problem, Refusal } from '../../base/refusal.js';
 import { showValue } from '../finding.js';
@@ -47,7 +57,7 @@ class Reader {
   read(yaml: ParsedNode | null, place: Place, depth: number): Node {
     if (depth > MAX_DEPTH) this.stop(place, `Values are nested more than ${MAX_DEPTH} deep.`, 'Flatten them.');
     if (yaml === null) return { kind: 'scalar', place, value: null, text: '' };
-    if (isAlias(yaml)) return this.expand(yaml.source, place);
+    if (isAlias(yaml)) return this.expand(yaml, place);
     const before = this.size;
     const node = this.convert(yaml, place, depth);
     this.size += VALUE_SIZE + (node.kind === 'scalar' ? node.text.length : 0);
@@ -56,14 +66,15 @@ class Reader {
     return node;
   }
 
-  private expand(name: string, place: Place): Node {
+  private expand({ source: name, range }: Alias.Parsed, place: Place): Node {
     const anchor = this.anchors.get(name);
     if (!anchor) this.stop(place, `The alias *${name} has no complete anchor &${name} above it.`, QUOTE_IT);
     this.size += anchor.size;
     if (this.size > MAX_EXPANDED) {
       this.stop(place, 'The aliases in this file expand to too much data.', 'Use fewer aliases inside aliases.');
     }
-    return { ...anchor.node, place };
+    const { node } = anchor;
+    return node.kind === 'scalar' ? { ...node, place, range: [range[0], range[1]] } : { ...node, place };
   }
 
   private convert(yaml: ParsedNode, place: Place, depth: number): Node {
