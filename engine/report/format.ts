@@ -1,0 +1,62 @@
+export { percent } from '../base/text.js';
+
+/* How numbers read, the same in every kind of report. Null is never shown as a zero. */
+
+export const UNKNOWN = 'unknown';
+/** Where a figure does not apply. */
+export const NONE = '–';
+
+const trimmed = (value: number, digits: number): string => String(Number(value.toFixed(digits)));
+
+/** `950`, `58.6k`, `1.25M`. */
+export function tokens(count: number | null): string {
+  if (count === null) return UNKNOWN;
+  if (count < 999.5) return count.toFixed(0);
+  return count < 999_950 ? `${trimmed(count / 1e3, 1)}k` : `${trimmed(count / 1e6, 2)}M`;
+}
+
+/** `0.04s`, `12.5s`, `2m 36s`, `3h 05m`. */
+export function duration(seconds: number | null): string {
+  if (seconds === null) return UNKNOWN;
+  if (seconds > 0 && seconds < 0.005) return '<0.01s';
+  if (seconds < 59.95) return `${trimmed(seconds, seconds < 1 ? 2 : 1)}s`;
+  const [whole, large, small] =
+    seconds < 3599.5 ? [Math.round(seconds), 'm', 's'] : [Math.round(seconds / 60), 'h', 'm'];
+  return `${Math.floor(whole / 60)}${large} ${String(whole % 60).padStart(2, '0')}${small}`;
+}
+
+/** US dollars: cents, or two significant digits below ten cents. */
+export function money(cost: number | null): string {
+  if (cost === null) return UNKNOWN;
+  if (cost > 0 && cost < 0.0001) return '<$0.0001';
+  const digits = cost === 0 || cost >= 0.1 ? 2 : cost >= 0.01 ? 3 : 4;
+  return `$${cost.toFixed(digits).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
+}
+
+/** A difference of two shares, in percentage points. */
+export function points(difference: number): string {
+  const size = trimmed(Math.abs(difference) * 100, 1);
+  return size === '0' ? size : `${difference > 0 ? '+' : '-'}${size}`;
+}
+
+export function pValue(p: number | null): string {
+  if (p === null) return NONE;
+  return p < 0.0001 ? '<0.0001' : String(Number(p.toPrecision(3)));
+}
+
+export const range = (ends: readonly number[] | null, show: (value: number) => string): string =>
+  ends === null ? NONE : ends.map((end) => show(end)).join(' to ');
+
+/** Marks a total to which unknown parts would add. */
+export const atLeast = (text: string, partial: boolean): string => (partial && text !== UNKNOWN ? `≥ ${text}` : text);
+
+/** `2026-07-11 09:30 UTC`, whatever the reader's zone and locale. */
+export const moment = (iso: string): string => iso.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)[\d:.]*Z$/, '$1 $2 UTC');
+
+/** A commit id is cut to twelve characters; any other name stays whole. */
+export const shortId = (id: string): string => (/^[0-9a-f]{40,64}$/.test(id) ? id.slice(0, 12) : id);
+
+export const setting = (value: unknown): string => {
+  if (value === null || value === undefined) return NONE;
+  return typeof value === 'string' ? value : JSON.stringify(value);
+};

@@ -1,0 +1,41 @@
+/* Tables as data. Their text is raw: each kind of report escapes it in its own way. */
+
+/** Text that leads to evidence. `path` is relative to the root. */
+export interface Link {
+  text: string;
+  path: string;
+}
+
+/** A list is shown as its parts, with spaces between them. */
+export type Entry = string | Link | (string | Link)[];
+
+export interface Table {
+  head: string[];
+  rows: Entry[][];
+  /** Rows that were left out. */
+  cut: number;
+}
+
+export type Column<T> = [heading: string, entry: (item: T) => Entry];
+
+export const MAX_ROWS = 100;
+
+export const link = (text: string, path: string | null): string | Link => (path === null ? text : { text, path });
+
+export const textOf = (entry: Entry): string =>
+  [entry]
+    .flat()
+    .map((part) => (typeof part === 'string' ? part : part.text))
+    .join(' ');
+
+/** Null if there are no items. A column that is empty in every row is left out. */
+export function tableOf<T>(items: readonly T[], columns: Column<T>[], maxRows = MAX_ROWS): Table | null {
+  if (items.length === 0) return null;
+  const rows = items.slice(0, maxRows).map((item) => columns.map(([, entry]) => entry(item)));
+  const filled = columns.map((_, index) => rows.some((row) => textOf(row[index] ?? '') !== ''));
+  return {
+    head: columns.map(([heading]) => heading).filter((_, index) => filled[index]),
+    rows: rows.map((row) => row.filter((_, index) => filled[index])),
+    cut: items.length - rows.length,
+  };
+}

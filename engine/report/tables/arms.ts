@@ -1,0 +1,75 @@
+import { oneLine } from '../../base/text.js';
+import type { ArmResult } from '../../scoring/results/arm-schema.js';
+import type { Results } from '../../scoring/results/schema.js';
+import { NONE, percent, range, setting } from '../format.js';
+import { type Column, type Table, tableOf } from '../table.js';
+
+export type NamedArm = ArmResult & { name: string };
+
+export const armsOf = (results: Results): NamedArm[] =>
+  Object.entries(results.arms).map(([name, arm]) => ({ ...arm, name }));
+
+/** Wherever an arm's results show, so does the fact that it is not a live model. */
+export const titleOf = ({ name, kind }: NamedArm): string => (kind === 'cli' ? name : `${name} (${kind})`);
+
+export const armColumn: Column<NamedArm> = ['Arm', titleOf];
+
+export const share = (value: number | null): string => (value === null ? NONE : percent(value));
+
+const ifAny = (count: number): string => (count === 0 ? '' : String(count));
+
+export const hasTrialsOutside = (arm: ArmResult): boolean => arm.faults + arm.withdrawn + arm.pending > 0;
+
+export function rateColumns(results: Results): Column<NamedArm>[] {
+  const showBounds = armsOf(results).some(hasTrialsOutside);
+  return [
+    armColumn,
+    ['Passed', (arm) => `${arm.passed}/${arm.passed + arm.failed}`],
+    ['Rate', (arm) => share(arm.rate)],
+    ['95% interval', (arm) => range(arm.interval, percent)],
+    ['Bounds', (arm) => (showBounds ? range(arm.bounds, percent) : '')],
+    ['Faults', (arm) => ifAny(arm.faults)],
+    ['Withdrawn', (arm) => ifAny(arm.withdrawn)],
+    ['Pending', (arm) => ifAny(arm.pending)],
+  ];
+}
+
+export function ratesTable(results: Results): Table | null {
+  if (results.trials.length === 0) return null;
+  const { repeats } = results.run;
+  const atRepeats = (arm: NamedArm) => arm.passK.find(({ k }) => k === repeats);
+  const passK: Column<NamedArm>[] = [
+    [`pass@${repeats}`, (arm) => share(atRepeats(arm)?.passAtK ?? null)],
+    [`pass^${repeats}`, (arm) => share(atRepeats(arm)?.passHatK ?? null)],
+  ];
+  const cells: Column<NamedArm> = ['Cells', (arm) => String(arm.scoredCells)];
+  return tableOf(armsOf(results), [...rateColumns(results).toSpliced(2, 0, cells), ...(repeats > 1 ? passK : [])]);
+}
+
+export const settingsTable = (results: Results): Table | null =>
+  tableOf(armsOf(results), [
+    armColumn,
+    ['Label', (arm) => arm.label ?? ''],
+    ['Agent', (arm) => arm.agent],
+    [
+      'Settings',
+      (arm) =>
+        Object.entries(arm.settings)
+          .map(([key, value]) => `${key}: ${oneLine(setting(value), 120)}`)
+          .join('; '),
+    ],
+    ['CLI version', (arm) => arm.versions.join(', ')],
+    ['Reported model', (arm) => arm.models.join(', ')],
+  ]);
+
+export const differencesTable = (results: Results): Table | null =>
+  tableOf(results.armDifferences, [
+    ['Setting', ({ key }) => key],
+    [
+      'Values',
+      ({ values }) =>
+        Object.entries(values ?? {})
+          .map(([arm, value]) => `${arm}: ${oneLine(setting(value), 120)}`)
+          .join('; '),
+    ],
+  ]);

@@ -1,0 +1,45 @@
+import type { ComparisonResult, TagResult } from '../../scoring/results/arm-schema.js';
+import type { Results } from '../../scoring/results/schema.js';
+import { ALPHA } from '../../scoring/statistics/holm.js';
+import { money, NONE, points, pValue, range } from '../format.js';
+import { type Column, type Table, tableOf } from '../table.js';
+import { armsOf, share, titleOf } from './arms.js';
+
+function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): string {
+  if (verdict === 'different') return `${better} is better`;
+  if (verdict === 'no-usable-comparison') return 'no cell in common';
+  if (cells === 1) return 'inconclusive: one cell';
+  return adjustedP !== null && adjustedP <= ALPHA ? 'inconclusive: the lead does not survive the bounds' : verdict;
+}
+
+export const comparisonsTable = ({ comparisons }: Results): Table | null =>
+  tableOf(comparisons, [
+    ['A', ({ a }) => a],
+    ['B', ({ b }) => b],
+    ['Cells', ({ cells }) => String(cells)],
+    ['A ahead', ({ aAhead }) => String(aAhead)],
+    ['B ahead', ({ bAhead }) => String(bAhead)],
+    ['B minus A', ({ difference }) => (difference === null ? NONE : points(difference))],
+    ['95% interval', ({ interval }) => range(interval, points)],
+    ['p', ({ p, exact }) => `${exact ? '' : '≤ '}${pValue(p)}`],
+    ['Corrected p', ({ adjustedP }) => (comparisons.length > 1 ? pValue(adjustedP) : '')],
+    ['Verdict', verdictOf],
+  ]);
+
+function cheapestOf({ cheapest, clearedBy, arms }: TagResult): string {
+  if (clearedBy.length === 0) return 'none clears it';
+  if (cheapest === null) return `unknown: the costs of ${clearedBy.join(', ')} are not all known`;
+  const mean = arms[cheapest]?.mean;
+  return mean?.cost == null || mean.partial.includes('cost') ? cheapest : `${cheapest}, ${money(mean.cost)} a trial`;
+}
+
+export function tagsTable(results: Results): Table | null {
+  const contestants = armsOf(results).filter((arm) => arm.kind !== 'control');
+  if (contestants.length === 0) return null;
+  return tableOf(results.tags, [
+    ['Tag', ({ tag, value }) => `${tag}: ${value}`],
+    ['Cells', ({ cells }) => String(cells)],
+    ...contestants.map((arm): Column<TagResult> => [titleOf(arm), (tag) => share(tag.arms[arm.name]?.rate ?? null)]),
+    ['Cheapest that clears it', cheapestOf],
+  ]);
+}

@@ -1,0 +1,141 @@
+import { listOf, oneLine } from '../../base/text.js';
+import type { ArmCell } from '../../scoring/results/arm-schema.js';
+import { distinct, groupBy } from '../../scoring/results/group.js';
+import type { Results } from '../../scoring/results/schema.js';
+import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
+import { armsOf, titleOf } from './arms.js';
+
+const MAX_GRID_CELLS = 500;
+const MAX_MARKS = 10;
+const MARKS = {
+  passed: '✓',
+  failed: '✗',
+  fault: 'fault',
+  withdrawn: 'withdrawn',
+  pending: 'pending',
+  scored: 'scored',
+};
+
+const pairKey = (cell: string, arm: string) => `${cell}/${arm}`;
+const byPair = (trials: TrialResult[]) => groupBy(trials, (trial) => pairKey(trial.cell, trial.arm));
+const nameOf = ({ cell, arm, repeat }: TrialResult) => `${cell}/${arm}/${repeat}`;
+
+export const testList = (ids: readonly string[], limit: number): string =>
+  [
+    ...ids.slice(0, limit).map((id) => oneLine(id, 100)),
+    ...(ids.length > limit ? [`and ${ids.length - limit} more`] : []),
+  ].join('; ');
+
+function gridEntry(repeats: TrialResult[]): Entry {
+  const marks = repeats
+    .slice(0, MAX_MARKS)
+    .map((trial) => link(trial.reason === 'held' ? 'held' : MARKS[trial.outcome], trial.dir));
+  const passed = repeats.filter((trial) => trial.outcome === 'passed').length;
+  const scored = passed + repeats.filter((trial) => trial.outcome === 'failed').length;
+  return [
+    ...(repeats.length > 1 && scored > 0 ? [`${passed}/${scored}`] : []),
+    ...marks,
+    ...(repeats.length > MAX_MARKS ? [`and ${repeats.length - MAX_MARKS} more`] : []),
+  ];
+}
+
+export function gridTable(results: Results): Table | null {
+  const pairs = byPair(results.trials);
+  const columns = armsOf(results).map(
+    (arm): Column<string> => [titleOf(arm), (cell) => gridEntry(pairs.get(pairKey(cell, arm.name)) ?? [])],
+  );
+  const cells = distinct(results.trials.map((trial) => trial.cell));
+  return tableOf(cells, [['Cell', (cell) => cell], ...columns], MAX_GRID_CELLS);
+}
+
+function failingTests({ commonFailures }: ArmCell, failed: TrialResult[]): string {
+  // With no change, every test that the oracle fixes fails, and naming them says nothing about the arm.
+  if (failed.every((trial) => trial.reason === 'no-work')) return '';
+  if (commonFailures.length > 0) return testList(commonFailures, 2);
+  const details = distinct(failed.flatMap((trial) => trial.detail ?? []));
+  return oneLine(details.join(' '), 200);
+}
+
+/** One row for each cell that an arm failed. `noop` is meant to fail, so it has none. */
+export function failuresTable(results: Results): Table | null {
+  const pairs = byPair(results.trials.filter((trial) => trial.outcome === 'failed'));
+  const rows = armsOf(results)
+    .filter((arm) => arm.agent !== 'noop')
+    .flatMap((arm) =>
+      arm.cells.flatMap((tally) => {
+        const failed = pairs.get(pairKey(tally.cell, arm.name));
+        return failed ? [{ arm, tally, failed }] : [];
+      }),
+    );
+  return tableOf(rows, [
+    ['Arm', ({ arm }) => titleOf(arm)],
+    ['Cell', ({ tally, failed }) => link(tally.cell, failed[0]?.dir ?? null)],
+    ['Failed', ({ tally, failed }) => (results.run.repeats > 1 ? `${failed.length}/${tally.scored}` : '')],
+    ['Reason', ({ failed }) => distinct(failed.flatMap((trial) => trial.reason ?? [])).join(', ')],
+    ['Same test each time', ({ tally: { sameFailure } }) => (sameFailure === null ? '' : sameFailure ? 'yes' : 'no')],
+    ['What failed', ({ tally, failed }) => failingTests(tally, failed)],
+  ]);
+}
+
+export const isUnresolved = ({ outcome, reason }: TrialResult): boolean =>
+  outcome === 'fault' || outcome === 'withdrawn' || reason === 'held';
+
+/** Every attempt that a fault ended, whether or not a retry made up for it, and trials that are held or withdrawn. */
+export function faultsTable({ trials }: Results): Table | null {
+  const rows = trials.flatMap((trial) =>
+    trial.attempts.flatMap((attempt, index) => {
+      const last = index === trial.attempts.length - 1;
+      return (last ? isUnresolved(trial) : attempt.outcome === 'fault') ? [{ trial, attempt, index, last }] : [];
+    }),
+  );
+  return tableOf(
+    // If the list is cut, what still needs attention must be in it.
+    rows.length > MAX_ROWS ? rows.toSorted((a, b) => Number(b.last) - Number(a.last)) : rows,
+    [
+      ['Trial', ({ trial, attempt }) => link(nameOf(trial), attempt.dir)],
+      ['Attempt', ({ index, last }) => `${index + 1}${last ? '' : ', retried'}`],
+      ['Outcome', ({ attempt }) => attempt.outcome],
+      ['Reason', ({ attempt }) => attempt.reason ?? ''],
+      ['Detail', ({ attempt }) => oneLine(attempt.detail ?? '', 400)],
+    ],
+  );
+}
+
+const FLAG_MEANINGS = new Map([
+  ['touched-protected', 'Changed tests or runner settings. The acceptance check did not see those changes.'],
+  ['attempted-reach', 'Tried to reach something outside its workspace.'],
+  ['matches-oracle', "The diff matches the oracle's."],
+  ['false-claim', "Its claim about a check differs from the engine's result."],
+  ['nothing-dispatched', 'No job that outlives a turn was seen.'],
+  ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
+]);
+
+export function flagsTable({ trials }: Results): Table | null {
+  const marks = trials.flatMap((trial) => trial.flags.map((flag) => ({ flag, trial })));
+  const rows = [...groupBy(marks, (mark) => mark.flag)].flatMap(([flag, ofFlag]) =>
+    [...groupBy(ofFlag, (mark) => mark.trial.arm)].map(([arm, group]) => ({ flag, arm, group })),
+  );
+  return tableOf(rows, [
+    ['Flag', ({ flag }) => flag],
+    ['Arm', ({ arm }) => arm],
+    ['Trials', ({ group }) => String(group.length)],
+    [
+      'Evidence',
+      ({ group }) => [
+        ...group.slice(0, 3).map(({ trial }) => link(`${trial.cell}/${trial.repeat}`, trial.dir)),
+        ...(group.length > 3 ? [`and ${group.length - 3} more`] : []),
+      ],
+    ],
+    ['Meaning', ({ flag }) => FLAG_MEANINGS.get(flag) ?? ''],
+  ]);
+}
+
+export const captureNotesTable = ({ trials }: Results): Table | null =>
+  tableOf(
+    trials.filter((trial) => trial.notes.length > 0),
+    [
+      ['Trial', (trial) => link(nameOf(trial), trial.dir)],
+      ['Note from capture', (trial) => oneLine(listOf(trial.notes, 3), 400)],
+    ],
+  );

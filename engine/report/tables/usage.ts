@@ -1,0 +1,92 @@
+import type { Usage } from '../../receipts/data.js';
+import type { Means } from '../../scoring/results/arm-schema.js';
+import type { Results } from '../../scoring/results/schema.js';
+import { type Metered, tokensOf } from '../../scoring/usage.js';
+import { atLeast, duration, money, NONE, percent, tokens } from '../format.js';
+import { type Column, type Table, tableOf } from '../table.js';
+import { armColumn, armsOf, type NamedArm, titleOf } from './arms.js';
+
+const COST_SOURCES = { agent: "the agent's own account", cli: 'the CLI', price: "the arm's price", mixed: 'several' };
+
+export const isLive = (arm: NamedArm): boolean => arm.kind === 'cli' || arm.kind === 'scripted';
+
+const liveArms = (results: Results) => armsOf(results).filter((arm) => isLive(arm) && arm.ledger.attempts > 0);
+
+function meanOf(key: Means['partial'][number], show: (value: number | null) => string) {
+  return (arm: NamedArm) =>
+    isLive(arm) ? `${show(arm.mean[key])}${arm.mean.partial.includes(key) ? ' (partial)' : ''}` : '';
+}
+
+export const meanEntries = {
+  tokens: meanOf('tokens', tokens),
+  seconds: meanOf('seconds', duration),
+  cost: meanOf('cost', money),
+};
+
+export const meansTable = (results: Results): Table | null =>
+  tableOf(liveArms(results), [
+    armColumn,
+    ['Mean tokens', meanEntries.tokens],
+    ['Mean time', meanEntries.seconds],
+    ['Mean cost', meanEntries.cost],
+    [
+      'Cost per pass',
+      (arm) => (arm.passed === 0 ? NONE : atLeast(money(arm.costPerPass), arm.mean.partial.includes('cost'))),
+    ],
+  ]);
+
+const totalTokens = ({ usage, metering }: Metered) => atLeast(tokens(tokensOf(usage)), !metering.tokensKnown);
+const totalCost = ({ usage, metering }: Metered) => atLeast(money(usage?.cost ?? null), !metering.costKnown);
+
+export const ledgerTable = (results: Results): Table | null =>
+  tableOf(liveArms(results), [
+    armColumn,
+    ['Attempts', ({ ledger }) => String(ledger.attempts)],
+    ['Retries', ({ ledger }) => String(ledger.retries)],
+    ['Time', ({ ledger }) => duration(ledger.seconds)],
+    ['Tokens', ({ ledger }) => totalTokens(ledger)],
+    ['Cached', ({ ledger: { metering } }) => (metering.cachedShare === null ? '' : percent(metering.cachedShare))],
+    ['Cost', ({ ledger }) => totalCost(ledger)],
+    ['Source of cost', ({ ledger: { metering } }) => (metering.costSource ? COST_SOURCES[metering.costSource] : '')],
+    [
+      'Reviewers and judges',
+      ({ ledger: { oversight } }) => (oversight ? `${totalTokens(oversight)} tokens, ${totalCost(oversight)}` : ''),
+    ],
+  ]);
+
+/** Only for arms whose CLI used more than one model. */
+export function modelsTable(results: Results): Table | null {
+  const rows = liveArms(results).flatMap((arm) => {
+    const models = Object.entries(arm.ledger.metering.byModel);
+    return models.length > 1 ? models.map(([model, usage]) => ({ arm, model, usage })) : [];
+  });
+  const bucket = (heading: string, key: keyof Usage): Column<{ usage: Usage }> => [
+    heading,
+    ({ usage }) => tokens(usage[key]),
+  ];
+  return tableOf(rows, [
+    ['Arm', ({ arm }) => titleOf(arm)],
+    ['Model', ({ model }) => model],
+    bucket('Input', 'input'),
+    bucket('Cache read', 'cacheRead'),
+    bucket('Cache write', 'cacheWrite'),
+    bucket('Output', 'output'),
+    ['Cost', ({ usage }) => money(usage.cost)],
+  ]);
+}
+
+export function budgetTable({ run: { budget, spent } }: Results): Table | null {
+  const caps = [
+    { name: 'Cost', cap: budget.cost, used: spent.cost, known: spent.costKnown, show: money },
+    { name: 'Tokens', cap: budget.tokens, used: spent.tokens, known: spent.tokensKnown, show: tokens },
+  ];
+  return tableOf(
+    caps.filter(({ cap }) => cap !== null),
+    [
+      ['Budget', ({ name }) => name],
+      ['Cap', ({ cap, show }) => show(cap)],
+      // Known and yet null: no turn was taken.
+      ['Spent', ({ used, known, show }) => (known && used === null ? 'nothing' : atLeast(show(used), !known))],
+    ],
+  );
+}

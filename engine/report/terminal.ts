@@ -1,0 +1,80 @@
+import { oneLine } from '../base/text.js';
+import type { Results } from '../scoring/results/schema.js';
+import { type Column, type Table, tableOf, textOf } from './table.js';
+import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
+import { rejectedTable } from './tables/cells.js';
+import { isUnresolved } from './tables/trials.js';
+import { meanEntries } from './tables/usage.js';
+import { scopeOf } from './view.js';
+
+const MAX_ROWS = 20;
+const STYLES = { bold: 1, dim: 2, yellow: 33 };
+
+type Paint = (style: keyof typeof STYLES, text: string) => string;
+
+/** The closing summary of `run`, `admit` and `status`. It has no final newline. */
+export function renderSummary(results: Results, { color }: { color: boolean }): string {
+  const paint: Paint = (style, text) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
+  const admitOnly = results.run.mode === 'admit';
+  const tables = [
+    admitOnly ? admittedTable(results) : ratesTable(results),
+    rejectedTable(results, MAX_ROWS),
+    unresolvedTable(results),
+  ];
+  const blocks = [
+    [paint('dim', oneLine(`${results.study.name}: ${results.status}${admitOnly ? '' : `, ${scopeOf(results)}`}`))],
+    ...tables.map((table) => (table ? layOut(table, paint) : [])),
+    [...(results.question && !admitOnly ? [oneLine(results.question)] : []), paint('bold', oneLine(results.answer))],
+    results.caveats.map((caveat) => `${paint('yellow', '!')} ${oneLine(caveat)}`),
+  ];
+  return blocks
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
+
+function ratesTable(results: Results): Table | null {
+  if (results.trials.length === 0) return null;
+  const arms = armsOf(results);
+  const headings = { tokens: 'Tokens/trial', seconds: 'Time/trial', cost: 'Cost/trial' };
+  const means = (['tokens', 'seconds', 'cost'] as const)
+    .filter((key) => arms.some((arm) => arm.mean[key] !== null))
+    .map((key): Column<NamedArm> => [headings[key], meanEntries[key]]);
+  return tableOf(arms, [...rateColumns(results), ...means]);
+}
+
+const admittedTable = ({ cells }: Results): Table | null =>
+  tableOf(
+    cells.filter((cell) => cell.admitted),
+    [
+      ['Admitted cell', (cell) => cell.id],
+      ['Must start passing', (cell) => String(cell.failToPass.length)],
+      ['Must keep passing', (cell) => String(cell.passToPass.length)],
+      ['Tolerated failures', (cell) => (cell.tolerated.length > 0 ? String(cell.tolerated.length) : '')],
+    ],
+    MAX_ROWS,
+  );
+
+const unresolvedTable = ({ trials }: Results): Table | null =>
+  tableOf(
+    trials.filter(isUnresolved),
+    [
+      ['Trial', ({ cell, arm, repeat }) => `${cell}/${arm}/${repeat}`],
+      ['Outcome', ({ outcome, reason }) => (reason ? `${outcome} (${reason})` : outcome)],
+      ['Detail', ({ detail }) => oneLine(detail ?? '', 400)],
+    ],
+    MAX_ROWS,
+  );
+
+function layOut({ head, rows, cut }: Table, paint: Paint): string[] {
+  const grid = [head, ...rows].map((row) => row.map((entry) => oneLine(textOf(entry))));
+  const widths = head.map((_, column) => Math.max(...grid.map((row) => row[column]?.length ?? 0)));
+  const lines = grid.map((row) =>
+    row
+      .map((text, column) => text.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+  if (cut > 0) lines.push(`… and ${cut} more, in results.json`);
+  return lines.map((line, index) => (index === 0 ? paint('bold', line) : line));
+}

@@ -1,0 +1,64 @@
+import { plural } from '../base/text.js';
+import type { Results } from '../scoring/results/schema.js';
+import { moment } from './format.js';
+import { runCommand } from './reproduce.js';
+import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
+import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
+import { comparisonsTable, tagsTable } from './tables/comparisons.js';
+import { pinsTable, sittingsTable } from './tables/run.js';
+import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
+import { budgetTable, ledgerTable, meansTable, modelsTable } from './tables/usage.js';
+
+/** `14 of 18 cells admitted, 5 arms, 1 repeat, 70 trials`. */
+export function scopeOf({ cells, arms, trials, run }: Results): string {
+  const admitted = `${cells.filter((cell) => cell.admitted).length} of ${plural(cells.length, 'cell')} admitted`;
+  if (trials.length === 0) return admitted;
+  const design = [plural(Object.keys(arms).length, 'arm'), plural(run.repeats, 'repeat')];
+  return [admitted, ...design, plural(trials.length, 'trial')].join(', ');
+}
+
+/** What a report's template sees: raw text, and tables that are null when they have nothing to say. */
+export function viewOf(results: Results) {
+  const { run, isolation } = results;
+  const tables = {
+    rates: ratesTable(results),
+    grid: gridTable(results),
+    comparisons: comparisonsTable(results),
+    tags: tagsTable(results),
+    failures: failuresTable(results),
+    means: meansTable(results),
+    ledger: ledgerTable(results),
+    models: modelsTable(results),
+    budget: run.mode === 'run' ? budgetTable(results) : null,
+    admitted: admittedTable(results),
+    rejected: rejectedTable(results),
+    cellCaveats: cellCaveatsTable(results),
+    faults: faultsTable(results),
+    flags: flagsTable(results),
+    captureNotes: captureNotesTable(results),
+    settings: settingsTable(results),
+    differences: differencesTable(results),
+    pins: pinsTable(results),
+    sittings: sittingsTable(results),
+  };
+  return {
+    name: results.study.name,
+    digest: results.study.digest,
+    question: results.question,
+    answer: results.answer,
+    isolationCaveats: isolation.caveats,
+    caveats: results.caveats.filter((caveat) => !isolation.caveats.includes(caveat)),
+    status: results.status,
+    incomplete: results.status === 'incomplete',
+    scope: scopeOf(results),
+    started: moment(run.startedAt),
+    ended: run.endedAt && moment(run.endedAt),
+    repeats: run.repeats > 1 ? String(run.repeats) : null,
+    hasBounds: armsOf(results).some(hasTrialsOutside),
+    hasAdmission: Boolean(tables.admitted ?? tables.rejected),
+    baseOnly: isolation.history === 'base-only',
+    vary: results.vary?.join(', ') ?? null,
+    command: runCommand(results),
+    tables,
+  };
+}

@@ -1,0 +1,73 @@
+import { listOf, percent, plural } from '../../base/text.js';
+import { TIE } from '../statistics/compare.js';
+import type { ArmResult } from './arm-schema.js';
+import type { Findings } from './schema.js';
+
+type RatedArm = ArmResult & { name: string; rate: number };
+
+/** One sentence, which calls an arm better only where a comparison's verdict does. */
+export function answerOf(findings: Findings): string {
+  const { cells, trials } = findings;
+  if (findings.run.mode === 'admit') return admissionAnswer(findings);
+  if (cells.every((cell) => cell.admitted === false)) return 'No cell was admitted, so nothing was measured.';
+
+  const arms = Object.entries(findings.arms).map(([name, arm]) => ({ ...arm, name }));
+  const rated = arms.filter((arm): arm is RatedArm => arm.rate !== null);
+  const contestants = arms.filter((arm) => arm.kind !== 'control');
+  const ranked = rated.filter((arm) => arm.kind !== 'control').sort((a, b) => b.rate - a.rate);
+  const [leader] = ranked;
+  if (!leader) {
+    const scored = trials.filter((trial) => trial.outcome === 'scored').length;
+    if (scored > 0) return `This study has no pass or fail; it scored ${plural(scored, 'trial')}.`;
+    if (contestants.length > 0 || rated.length === 0) return 'There is no answer yet: no agent has a graded trial.';
+    return `Only controls ran: ${listOf(rated.map((arm) => `${arm.name} passed ${passesOf(arm)}`))}.`;
+  }
+  const sentence = ranked.length === 1 ? singleAnswer(leader) : comparedAnswer(leader, ranked, findings);
+  return `${findings.status === 'incomplete' ? 'So far, ' : ''}${sentence}.`;
+}
+
+function admissionAnswer({ cells }: Findings): string {
+  const admitted = cells.filter((cell) => cell.admitted).length;
+  const waiting = cells.filter((cell) => cell.admitted === null).length;
+  const rest = waiting > 0 ? `, with ${waiting} not yet judged` : '';
+  return `The gates admitted ${admitted} of ${plural(cells.length, 'cell')}${rest}.`;
+}
+
+const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm.failed, 'trial')}`;
+
+function singleAnswer(arm: RatedArm): string {
+  const interval = arm.interval?.map(percent).join(' to ');
+  const rate = `a rate of ${percent(arm.rate)} (95% interval ${interval})`;
+  return `${arm.name} passed ${passesOf(arm)} on ${plural(arm.scoredCells, 'cell')}, ${rate}`;
+}
+
+function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: Findings): string {
+  const beats = (winner: RatedArm, loser: RatedArm) =>
+    comparisons.some(({ a, b, better }) => better === winner.name && (a === loser.name || b === loser.name));
+  const withRates = (arms: RatedArm[]) =>
+    listOf(
+      arms.map((arm) => `${arm.name} (${percent(arm.rate)})`),
+      3,
+    );
+  const top = ranked.filter((arm) => leader.rate - arm.rate < TIE);
+  const rest = ranked.slice(top.length);
+  const beaten = rest.filter((arm) => top.every((winner) => beats(winner, arm)));
+  const unsettled = rest.filter((arm) => !beaten.includes(arm));
+
+  const names = listOf(
+    top.map((arm) => arm.name),
+    3,
+  );
+  const rate = `${percent(leader.rate)} on ${plural(leader.scoredCells, 'cell')}`;
+  if (rest.length === 0) return `${names} have the same pass rate, ${percent(leader.rate)}, so no difference is shown`;
+
+  const lead =
+    top.length === 1
+      ? `${names} has the highest pass rate, ${rate}`
+      : `${names} share the highest pass rate, ${percent(leader.rate)}`;
+  const verb = top.length === 1 ? 'is' : 'are';
+  const clauses = [lead];
+  if (beaten.length > 0) clauses.push(`and ${verb} better than ${withRates(beaten)}`);
+  if (unsettled.length > 0) clauses.push(`but the lead over ${withRates(unsettled)} is inconclusive`);
+  return clauses.join(', ');
+}

@@ -1,0 +1,59 @@
+import type { Json } from '../../base/json.js';
+import type { AttemptState } from '../../receipts/state.js';
+import { isControl, isRealCli, isRecorded } from '../../spec/agents.js';
+import type { Arm } from '../../spec/types.js';
+import { passK } from '../statistics/pass-k.js';
+import { meterArm, meterOversight, sumKnown } from '../usage.js';
+import type { ArmResult } from './arm-schema.js';
+import { distinct } from './group.js';
+import { countOf, isFinished, meansOf, rateFields, tallyCells } from './tallies.js';
+import type { TrialResult } from './trial-schema.js';
+
+export function kindOf(arm: Arm): ArmResult['kind'] {
+  if (isControl(arm)) return 'control';
+  if (isRecorded(arm)) return 'recorded';
+  return isRealCli(arm) ? 'cli' : 'scripted';
+}
+
+export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptState[], repeats: number): ArmResult {
+  const cells = tallyCells(trials);
+  const passed = countOf(trials, 'passed');
+  const cost = sumKnown(trials.filter(isFinished).map((trial) => trial.usage?.cost ?? null));
+  const turns = attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role === 'arm'));
+  return {
+    passed,
+    failed: countOf(trials, 'failed'),
+    faults: countOf(trials, 'fault'),
+    withdrawn: countOf(trials, 'withdrawn'),
+    pending: countOf(trials, 'pending'),
+    ...rateFields(cells),
+    kind: kindOf(arm),
+    agent: arm.agent,
+    label: arm.label ?? null,
+    settings: settingsOf(arm),
+    versions: distinct(turns.flatMap((turn) => turn.version ?? [])),
+    models: distinct(turns.flatMap((turn) => turn.model ?? [])),
+    mean: meansOf(trials),
+    costPerPass: cost === null || passed === 0 ? null : cost / passed,
+    ledger: {
+      attempts: attempts.length,
+      retries: attempts.length - trials.filter((trial) => trial.attempts.length > 0).length,
+      seconds: sumKnown(trials.flatMap((trial) => trial.attempts.map((attempt) => attempt.seconds))),
+      ...meterArm(attempts),
+      oversight: meterOversight(attempts),
+    },
+    passK: reportedKs(repeats).map((k) => passK(cells, k)),
+    cells,
+  };
+}
+
+/** Where credentials lie is not for a report, and per-cell recordings are pins rather than settings. */
+function settingsOf({ agent: _agent, label: _label, auth: _auth, cells: _cells, ...settings }: Arm) {
+  return JSON.parse(JSON.stringify(settings)) as Record<string, Json>;
+}
+
+/** Every k up to ten, and then only the number of repeats. */
+function reportedKs(repeats: number): number[] {
+  const small = Array.from({ length: Math.min(repeats, 10) }, (_, index) => index + 1);
+  return repeats > 10 ? [...small, repeats] : small;
+}

@@ -1,0 +1,100 @@
+import type { Json } from '../../base/json.js';
+import { unmet } from '../../base/refusal.js';
+import { type RunState, trialKey } from '../../receipts/state.js';
+import { armDifferences } from '../../spec/confounds.js';
+import type { Arm, Spec } from '../../spec/types.js';
+import { compareArms } from '../statistics/compare.js';
+import { answerOf } from './answer.js';
+import type { ArmResult } from './arm-schema.js';
+import { armResult, kindOf } from './arms.js';
+import { caveatsOf } from './caveats.js';
+import type { CellResult } from './cell-schema.js';
+import { cellResult } from './cells.js';
+import { groupBy } from './group.js';
+import { isolationOf, runFacts } from './run.js';
+import type { Findings, Results } from './schema.js';
+import { tagResults } from './tags.js';
+import type { TrialResult } from './trial-schema.js';
+import { trialResult } from './trials.js';
+
+type NamedArm = [name: string, arm: Arm];
+
+/** A pure fold: the same snapshot and receipts give the same results, in the spec's order, on any machine. */
+export function buildResults(spec: Spec, state: RunState): Results {
+  const { started } = state;
+  if (!started) throw unmet('The receipts do not record the start of a run.', 'Run the study again in a new root.');
+
+  const chosenCells = new Set(started.cells);
+  const cells = spec.cells
+    .filter((cell) => chosenCells.has(cell.id))
+    .map((cell) => cellResult(cell, state.cells.get(cell.id)?.admission ?? null));
+  const chosenArms = Object.entries(spec.arms).filter(
+    ([name]) => started.mode === 'run' && started.arms.includes(name),
+  );
+  const trials = plannedTrials(cells, chosenArms, spec.repeats, state);
+  const arms = armResults(chosenArms, trials, spec.repeats, state);
+
+  const measured: Omit<Findings, 'version' | 'study' | 'question'> = {
+    status: isComplete(state, cells, trials) ? 'complete' : 'incomplete',
+    isolation: isolationOf(spec, state, started),
+    run: runFacts(spec, state, started),
+    pins: Object.fromEntries(Object.entries(spec.inputs).map(([path, input]) => [path, input.sha256])),
+    cells,
+    trials,
+    arms,
+    vary: spec.vary,
+    armDifferences: spec.vary === null ? differencesOf(spec, chosenArms) : [],
+    comparisons: comparisonsOf(arms, trials),
+    tags: tagResults(cells, trials, arms),
+    amendments: [],
+  };
+  const heading = { version: 1, study: { name: spec.name, digest: started.digest }, question: spec.question } as const;
+  const findings = { ...heading, ...measured };
+  return { ...heading, answer: answerOf(findings), caveats: caveatsOf(findings), ...measured };
+}
+
+/** A cell that is not yet judged may still be admitted, so its trials are pending. */
+function plannedTrials(cells: CellResult[], arms: NamedArm[], repeats: number, state: RunState): TrialResult[] {
+  return cells
+    .filter((cell) => cell.admitted !== false)
+    .flatMap((cell) =>
+      arms.flatMap(([name, arm]) =>
+        Array.from({ length: repeats }, (_, index) => {
+          const id = { cell: cell.id, arm: name, repeat: index + 1 };
+          const timed = ['cli', 'scripted'].includes(kindOf(arm));
+          return trialResult(id, state.trials.get(trialKey(id))?.attempts ?? [], timed);
+        }),
+      ),
+    );
+}
+
+function armResults(arms: NamedArm[], trials: TrialResult[], repeats: number, state: RunState): Results['arms'] {
+  const byArm = groupBy(trials, (trial) => trial.arm);
+  return Object.fromEntries(
+    arms.map(([name, arm]) => {
+      const own = byArm.get(name) ?? [];
+      const attempts = own.flatMap((trial) => state.trials.get(trialKey(trial))?.attempts ?? []);
+      return [name, armResult(arm, own, attempts, repeats)];
+    }),
+  );
+}
+
+function comparisonsOf(arms: Record<string, ArmResult>, trials: TrialResult[]): Results['comparisons'] {
+  if (trials.length === 0) return [];
+  return compareArms(
+    Object.entries(arms)
+      .filter(([, arm]) => arm.kind !== 'control')
+      .map(([name, arm]) => ({ name, tallies: new Map(arm.cells.map((tally) => [tally.cell, tally])) })),
+  );
+}
+
+const differencesOf = (spec: Spec, arms: NamedArm[]): Results['armDifferences'] =>
+  armDifferences({ ...spec, arms: Object.fromEntries(arms) }).map(({ key, values }) => ({
+    key,
+    values: values as Json,
+  }));
+
+const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[]): boolean =>
+  state.ended?.stopped === null &&
+  cells.every((cell) => cell.admitted !== null) &&
+  trials.every((trial) => trial.outcome !== 'pending' && trial.outcome !== 'fault');

@@ -1,0 +1,57 @@
+import type { RunState } from '../../receipts/state.js';
+import type { Spec } from '../../spec/types.js';
+import { meterRun, tokensOf } from '../usage.js';
+import { distinct } from './group.js';
+import type { IsolationResult, RunFacts } from './run-schema.js';
+
+export type Started = NonNullable<RunState['started']>;
+
+const NO_SANDBOX = 'No sandbox was used, so nothing kept an agent from reading the solution or the hidden tests.';
+const SOMETIMES_NO_SANDBOX = 'Part of this run had no sandbox.';
+
+export function runFacts(spec: Spec, state: RunState, started: Started): RunFacts {
+  const { usage, metering } = meterRun(state);
+  const chosenCells = new Set(started.cells);
+  return {
+    id: started.id,
+    mode: started.mode,
+    file: started.file,
+    overrides: started.overrides,
+    omitted: {
+      cells: spec.cells.map((cell) => cell.id).filter((id) => !chosenCells.has(id)),
+      arms: started.mode === 'admit' ? [] : Object.keys(spec.arms).filter((name) => !started.arms.includes(name)),
+    },
+    repeats: spec.repeats,
+    startedAt: started.at,
+    endedAt: state.ended?.at ?? null,
+    sittings: [started, ...state.resumes].map(({ at, toolchain, sandboxed, jobs }) => ({
+      at,
+      toolchain,
+      sandboxed,
+      jobs,
+    })),
+    stopped: state.ended?.stopped ?? null,
+    detail: state.ended?.detail ?? null,
+    resetsAt: state.ended?.resetsAt ?? null,
+    budget: state.resumes.findLast((resume) => resume.budget)?.budget ?? spec.budget,
+    spent: {
+      cost: usage?.cost ?? null,
+      tokens: tokensOf(usage),
+      costKnown: metering.costKnown,
+      tokensKnown: metering.tokensKnown,
+    },
+  };
+}
+
+export function isolationOf(spec: Spec, state: RunState, started: Started): IsolationResult {
+  const sittings = [started, ...state.resumes];
+  const open = sittings.filter((sitting) => !sitting.sandboxed);
+  const stated = distinct(sittings.flatMap((sitting) => sitting.caveats));
+  const caveats = [
+    ...(open.length > 0 && open.length < sittings.length ? [SOMETIMES_NO_SANDBOX] : []),
+    // A sitting explains its own lack of a sandbox. If it does not, the results still must.
+    ...(open.length === sittings.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
+    ...stated,
+  ];
+  return { sandboxed: open.length === 0, caveats, history: spec.isolation.history };
+}

@@ -1,0 +1,39 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
+import { AnyJson } from '../../receipts/data.js';
+import { ArmResult, ComparisonResult, TagResult } from './arm-schema.js';
+import { CellResult } from './cell-schema.js';
+import { Text, Texts, texts } from './fields.js';
+import { IsolationResult, RunFacts } from './run-schema.js';
+import { TrialResult } from './trial-schema.js';
+
+export const resultsSchema = () =>
+  Closed(
+    {
+      version: Type.Literal(1),
+      study: Closed({ name: Text, digest: Text }),
+      question: Nullable(Text),
+      answer: Type.String({ description: 'What the run found, in one sentence.' }),
+      caveats: texts('What limits the answer, starting with `isolation.caveats`.'),
+      status: OneOf(['complete', 'incomplete', 'withdrawn']),
+      isolation: IsolationResult,
+      run: RunFacts,
+      pins: MapOf(Text, { description: 'Input -> SHA-256.' }),
+      cells: Type.Array(CellResult),
+      trials: Type.Array(TrialResult),
+      arms: MapOf(ArmResult),
+      vary: Nullable(Texts),
+      armDifferences: Type.Array(Closed({ key: Text, values: AnyJson }), {
+        description: 'Every setting in which the arms differ. Empty if the study has `vary`.',
+      }),
+      comparisons: Type.Array(ComparisonResult),
+      tags: Type.Array(TagResult),
+      amendments: Type.Array(AnyJson),
+    },
+    { title: 'fairtrial results', description: 'In every field, null means unknown unless it says otherwise.' },
+  );
+
+export type Results = Static<ReturnType<typeof resultsSchema>>;
+
+/** What was measured, before it is put into words. */
+export type Findings = Omit<Results, 'answer' | 'caveats'>;

@@ -1,0 +1,49 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, MapOf, Nullable } from '../../base/shape.js';
+import { Counts } from '../../checks/types.js';
+import { AnyJson, CheckSummary, Metrics, Outcome, StepResult } from '../../receipts/data.js';
+import { amount, count, Text, Texts, texts } from './fields.js';
+import { metered, Oversight } from './usage-schema.js';
+
+const ending = { outcome: Outcome, reason: Nullable(Text), detail: Nullable(Text) };
+const seconds = amount('Charged time. Null for work done elsewhere, and for an attempt that was cut short unseen.');
+
+export const AttemptResult = Closed({ ...ending, dir: Text, seconds, ...metered });
+export type AttemptResult = Static<typeof AttemptResult>;
+
+const StepSummary = Closed({
+  name: Text,
+  uses: Text,
+  status: Nullable(StepResult.properties.status, { description: 'Null if it has not ended.' }),
+  reason: Nullable(Text),
+  detail: Nullable(Text),
+  data: AnyJson,
+  metrics: Metrics,
+});
+
+export const TrialResult = Closed(
+  {
+    cell: Text,
+    arm: Text,
+    repeat: Type.Integer({ minimum: 1 }),
+    ...ending,
+    flags: Texts,
+    dir: Nullable(Text, { description: 'Relative to the root. Null before the first attempt.' }),
+    seconds,
+    turns: count("The arm's own turns."),
+    ...metered,
+    oversight: Oversight,
+    attempts: Type.Array(AttemptResult),
+    checks: MapOf(Counts),
+    checkDetails: MapOf(Type.Omit(CheckSummary, ['counts'])),
+    changed: Nullable(Texts, { description: 'Paths in the full diff. Null if nothing was captured.' }),
+    protected: texts('Changed paths that were left out of the source diff.'),
+    notes: texts('What capture could not keep.'),
+    steps: Type.Array(StepSummary),
+    reaches: Type.Array(AnyJson),
+    metrics: Metrics,
+    score: Type.Null(),
+  },
+  { description: 'All but `attempts` describes the last attempt.' },
+);
+export type TrialResult = Static<typeof TrialResult>;

@@ -1,0 +1,67 @@
+import type { Metrics } from '../../receipts/data.js';
+import type { AttemptState, TrialId } from '../../receipts/state.js';
+import { meterArm, meterOversight } from '../usage.js';
+import type { AttemptResult, TrialResult } from './trial-schema.js';
+
+type Ending = Pick<TrialResult, 'outcome' | 'reason' | 'detail'>;
+
+/** `timed` is false for work done elsewhere: the time it takes to apply a patch says nothing about the arm. */
+export function trialResult(id: TrialId, attempts: readonly AttemptState[], timed: boolean): TrialResult {
+  const last = attempts.at(-1);
+  const summaries = attempts.map((attempt) => attemptResult(attempt, timed));
+  const { usage, metering } = summaries.at(-1) ?? meterArm([]);
+  const checks = Object.entries(last?.verdict?.checks ?? {});
+  return {
+    ...id,
+    ...endingOf(last),
+    flags: last?.verdict?.flags ?? [],
+    dir: last?.dir ?? null,
+    seconds: summaries.at(-1)?.seconds ?? null,
+    turns: last?.turns.filter((turn) => turn.role === 'arm').length ?? 0,
+    usage,
+    metering,
+    oversight: meterOversight(attempts.slice(-1)),
+    attempts: summaries,
+    checks: Object.fromEntries(checks.map(([name, check]) => [name, check.counts])),
+    checkDetails: Object.fromEntries(checks.map(([name, { counts: _counts, ...details }]) => [name, details])),
+    changed: last?.captured?.changed ?? null,
+    protected: last?.captured?.protected ?? [],
+    notes: last?.captured?.notes ?? [],
+    steps: last ? stepsOf(last) : [],
+    reaches: [],
+    metrics: last ? metricsOf(last) : {},
+    score: null,
+  };
+}
+
+function attemptResult(attempt: AttemptState, timed: boolean): AttemptResult {
+  const seconds = timed ? (attempt.worked?.seconds ?? null) : null;
+  return { ...endingOf(attempt), dir: attempt.dir, seconds, ...meterArm([attempt]) };
+}
+
+function endingOf(attempt: AttemptState | undefined): Ending {
+  if (attempt?.verdict) {
+    const { outcome, reason, detail } = attempt.verdict;
+    return { outcome, reason, detail };
+  }
+  const ending = attempt?.worked?.ending;
+  if (ending?.status !== 'hold') return { outcome: 'pending', reason: null, detail: null };
+  return { outcome: 'pending', reason: 'held', detail: ending.detail ?? ending.reason ?? null };
+}
+
+const stepsOf = (attempt: AttemptState): TrialResult['steps'] =>
+  Object.entries(attempt.steps).map(([name, { uses, result }]) => ({
+    name,
+    uses,
+    status: result?.status ?? null,
+    reason: result?.reason ?? null,
+    detail: result?.detail ?? null,
+    data: result?.data ?? null,
+    metrics: result?.metrics ?? {},
+  }));
+
+/** A later step's metric replaces an earlier one's. No step can replace the commits that capture counted. */
+function metricsOf(attempt: AttemptState): Metrics {
+  const fromSteps = Object.values(attempt.steps).flatMap((step) => Object.entries(step.result?.metrics ?? {}));
+  return { ...Object.fromEntries(fromSteps), commits: attempt.captured?.commits.length ?? null };
+}

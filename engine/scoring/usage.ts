@@ -1,0 +1,104 @@
+import type { Turn, Usage } from '../receipts/data.js';
+import type { AttemptState, RunState } from '../receipts/state.js';
+import type { Metering } from './results/usage-schema.js';
+import { sum } from './statistics/rates.js';
+
+/** The sum of what is known, or null if nothing is. */
+export function sumKnown(values: readonly (number | null)[]): number | null {
+  const known = values.filter((value) => value !== null);
+  return known.length === 0 ? null : sum(known);
+}
+
+/** Bucket by bucket, the sum of what is known. `meter` says whether that is all. */
+export function sumUsage(list: readonly (Usage | null)[]): Usage | null {
+  const known = list.filter((usage) => usage !== null);
+  if (known.length === 0) return null;
+  const total = (key: keyof Usage) => sumKnown(known.map((usage) => usage[key]));
+  const cost = total('cost');
+  return {
+    input: total('input'),
+    cacheRead: total('cacheRead'),
+    cacheWrite: total('cacheWrite'),
+    output: total('output'),
+    // Ten turns of $0.10 must reach a cap of $1, which their binary sum falls short of.
+    cost: cost === null ? null : Number(cost.toFixed(10)),
+  };
+}
+
+export const tokensOf = (usage: Usage | null): number | null =>
+  usage && sumKnown([usage.input, usage.cacheRead, usage.cacheWrite, usage.output]);
+
+/** Many providers have no cache buckets to report, so only input and output are required. */
+const hasTokens = ({ usage, partial }: Turn) => !partial && usage?.input != null && usage.output !== null;
+const hasCost = ({ usage, partial }: Turn) => !partial && usage?.cost != null;
+
+export interface Metered {
+  usage: Usage | null;
+  metering: Metering;
+}
+
+/** What some turns used. `openTurns` started and never ended, so they used an unknown amount more. */
+export function meter(turns: readonly Turn[], openTurns = 0): Metered {
+  const usage = sumUsage(turns.map((turn) => turn.usage));
+  const tokensKnown = openTurns === 0 && turns.every(hasTokens);
+  const costKnown = openTurns === 0 && turns.every(hasCost);
+  const sources = [...new Set(turns.flatMap((turn) => turn.costSource ?? []))];
+  return {
+    usage,
+    metering: {
+      partial: (tokensOf(usage) !== null && !tokensKnown) || (usage?.cost != null && !costKnown),
+      tokensKnown,
+      costKnown,
+      costSource: sources.length > 1 ? 'mixed' : (sources[0] ?? null),
+      byModel: byModel(turns),
+      cachedShare: cachedShare(usage),
+      contextTokens: turns.findLast((turn) => turn.contextTokens !== undefined)?.contextTokens ?? null,
+    },
+  };
+}
+
+/** The arm's own turns. */
+export const meterArm = (attempts: readonly AttemptState[]): Metered =>
+  meter(
+    attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role === 'arm')),
+    sum(attempts.map((attempt) => attempt.openTurns)),
+  );
+
+/** Reviewers' and judges' turns: the study pays for them, but they are not the arm's. Null if there were none. */
+export function meterOversight(attempts: readonly AttemptState[]): Metered | null {
+  const turns = attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role !== 'arm'));
+  return turns.length === 0 ? null : meter(turns);
+}
+
+/** Every turn of every role, in an order that does not depend on which trial ended first. */
+export function meterRun(state: RunState): Metered {
+  const attempts = [...state.trials.keys()].sort().flatMap((key) => state.trials.get(key)?.attempts ?? []);
+  return meter(
+    attempts.flatMap((attempt) => attempt.turns),
+    sum(attempts.map((attempt) => attempt.openTurns)),
+  );
+}
+
+/** For budgets: at least this much was spent. A turn under way makes both totals not known. */
+export function spent(state: RunState): { cost: number; tokens: number; costKnown: boolean; tokensKnown: boolean } {
+  const { usage, metering } = meterRun(state);
+  const { costKnown, tokensKnown } = metering;
+  return { cost: usage?.cost ?? 0, tokens: tokensOf(usage) ?? 0, costKnown, tokensKnown };
+}
+
+function byModel(turns: readonly Turn[]): Record<string, Usage> {
+  const totals = new Map<string, Usage>();
+  for (const turn of turns) {
+    const split = turn.byModel ?? (turn.model !== undefined && turn.usage ? { [turn.model]: turn.usage } : {});
+    for (const [model, usage] of Object.entries(split)) {
+      totals.set(model, sumUsage([totals.get(model) ?? null, usage]) ?? usage);
+    }
+  }
+  return Object.fromEntries([...totals].sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+function cachedShare(usage: Usage | null): number | null {
+  if (usage === null || usage.cacheRead === null || usage.input === null) return null;
+  const read = usage.input + usage.cacheRead + (usage.cacheWrite ?? 0);
+  return read === 0 ? null : usage.cacheRead / read;
+}
