@@ -68,7 +68,7 @@ export const differencesTable = (results: Results): Table | null =>
     [
       'Values',
       ({ values }) =>
-        Object.entries(values ?? {})
+        Object.entries(values)
           .map(([arm, value]) => `${arm}: ${oneLine(setting(value), 120)}`)
           .join('; '),
     ],

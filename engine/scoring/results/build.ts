@@ -1,4 +1,3 @@
-import type { Json } from '../../base/json.js';
 import { unmet } from '../../base/refusal.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
@@ -43,7 +42,7 @@ export function buildResults(spec: Spec, state: RunState): Results {
     trials,
     arms,
     vary: spec.vary,
-    armDifferences: spec.vary === null ? differencesOf(spec, chosenArms) : [],
+    armDifferences: spec.vary === null ? armDifferences({ ...spec, arms: Object.fromEntries(chosenArms) }) : [],
     comparisons: comparisonsOf(arms, trials),
     tags: tagResults(cells, trials, arms),
     amendments: [],
@@ -87,12 +86,6 @@ function comparisonsOf(arms: Record<string, ArmResult>, trials: TrialResult[]): 
       .map(([name, arm]) => ({ name, tallies: new Map(arm.cells.map((tally) => [tally.cell, tally])) })),
   );
 }
-
-const differencesOf = (spec: Spec, arms: NamedArm[]): Results['armDifferences'] =>
-  armDifferences({ ...spec, arms: Object.fromEntries(arms) }).map(({ key, values }) => ({
-    key,
-    values: values as Json,
-  }));
 
 const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[]): boolean =>
   state.ended?.stopped === null &&

@@ -23,7 +23,7 @@ export const resultsSchema = () =>
       trials: Type.Array(TrialResult),
       arms: MapOf(ArmResult),
       vary: Nullable(Texts),
-      armDifferences: Type.Array(Closed({ key: Text, values: AnyJson }), {
+      armDifferences: Type.Array(Closed({ key: Text, values: MapOf(AnyJson) }), {
         description: 'Every setting in which the arms differ. Empty if the study has `vary`.',
       }),
       comparisons: Type.Array(ComparisonResult),
