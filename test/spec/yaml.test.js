@@ -58,6 +58,8 @@ test.each([
   ['an unquoted ! glob', `${studyText()}protect:\n  - !src/test/**\n`, /in quotes/],
   ['an unquoted * glob', `${studyText()}protect:\n  - *.snap\n`, /in quotes/],
   ['a tab', 'arms:\n\ta: 1\n', /Indent with spaces/],
+  ['a no-break space', 'version: 1\nname:\u00a0s\nrepo: r\n', /no-break space/],
+  ['a Markdown fence', '```yaml\nversion: 1\n```\n', /Remove the ``` lines/],
   ['two documents', 'a: 1\n---\nb: 2\n', /more than one document/],
   ['deep nesting', `a: ${'['.repeat(500)}${']'.repeat(500)}`, /nested more than/],
   ['an empty file', '# nothing\n', /The study is empty/],

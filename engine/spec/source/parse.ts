@@ -29,6 +29,14 @@ const REMEDIES: Record<string, string> = {
   MISSING_CHAR: 'Look here and just above for a missing quote, bracket, comma or colon.',
 };
 
+/** What comes with text pasted from a page or a chat, and is hard to see in an editor. */
+function invisibleCause(text: string, line: number): string | undefined {
+  if (text.startsWith('```')) return 'Remove the ``` lines around the study.';
+  const written = text.split('\n', line).at(-1) ?? '';
+  if (written.includes('\u00a0')) return 'This line has a no-break space. Replace it with a plain one.';
+  return /\r./.test(written) ? 'Save the file with LF or CRLF line ends.' : undefined;
+}
+
 /** Turns one YAML document into nodes, with its aliases and `<<` keys expanded. */
 class Reader {
   readonly lines = new LineCounter();
@@ -128,7 +136,9 @@ export function parseYaml(text: string, origin: Origin, problems: Problem[]): No
   if (first) {
     // What follows a syntax error is mostly its echo.
     const cause = first.code === 'MULTIPLE_DOCS' ? 'there is more than one document' : first.message;
-    reader.stop(reader.placeAt(first.pos[0]), `This is not valid YAML: ${cause}.`, REMEDIES[first.code] ?? QUOTE_IT);
+    const place = reader.placeAt(first.pos[0]);
+    const remedy = invisibleCause(text, place.line) ?? REMEDIES[first.code] ?? QUOTE_IT;
+    reader.stop(place, `This is not valid YAML: ${cause}.`, remedy);
   }
   const { contents } = document;
   return contents ? reader.read(contents, reader.placeAt(contents.range[0]), 0) : nodeOf(null, reader.placeAt(0));
