@@ -1,0 +1,77 @@
+import { expect, test } from 'vitest';
+import { renderMarkdown } from '../../engine/report/markdown.js';
+import { escapeMarkdown } from '../../engine/report/markdown-text.js';
+import { resultsOf, times, turn, usage } from '../support/results.js';
+
+const render = (grid, options) => renderMarkdown(resultsOf(grid, options));
+const headings = (markdown) => markdown.match(/(?<=^## ).*/gm);
+
+test('a report leads with isolation, the question, the answer and its limits, before any table', async () => {
+  const markdown = await render({ a: ['P'] }, { started: { sandboxed: false } });
+  expect(markdown).toMatch(/^# study\n\n> \*\*Isolation:.*\n\n.*Which is best\?\n\n.*a passed 1 of 1.*\n\n.*limits it/);
+});
+
+test('sections with nothing to say are left out', async () => {
+  const markdown = await render({ a: ['.'] }, { started: { mode: 'admit' } });
+  expect(headings(markdown)).toEqual(['Admission', 'Pins', 'Toolchain', 'Reproduce']);
+});
+
+test('rates, means and each trial of the grid come from the results', async () => {
+  const trial = (as) => ({ as, seconds: 156, turns: [turn(usage(58_000, 600))] });
+  const markdown = await render({ luna: [...'PFFF'].map((as) => times(3, trial(as))) });
+  expect(markdown).toContain('| luna | 3/12 | 4 | 25% | 4.6% to 69.9% | 25% | 25% |');
+  expect(markdown).toContain('| luna | 58.6k | 2m 36s | unknown | unknown |');
+  expect(markdown).toContain('| c2 | 0/3 [✗](trials/c2/luna/1/1) [✗](trials/c2/luna/2/1) [✗](trials/c2/luna/3/1) |');
+});
+
+test('a fault that a retry made up for is still listed', async () => {
+  expect(await render({ a: [[['X', 'P']]] })).toContain('| 1, retried | fault | rate-limit | The provider said 429. |');
+});
+
+test("users' and agents' text stays text in every place that shows it", async () => {
+  const text = 'x | <img src=y> [a](b) `c` \x1b[31m\n# heading\n\n{{name}}';
+  const grid = {
+    a: [[{ as: 'F', failing: [text], flags: [text], turns: [turn(null, { model: text, version: text })] }], ['.']],
+    b: [[{ as: 'X', reason: text, detail: text }], ['.']],
+  };
+  const markdown = await render(grid, {
+    spec: { name: text, question: text, vary: null, inputs: { [text]: { sha256: '0' } } },
+    arms: { a: { agent: 'command', run: text, label: text } },
+    tags: [{ [text]: text }],
+    admissions: {
+      c1: { failToPass: [text], tolerated: [text], tests: [text], caveats: [text], oracle: text },
+      c2: { admitted: false, reason: text, detail: text },
+    },
+    started: { caveats: [text] },
+    ended: { stopped: 'error', detail: text },
+  });
+  expect(markdown).toContain('x \\| \\<img src=y\\> \\[a\\](b) \\`c\\` # heading {{name}}');
+  for (const live of ['x |  ', ' <img', '[a](b)', '`c`', '\x1b', '\n# heading']) expect(markdown).not.toContain(live);
+  for (const table of markdown.match(/(^\|.*\n)+/gm)) {
+    const widths = table.match(/.+/g).map((row) => row.split(/(?<!\\)\|/).length);
+    expect(new Set(widths).size).toBe(1);
+  }
+});
+
+test.each([
+  ['test_a_b costs $1.50', 'test_a_b costs $1.50'],
+  ['_a_ *b* ~c~ $d$ &amp; \\', '\\_a\\_ \\*b\\* \\~c\\~ \\$d\\$ \\&amp; \\\\'],
+  ['https://a.example www.a.example', 'https\\://a.example www\\.a.example'],
+  ['1. item', '1\\. item'],
+  ['- item', '\\- item'],
+  ['-12.5', '-12.5'],
+])('%s is written as %s', (text, escaped) => {
+  expect(escapeMarkdown(text)).toBe(escaped);
+});
+
+test('the command to reproduce a run quotes its overrides and repeats its selection', async () => {
+  const markdown = await render({ a: ['P'], b: ['.'] }, { started: { overrides: ["name=it's $(x)"], arms: ['a'] } });
+  expect(markdown).toContain("    fairtrial run study.yaml --set 'name=it'\\''s $(x)' --arm a\n");
+});
+
+test('at 10,000 trials the long lists are cut, and say by how much', async () => {
+  const markdown = await render({ a: times(1000, 'PFPFF'), b: times(1000, 'FFPPP') });
+  expect(markdown).toContain('500 more not shown');
+  expect(markdown).toContain('1900 more not shown');
+  expect(markdown.length).toBeLessThan(300_000);
+});
