@@ -4,7 +4,7 @@ import type { Entry, Link, Table } from './table.js';
 /** Emphasis, code, links, HTML, entities, table cells and maths. An underscore inside a word does nothing. */
 const INLINE = /[\\`*[\]<>|~]|&(?=#?\w+;)|\$(?!\d)|(?<![a-z\d])_|_(?![a-z\d])/gi;
 /** What GitHub would turn into a link unasked. */
-const AUTOLINK = /:(?=\/\/)|(?<=www)\.|(?<=\w)@(?=\w)/gi;
+const AUTOLINK = /:(?=\/\/)|(?<=www)\.|(?<=\w)@(?=[\w-]+\.[a-z])/gi;
 /** What would open a heading, a list or a rule at the start of a line, or close a heading at its end. */
 const BLOCK = /^#|^[-+](?![\d.])|(?<=^\d+)[.)](?= |$)|(?<= )#(?=#*$)/g;
 

@@ -40,7 +40,7 @@ function ratesTable(results: Results): Table | null {
   const means = (['tokens', 'seconds', 'cost'] as const)
     .filter((key) => arms.some((arm) => arm.mean[key] !== null))
     .map((key): Column<NamedArm> => [headings[key], meanEntries[key]]);
-  return tableOf(arms, [...rateColumns(results), ...means]);
+  return tableOf(arms, [...rateColumns, ...means]);
 }
 
 const admittedTable = ({ cells }: Results): Table | null =>

@@ -19,7 +19,7 @@ test('the summary has the rates, rejected cells, faults and holds, and labels sc
   expect(text).toMatch(/^c2 +flaky +Two runs differ\.$/m);
   expect(text).toMatch(/^c1\/a\/2 +fault \(rate-limit\) +The provider said 429\.$/m);
   expect(text).toMatch(/^c1\/a\/3 +pending \(held\) +Waiting for approval\.$/m);
-  expect(text).toContain('So far, a passed 1 of 1 trial');
+  expect(text).toContain('So far, the scripted arm a passed 1 of 1 trial');
 });
 
 test("an agent's escapes never reach the terminal, and colour changes no text", () => {

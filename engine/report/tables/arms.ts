@@ -10,7 +10,13 @@ export const armsOf = (results: Results): NamedArm[] =>
   Object.entries(results.arms).map(([name, arm]) => ({ ...arm, name }));
 
 /** Wherever an arm's results show, so does the fact that it is not a live model. */
-export const titleOf = ({ name, kind }: NamedArm): string => (kind === 'cli' ? name : `${name} (${kind})`);
+export const titleOf = ({ name, kind }: Pick<NamedArm, 'name' | 'kind'>): string =>
+  kind === 'cli' ? name : `${name} (${kind})`;
+
+export function titleIn({ arms }: Results, name: string): string {
+  const arm = arms[name];
+  return arm ? titleOf({ name, kind: arm.kind }) : name;
+}
 
 export const armColumn: Column<NamedArm> = ['Arm', titleOf];
 
@@ -20,19 +26,16 @@ const ifAny = (count: number): string => (count === 0 ? '' : String(count));
 
 export const hasTrialsOutside = (arm: ArmResult): boolean => arm.faults + arm.withdrawn + arm.pending > 0;
 
-export function rateColumns(results: Results): Column<NamedArm>[] {
-  const showBounds = armsOf(results).some(hasTrialsOutside);
-  return [
-    armColumn,
-    ['Passed', (arm) => `${arm.passed}/${arm.passed + arm.failed}`],
-    ['Rate', (arm) => share(arm.rate)],
-    ['95% interval', (arm) => range(arm.interval, percent)],
-    ['Bounds', (arm) => (showBounds ? range(arm.bounds, percent) : '')],
-    ['Faults', (arm) => ifAny(arm.faults)],
-    ['Withdrawn', (arm) => ifAny(arm.withdrawn)],
-    ['Pending', (arm) => ifAny(arm.pending)],
-  ];
-}
+export const rateColumns: Column<NamedArm>[] = [
+  armColumn,
+  ['Passed', (arm) => `${arm.passed}/${arm.passed + arm.failed}`],
+  ['Rate', (arm) => share(arm.rate)],
+  ['95% interval', (arm) => range(arm.interval, percent)],
+  ['Bounds', (arm) => (hasTrialsOutside(arm) ? range(arm.bounds, percent) : '')],
+  ['Faults', (arm) => ifAny(arm.faults)],
+  ['Withdrawn', (arm) => ifAny(arm.withdrawn)],
+  ['Pending', (arm) => ifAny(arm.pending)],
+];
 
 export function ratesTable(results: Results): Table | null {
   if (results.trials.length === 0) return null;
@@ -43,7 +46,7 @@ export function ratesTable(results: Results): Table | null {
     [`pass^${repeats}`, (arm) => share(atRepeats(arm)?.passHatK ?? null)],
   ];
   const cells: Column<NamedArm> = ['Cells', (arm) => String(arm.scoredCells)];
-  return tableOf(armsOf(results), [...rateColumns(results).toSpliced(2, 0, cells), ...(repeats > 1 ? passK : [])]);
+  return tableOf(armsOf(results), [...rateColumns.toSpliced(2, 0, cells), ...(repeats > 1 ? passK : [])]);
 }
 
 export const settingsTable = (results: Results): Table | null =>

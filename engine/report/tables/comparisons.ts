@@ -3,7 +3,7 @@ import type { Results } from '../../scoring/results/schema.js';
 import { ALPHA } from '../../scoring/statistics/holm.js';
 import { money, NONE, points, pValue, range } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
-import { armsOf, share, titleOf } from './arms.js';
+import { armsOf, share, titleIn, titleOf } from './arms.js';
 
 function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): string {
   if (verdict === 'different') return `${better} is better`;
@@ -12,17 +12,17 @@ function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): str
   return adjustedP !== null && adjustedP <= ALPHA ? 'inconclusive: the lead does not survive the bounds' : verdict;
 }
 
-export const comparisonsTable = ({ comparisons }: Results): Table | null =>
-  tableOf(comparisons, [
-    ['A', ({ a }) => a],
-    ['B', ({ b }) => b],
+export const comparisonsTable = (results: Results): Table | null =>
+  tableOf(results.comparisons, [
+    ['A', ({ a }) => titleIn(results, a)],
+    ['B', ({ b }) => titleIn(results, b)],
     ['Cells', ({ cells }) => String(cells)],
     ['A ahead', ({ aAhead }) => String(aAhead)],
     ['B ahead', ({ bAhead }) => String(bAhead)],
     ['B minus A', ({ difference }) => (difference === null ? NONE : points(difference))],
     ['95% interval', ({ interval }) => range(interval, points)],
     ['p', ({ p, exact }) => `${exact ? '' : '≤ '}${pValue(p)}`],
-    ['Corrected p', ({ adjustedP }) => (comparisons.length > 1 ? pValue(adjustedP) : '')],
+    ['Corrected p', ({ adjustedP }) => (results.comparisons.length > 1 ? pValue(adjustedP) : '')],
     ['Verdict', verdictOf],
   ]);
 

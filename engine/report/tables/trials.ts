@@ -4,7 +4,7 @@ import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
-import { armsOf, titleOf } from './arms.js';
+import { armsOf, titleIn, titleOf } from './arms.js';
 
 const MAX_GRID_CELLS = 500;
 const MAX_MARKS = 10;
@@ -111,14 +111,14 @@ const FLAG_MEANINGS = new Map([
   ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
 ]);
 
-export function flagsTable({ trials }: Results): Table | null {
-  const marks = trials.flatMap((trial) => trial.flags.map((flag) => ({ flag, trial })));
+export function flagsTable(results: Results): Table | null {
+  const marks = results.trials.flatMap((trial) => trial.flags.map((flag) => ({ flag, trial })));
   const rows = [...groupBy(marks, (mark) => mark.flag)].flatMap(([flag, ofFlag]) =>
     [...groupBy(ofFlag, (mark) => mark.trial.arm)].map(([arm, group]) => ({ flag, arm, group })),
   );
   return tableOf(rows, [
     ['Flag', ({ flag }) => flag],
-    ['Arm', ({ arm }) => arm],
+    ['Arm', ({ arm }) => titleIn(results, arm)],
     ['Trials', ({ group }) => String(group.length)],
     [
       'Evidence',

@@ -23,7 +23,7 @@ export function answerOf(findings: Findings): string {
     return `Only controls ran: ${listOf(rated.map((arm) => `${arm.name} passed ${passesOf(arm)}`))}.`;
   }
   const sentence = ranked.length === 1 ? singleAnswer(leader) : comparedAnswer(leader, ranked, findings);
-  return `${findings.status === 'incomplete' ? 'So far, ' : ''}${sentence}.`;
+  return findings.status === 'incomplete' ? `So far, ${sentence}.` : `${sentence.replace(/^the /, 'The ')}.`;
 }
 
 function admissionAnswer({ cells }: Findings): string {
@@ -35,10 +35,13 @@ function admissionAnswer({ cells }: Findings): string {
 
 const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm.failed, 'trial')}`;
 
+/** The answer gets quoted alone, so it must itself say when an arm is not a live model. */
+const titleOf = ({ name, kind }: RatedArm) => (kind === 'cli' ? name : `the ${kind} arm ${name}`);
+
 function singleAnswer(arm: RatedArm): string {
   const interval = arm.interval?.map(percent).join(' to ');
   const rate = `a rate of ${percent(arm.rate)} (95% interval ${interval})`;
-  return `${arm.name} passed ${passesOf(arm)} on ${plural(arm.scoredCells, 'cell')}, ${rate}`;
+  return `${titleOf(arm)} passed ${passesOf(arm)} on ${plural(arm.scoredCells, 'cell')}, ${rate}`;
 }
 
 function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: Findings): string {
@@ -54,10 +57,7 @@ function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: F
   const beaten = rest.filter((arm) => top.every((winner) => beats(winner, arm)));
   const unsettled = rest.filter((arm) => !beaten.includes(arm));
 
-  const names = listOf(
-    top.map((arm) => arm.name),
-    3,
-  );
+  const names = listOf(top.map(titleOf), 3);
   const rate = `${percent(leader.rate)} on ${plural(leader.scoredCells, 'cell')}`;
   if (rest.length === 0) return `${names} have the same pass rate, ${percent(leader.rate)}, so no difference is shown`;
 

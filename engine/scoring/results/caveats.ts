@@ -112,7 +112,10 @@ const manyDifferences: Rule = ({ armDifferences }) =>
 const retried: Rule = (findings) => {
   const names = armsWhere(findings, (arm) => arm.ledger.retries > 0);
   const retries = sum(Object.values(findings.arms).map((arm) => arm.ledger.retries));
-  return when(retries > 0, `Faults earned ${listOf(names)} ${plural(retries, 'retry')}. Retries favour short runs.`);
+  return when(
+    retries > 0,
+    `Faults led to ${plural(retries, 'retry')}, for ${listOf(names)}. Retries favour short runs.`,
+  );
 };
 
 const uncapped: Rule = ({ run: { budget, spent } }) => [

@@ -12,7 +12,9 @@ export function trialResult(id: TrialId, attempts: readonly AttemptState[], time
   const { usage, metering } = summaries.at(-1) ?? meterArm([]);
   const checks = Object.entries(last?.verdict?.checks ?? {});
   return {
-    ...id,
+    cell: id.cell,
+    arm: id.arm,
+    repeat: id.repeat,
     ...endingOf(last),
     flags: last?.verdict?.flags ?? [],
     dir: last?.dir ?? null,
@@ -36,7 +38,8 @@ export function trialResult(id: TrialId, attempts: readonly AttemptState[], time
 
 function attemptResult(attempt: AttemptState, timed: boolean): AttemptResult {
   const seconds = timed ? (attempt.worked?.seconds ?? null) : null;
-  return { ...endingOf(attempt), dir: attempt.dir, seconds, ...meterArm([attempt]) };
+  const { outcome, reason, detail } = endingOf(attempt);
+  return { outcome, reason, detail, dir: attempt.dir, seconds, ...meterArm([attempt]) };
 }
 
 function endingOf(attempt: AttemptState | undefined): Ending {
