@@ -11,6 +11,7 @@ import { layChanges } from './overlay.js';
 import { toRaw, toText } from './raw-path.js';
 import { type ScanRules, type StampedFile, scan, stampFiles } from './scan.js';
 import { type Sealed, unpack } from './seal.js';
+import { simpleDiff } from './simple-diff.js';
 import { planCopy } from './tree-copy.js';
 import { heldObjects, readRefs } from './workspace-git.js';
 
@@ -188,7 +189,8 @@ export class Baseline {
 
   private async prove(changes: Changes): Promise<Buffer> {
     if (changes.size === 0) return Buffer.alloc(0);
-    const patch = await this.store.withScratch((scratch) => scratch.provenDiff(this.start, changes));
+    const draft = simpleDiff(this.tree, this.start.listing, changes);
+    const patch = await this.store.withScratch((scratch) => scratch.provenDiff(this.start, changes, draft));
     const bytes = [...changes.values()].reduce((sum, file) => sum + (file?.content.length ?? 0), 0);
     if (bytes <= REMEMBERED.bytesEach) this.proven.set(sha256(patch), changes);
     for (const oldest of [...this.proven.keys()].slice(0, -REMEMBERED.patches)) this.proven.delete(oldest);

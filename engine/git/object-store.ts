@@ -12,7 +12,7 @@ import {
   type ObjectFormat,
   withChanges,
 } from './listing.js';
-import { PatchError } from './patch.js';
+import { PatchError, quoteAmbiguousNames } from './patch.js';
 import { type RawPath, toText } from './raw-path.js';
 import { asLines, CommandError, DIFF_FLAGS, git, type RunOptions } from './run.js';
 import { removeTree } from './tree-copy.js';
@@ -102,12 +102,13 @@ export class ObjectStore {
     if (changes.size === 0) return Buffer.alloc(0);
     this.writeBlobs(changes);
     const env = this.writeIndex(withChanges(from.listing, changes));
-    return this.git(['diff-index', '--cached', ...DIFF_FLAGS, from.id, '--'], { env, maxBytes: LIMITS.diffBytes });
+    const args = ['diff-index', '--cached', ...DIFF_FLAGS, from.id, '--'];
+    return quoteAmbiguousNames(await this.git(args, { env, maxBytes: LIMITS.diffBytes }));
   }
 
-  /** A diff that is known to turn `from` into exactly `from` with the changes. */
-  async provenDiff(from: StoredTree, changes: Changes): Promise<Buffer> {
-    const patch = await this.diff(from, changes);
+  /** A diff that is known to turn `from` into exactly `from` with the changes. A `draft` is proven as well. */
+  async provenDiff(from: StoredTree, changes: Changes, draft?: Buffer): Promise<Buffer> {
+    const patch = draft ?? (await this.diff(from, changes));
     const applied = await this.apply(from.listing, patch).catch((error) => {
       throw new Error(`The captured diff does not apply. ${error.message}`);
     });

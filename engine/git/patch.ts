@@ -15,6 +15,13 @@ export class PatchError extends Error {
   override readonly name = 'PatchError';
 }
 
+/** Git cannot read back its own header for a path in a folder whose name ends in a space, unless it is quoted. */
+export function quoteAmbiguousNames(patch: Buffer): Buffer {
+  if (!patch.includes(' /')) return patch;
+  const header = /(?<=^|\n)diff --git a\/(?=.* \/)(.+) b\/\1\n/g;
+  return Buffer.from(patch.toString('latin1').replace(header, 'diff --git "a/$1" "b/$1"\n'), 'latin1');
+}
+
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
 /** A name as a patch writes it: C-quoted, or bare up to a tab. */

@@ -7,6 +7,7 @@ import { fetchMirror } from './fetch.js';
 import { listCommits } from './history.js';
 import type { ObjectFormat } from './listing.js';
 import { findGitDir, isGitUrl, placesOf } from './locate.js';
+import { quoteAmbiguousNames } from './patch.js';
 import { asLines, CommandError, DIFF_FLAGS, git, linesOf } from './run.js';
 
 /** The repository of a study. It is only ever read. */
@@ -88,7 +89,9 @@ async function open(location: string, cacheDir: string): Promise<Source> {
     resolve: async (name) => (await resolveAll(gitDir, [name]))[0] ?? null,
     // From the git folder, so that no `.gitattributes` of the current folder has a say.
     patch: (base, commit) =>
-      git(gitDir, [...diffTree, base, commit, '--'], { cwd: gitDir, maxBytes: LIMITS.diffBytes }),
+      git(gitDir, [...diffTree, base, commit, '--'], { cwd: gitDir, maxBytes: LIMITS.diffBytes }).then(
+        quoteAmbiguousNames,
+      ),
     commits: (base, commit) => listCommits(gitDir, [commit, `^${base}`]),
     ancestors: async (base) => linesOf(await git(gitDir, ['rev-list', '--end-of-options', base, '--'])),
   };

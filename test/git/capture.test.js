@@ -34,6 +34,7 @@ test.each([
   ['an exec bit', 'chmod +x a', ['a']],
   ['CRLF, no final newline, trailing blanks', "printf 'x\\r\\ny' > a; printf 'z \\n\\n\\n' > z", ['a', 'z']],
   ['awkward names', `echo > é; echo > ' x '; echo > 'q"\\'; echo > 'git~1'`, [' x ', 'git~1', 'q"\\', 'é']],
+  ['a folder whose name ends in a space', "mkdir 'x '; : > 'x /a'; echo > 'x /b'", ['x /a', 'x /b']],
   ['a file and a folder swapped', 'rm -r a lib; mkdir a; echo > a/c; echo > lib', ['a', 'a/c', 'lib', 'lib/b']],
   ['a folder turned into a link', 'mv lib real; ln -s real lib', ['lib', 'lib/b', 'real/b']],
   ['an edit that keeps size and time', 'cp -p a .git/a; echo eno > a; touch -r .git/a a', ['a']],
@@ -174,7 +175,7 @@ test('a file past the limit is refused by name', async () => {
 test('a diff that does not reproduce the work fails the capture', async () => {
   const { full } = await trial(baseline, shell('echo x > a'));
   vi.spyOn(ObjectStore.prototype, 'diff').mockResolvedValueOnce(full);
-  await expect(trial(baseline, shell('echo y > a'))).rejects.toThrow('does not reproduce a');
+  await expect(trial(baseline, shell('printf y > a'))).rejects.toThrow('does not reproduce a');
 });
 
 test('trials at once keep apart, and leave nothing in the baseline', async () => {

@@ -19,7 +19,7 @@ const content = fc.oneof(text, fc.uint8Array()).map((value) => Buffer.from(value
 const edits = fc.array(
   fc.oneof(
     { weight: 3, arbitrary: fc.record({ path, content, mode: fc.constantFrom('100644', '100755') }) },
-    fc.record({ path, content: path.map((target) => Buffer.from(target)), mode: fc.constant('120000') }),
+    fc.record({ path, content: path.map((target) => Buffer.from(`to/${target}`)), mode: fc.constant('120000') }),
     fc.record({ path, content: fc.constant(null) }),
   ),
   { maxLength: 8 },
