@@ -9,6 +9,9 @@ export const LIMITS = {
   outputBytes: 16 * MiB,
   /** One line of an agent's event stream. */
   lineBytes: 16 * MiB,
+  transcriptBytes: 64 * MiB,
+  /** One text in a transcript, such as the output of one tool call. */
+  eventCharacters: 2 * MiB,
   /** A test report that a check writes or prints. */
   reportBytes: 128 * MiB,
   /** Everything that one attempt or check leaves in `$TRIAL_OUT`. */

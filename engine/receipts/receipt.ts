@@ -52,8 +52,12 @@ export const RECEIPT_DATA = {
   'turn-started': Closed({ turn: Type.Integer(), role: Turn.properties.role }),
   turn: Turn,
   /** The phases are over, or held. `seconds` is charged time; null if the attempt was cut short unseen. */
-  worked: Closed({ ending: StepResult, seconds: Nullable(Type.Number()) }),
+  worked: Closed({ ending: StepResult, seconds: Nullable(Type.Number()), notes: Type.Optional(Texts) }),
   captured: Capture,
+  /** A person releases a held attempt. */
+  approved: Closed({ author: Text, message: Nullable(Text) }),
+  /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */
+  reopened: Closed({}),
   verdict: Verdict,
 };
 
@@ -89,3 +93,18 @@ export const receiptSchema = () =>
     Object.entries(RECEIPT_DATA).map(([type, data]) => Closed({ ...Envelope, type: Type.Literal(type), data })),
     { title: 'fairtrial receipt' },
   );
+
+export const toReceipt = (entry: Entry, seq: number, prev: string | null, at: string): Receipt =>
+  ({
+    seq,
+    prev,
+    at: entry.at ?? at,
+    type: entry.type,
+    cell: entry.cell ?? null,
+    arm: entry.arm ?? null,
+    repeat: entry.repeat ?? null,
+    attempt: entry.attempt ?? null,
+    step: entry.step ?? null,
+    data: entry.data,
+    files: entry.files ?? {},
+  }) as Receipt;

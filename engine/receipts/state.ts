@@ -31,6 +31,12 @@ export interface AttemptState {
   worked: DataOf<'worked'> | null;
   captured: Capture | null;
   verdict: Verdict | null;
+  /** How often it was graded. */
+  gradings: number;
+  /** The time charged up to its last hold. */
+  charged: number;
+  /** It is held, and a person has released it. */
+  approved: boolean;
 }
 
 export interface TrialState extends TrialId {
@@ -53,6 +59,9 @@ export interface RunState {
 }
 
 export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${arm}/${repeat}`;
+
+export const isHeld = (attempt: AttemptState): boolean =>
+  attempt.verdict === null && attempt.worked?.ending.status === 'hold' && !attempt.approved;
 
 export const emptyState = (): RunState => ({
   started: null,
@@ -106,6 +115,9 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   worked: null,
   captured: null,
   verdict: null,
+  gradings: 0,
+  charged: 0,
+  approved: false,
 });
 
 export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
@@ -123,9 +135,20 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
       break;
     case 'captured':
       attempt.captured = receipt.data;
+      attempt.verdict = null;
       break;
     case 'verdict':
       attempt.verdict = receipt.data;
+      attempt.gradings += 1;
+      break;
+    case 'approved':
+      attempt.approved = true;
+      // The step that held finds the approval in its history.
+      attempt.steps[receipt.step ?? '']?.events.push({ type: 'approved', ...receipt.data });
+      break;
+    case 'reopened':
+      attempt.charged = attempt.worked?.seconds ?? attempt.charged;
+      Object.assign(attempt, { worked: null, captured: null, approved: false });
       break;
     default:
       foldStep(attempt.steps, receipt);

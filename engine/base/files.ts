@@ -1,0 +1,40 @@
+import { closeSync, constants, fstatSync, openSync, readSync, renameSync, writeFileSync } from 'node:fs';
+import { relative, sep } from 'node:path';
+
+/** Readers see the old content or the new, never a part. */
+export function writeAtomic(file: string, data: string | Uint8Array): void {
+  const draft = `${file}.${process.pid}.tmp`;
+  writeFileSync(draft, data);
+  renameSync(draft, file);
+}
+
+/** Whether `path` is `folder` or lies under it. Both are absolute. */
+export function isWithin(folder: string, path: string): boolean {
+  const rest = relative(folder, path);
+  return rest !== '..' && !rest.startsWith(`..${sep}`);
+}
+
+/**
+ * Reads up to `limit` bytes of a file that an agent could have replaced: a link is not followed and a FIFO is not
+ * waited on. Throws what `open` throws, and EINVAL for anything but a regular file.
+ */
+export function readUntrusted(file: string, limit: number, offset = 0): { data: Buffer; size: number } {
+  const fd = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const stat = fstatSync(fd);
+    if (!stat.isFile()) throw Object.assign(new Error(`${file} is not a regular file`), { code: 'EINVAL' });
+    const data = Buffer.allocUnsafe(Math.max(0, Math.min(limit, stat.size - offset)));
+    return { data: data.subarray(0, readSync(fd, data, 0, data.length, offset)), size: stat.size };
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** As `readUntrusted`, with null for a file that is absent or is not a regular file. */
+export function readIfPresent(file: string, limit: number, offset = 0): { data: Buffer; size: number } | null {
+  try {
+    return readUntrusted(file, limit, offset);
+  } catch {
+    return null;
+  }
+}

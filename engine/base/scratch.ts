@@ -1,0 +1,32 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf, unmet } from './refusal.js';
+
+export const randomName = (): string => randomBytes(6).toString('hex');
+
+/**
+ * Where workspaces, caches and withheld patches live: outside any repository, study and root. `/var/tmp` outlives a
+ * reboot, as a held or uncaptured workspace must.
+ */
+export function workFolder(): string {
+  const { FAIRTRIAL_WORK, TMPDIR } = process.env;
+  if (FAIRTRIAL_WORK) return resolve(FAIRTRIAL_WORK);
+  return join(!TMPDIR && existsSync('/var/tmp') ? '/var/tmp' : tmpdir(), `fairtrial-${process.getuid?.() ?? 'user'}`);
+}
+
+/** Makes a folder under the work folder, and returns its real path. */
+export function makeWorkFolder(...parts: string[]): string {
+  const top = workFolder();
+  const remedy = 'Set FAIRTRIAL_WORK to a folder of your own.';
+  try {
+    mkdirSync(join(top, ...parts), { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw unmet(`The work folder ${top} cannot be used: ${messageOf(error)}`, remedy);
+  }
+  if (!process.env.FAIRTRIAL_WORK && statSync(top).uid !== process.getuid?.()) {
+    throw unmet(`The work folder ${top} belongs to another user.`, remedy);
+  }
+  return realpathSync(join(top, ...parts));
+}

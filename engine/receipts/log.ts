@@ -1,0 +1,102 @@
+import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { open, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { sha256 } from '../base/digest.js';
+import { writeAtomic } from '../base/files.js';
+import { now, sleep } from '../base/time.js';
+import { HEAD, type Head, LOG, readChain } from './chain.js';
+import { type Entry, type Receipt, toReceipt } from './receipt.js';
+import { emptyState, fold, type RunState } from './state.js';
+
+/** How long receipts gather before one sync covers them all. */
+const GROUP_SECONDS = 0.1;
+
+/** The files of these receipts cannot be made again for free, so they are synced with the log. */
+const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'admission', 'worked', 'captured']);
+
+const headText = ({ count, hash }: Head): string => `${JSON.stringify({ count, hash })}\n`;
+
+/** A root's one writer. The caller holds the root's lock. */
+export class ReceiptLog {
+  readonly state: RunState = emptyState();
+  readonly #fd: number;
+  readonly #head: Head;
+  readonly #listeners = new Set<(receipt: Receipt) => void>();
+  #bytes: number;
+  #unsynced: string[] = [];
+  #syncing: Promise<void> = Promise.resolve();
+  #nextSync: Promise<void> | null = null;
+
+  static create(root: string): ReceiptLog {
+    writeAtomic(join(root, HEAD), headText({ count: 0, hash: null }));
+    writeFileSync(join(root, LOG), '', { flag: 'wx' });
+    return new ReceiptLog(root);
+  }
+
+  constructor(readonly root: string) {
+    const { count, hash, bytes, torn } = readChain(root, (receipt) => fold(this.state, receipt));
+    this.#head = { count, hash };
+    this.#bytes = bytes;
+    this.#fd = openSync(join(root, LOG), 'a');
+    if (torn) ftruncateSync(this.#fd, bytes);
+  }
+
+  /** The receipt is in the file when this returns, so it survives the engine's death. */
+  append(entry: Entry): Receipt {
+    const receipt = toReceipt(entry, this.#head.count + 1, this.#head.hash, now());
+    const line = JSON.stringify(receipt);
+    try {
+      writeFileSync(this.#fd, `${line}\n`);
+    } catch (error) {
+      // On a full disk part of the line may have landed, and no later receipt may follow that.
+      ftruncateSync(this.#fd, this.#bytes);
+      throw error;
+    }
+    this.#bytes += Buffer.byteLength(line) + 1;
+    Object.assign(this.#head, { count: receipt.seq, hash: sha256(line) });
+    if (IRREPLACEABLE.has(receipt.type)) this.#unsynced.push(...Object.keys(receipt.files));
+    fold(this.state, receipt);
+    for (const listener of this.#listeners) listener(receipt);
+    return receipt;
+  }
+
+  listen(listener: (receipt: Receipt) => void): void {
+    this.#listeners.add(listener);
+  }
+
+  /** Resolves once every receipt so far would survive a power cut. */
+  durable(): Promise<void> {
+    this.#nextSync ??= sleep(GROUP_SECONDS).then(() => {
+      this.#nextSync = null;
+      return this.#sync();
+    });
+    return this.#nextSync;
+  }
+
+  async close(): Promise<void> {
+    await this.#nextSync?.catch(() => {});
+    try {
+      await this.#sync();
+    } finally {
+      closeSync(this.#fd);
+    }
+  }
+
+  /** HEAD moves only after the log is on disk, so it is never ahead. */
+  #sync(): Promise<void> {
+    const sync = async () => {
+      const head = headText(this.#head);
+      for (const path of this.#unsynced.splice(0)) {
+        const file = await open(join(this.root, path));
+        await file.datasync().finally(() => file.close());
+      }
+      await promisify(fdatasync)(this.#fd);
+      const draft = join(this.root, `${HEAD}.tmp`);
+      await writeFile(draft, head, { flush: true });
+      await rename(draft, join(this.root, HEAD));
+    };
+    this.#syncing = this.#syncing.then(sync, sync);
+    return this.#syncing;
+  }
+}
