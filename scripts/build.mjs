@@ -39,6 +39,17 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
+// The relay runs alone inside a sandbox, so it is one file with no neighbours.
+await build({
+  entryPoints: ['engine/sandbox/relay.ts'],
+  outfile: 'dist/relay.mjs',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+});
+
 const folders = Object.keys(metafile.inputs).flatMap(
   (file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
 );

@@ -1,0 +1,147 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseJson } from '../base/json.js';
+import { packageFile } from '../base/package.js';
+import { randomName } from '../base/scratch.js';
+import type { Network } from '../spec/types.js';
+import { NAMESPACES } from './availability.js';
+import type { Folders } from './folders.js';
+import {
+  exitOf,
+  type HttpRequest,
+  killQuietly,
+  type Launch,
+  type Launched,
+  type Launcher,
+  spawnWith,
+} from './launcher.js';
+import type { AllowlistProxy } from './proxy.js';
+import { RelayClient } from './relay-client.js';
+import { CONTROL } from './relay-protocol.js';
+import type { View } from './view.js';
+
+export interface SandboxOptions {
+  bwrap: string;
+  view: View;
+  dir: string;
+  control: string;
+  host: Folders;
+  seen: Folders;
+  network: Network;
+  mounts: string[];
+  linger?: boolean;
+  onRefusal?(host: string): void;
+}
+
+/*
+ * A shell is process 1. It reaps orphans, no signal from inside can end it, and the kernel reports its exit only
+ * when every other process in the sandbox is gone.
+ */
+const INIT = ['/bin/sh', '-c', '"$@"; exit $?', 'sh'];
+const RELAY = ['/trial/engine/node', '/trial/engine/relay.mjs'];
+
+/**
+ * Runs commands under bubblewrap. A lone command gets a sandbox to itself. Commands that must share a loopback, with
+ * each other or with the proxy, are started by a relay that stays inside one sandbox.
+ */
+export class BubblewrapLauncher implements Launcher {
+  readonly #live = new Set<Launched>();
+  #relay: Promise<RelayClient> | null = null;
+  #proxy: AllowlistProxy | null = null;
+
+  constructor(private readonly options: SandboxOptions) {}
+
+  async launch(command: Launch): Promise<Launched> {
+    if (this.#relay || command.background || this.options.linger || this.#allowlist) {
+      return (await this.#openRelay()).launch(command);
+    }
+    return this.#enter([], command.argv, (argv, info) => spawnWith(command, argv, '/', [info])).sandbox;
+  }
+
+  async get(request: HttpRequest) {
+    return (await this.#openRelay()).get(request);
+  }
+
+  async reset(): Promise<void> {
+    await this.#relay?.catch(() => {});
+    this.#relay = null;
+    const live = [...this.#live];
+    for (const sandbox of live) sandbox.kill();
+    await Promise.allSettled(live.map(({ exited }) => exited));
+  }
+
+  async close(): Promise<void> {
+    await this.reset();
+    await this.#proxy?.close();
+    this.#proxy = null;
+  }
+
+  get #allowlist(): string[] | null {
+    const { network } = this.options;
+    return Array.isArray(network) && network.length > 0 ? network : null;
+  }
+
+  async #openRelay(): Promise<RelayClient> {
+    this.#relay ??= this.#startRelay();
+    const pending = this.#relay;
+    const relay = await pending;
+    if (relay.alive) return relay;
+    // The agent has killed it. Its files are still there to be harvested.
+    if (this.#relay === pending) this.#relay = null;
+    return this.#openRelay();
+  }
+
+  async #startRelay(): Promise<RelayClient> {
+    const { control, onRefusal } = this.options;
+    mkdirSync(control, { recursive: true });
+    if (this.#allowlist && !this.#proxy) {
+      const { AllowlistProxy } = await import('./proxy.js');
+      this.#proxy = await AllowlistProxy.listen(control, this.#allowlist, onRefusal);
+    }
+    const binds = [
+      ['--ro-bind', control, CONTROL],
+      ['--ro-bind', process.execPath, RELAY[0] as string],
+      ['--ro-bind', packageFile('dist', 'relay.mjs'), RELAY[1] as string],
+    ].flat();
+    const { child, sandbox } = this.#enter(binds, RELAY, ([program, ...args], info) =>
+      spawn(program as string, args, { cwd: '/', env: {}, detached: true, stdio: ['pipe', 'pipe', 'pipe', info] }),
+    );
+    return RelayClient.connect(child, sandbox.exited, control, this.#allowlist);
+  }
+
+  #enter(binds: string[], command: string[], start: (argv: string[], infoFd: number) => ChildProcess) {
+    const infoFile = join(this.options.dir, `sandbox-${randomName()}.json`);
+    const info = openSync(infoFile, 'w');
+    let child: ChildProcess;
+    try {
+      child = start([this.options.bwrap, ...this.#arguments(), ...binds, '--', ...INIT, ...command], info);
+    } finally {
+      closeSync(info);
+    }
+    const kill = () => {
+      if (!this.#live.has(sandbox)) return;
+      const started = parseJson(readFileSync(infoFile, 'utf8')) as { 'child-pid'?: number } | undefined;
+      // Until bubblewrap has named its child, killing bubblewrap could leave that child behind.
+      if (started?.['child-pid']) killQuietly(started['child-pid']);
+      else setTimeout(kill, 5);
+    };
+    const sandbox: Launched = { exited: exitOf(child).finally(() => this.#live.delete(sandbox)), kill };
+    this.#live.add(sandbox);
+    return { child, sandbox };
+  }
+
+  #arguments(): string[] {
+    const { view, host, seen, network, mounts } = this.options;
+    return [
+      NAMESPACES,
+      network === 'host' ? [] : ['--unshare-net'],
+      ['--info-fd', '3', '--proc', '/proc', '--dev', '/dev', '--bind', host.tmp, seen.tmp],
+      view.arguments(mounts),
+      ['--bind', host.workspace, seen.workspace, '--bind', host.home, seen.home, '--bind', host.own, seen.own],
+      ['--ro-bind', host.inputs, seen.inputs],
+      host.tools && seen.tools && host.tools !== host.workspace ? ['--ro-bind', host.tools, seen.tools] : [],
+      ['--chdir', seen.workspace],
+    ].flat();
+  }
+}

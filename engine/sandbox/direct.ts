@@ -1,0 +1,65 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { sha256 } from '../base/digest.js';
+import { sleep } from '../base/time.js';
+import { httpGet } from './http-get.js';
+import { exitOf, killQuietly, type Launch, type Launched, type Launcher, spawnWith } from './launcher.js';
+
+/** Every process of an unsandboxed session inherits this, which finds it even after `setsid`. */
+const markOf = (dir: string): string => sha256(dir).slice(0, 24);
+
+function marked(mark: string): number[] {
+  const needle = `TRIAL_SESSION=${mark}`;
+  if (process.platform !== 'linux') {
+    const { stdout } = spawnSync('ps', ['-axEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 1 << 28 });
+    return (stdout ?? '').split('\n').flatMap((line) => (line.includes(needle) ? [Number.parseInt(line, 10)] : []));
+  }
+  return readdirSync('/proc').flatMap((name) => {
+    try {
+      return Number(name) > 0 && readFileSync(`/proc/${name}/environ`).includes(needle) ? [Number(name)] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Ends what an unsandboxed session in `dir` left running, also one of an engine that was killed. */
+export async function endLeftovers(dir: string): Promise<void> {
+  for (let round = 0; round < 500; round += 1) {
+    const pids = marked(markOf(dir));
+    if (pids.length === 0) return;
+    for (const pid of pids) killQuietly(pid);
+    await sleep(0.01);
+  }
+}
+
+/** Runs commands on the host. */
+export class DirectLauncher implements Launcher {
+  readonly get = httpGet;
+  #groups: number[] = [];
+
+  constructor(
+    private readonly dir: string,
+    private readonly cwd: string,
+  ) {}
+
+  async launch(command: Launch): Promise<Launched> {
+    const env = { ...command.env, TRIAL_SESSION: markOf(this.dir) };
+    // The shell turns a missing program into exit 127, as in a sandbox.
+    const argv = command.argv[0] === '/bin/sh' ? command.argv : ['/bin/sh', '-c', 'exec "$@"', 'sh', ...command.argv];
+    const child = spawnWith({ ...command, env }, argv, this.cwd);
+    const group = child.pid === undefined ? undefined : -child.pid;
+    if (group) this.#groups.push(group);
+    return { exited: exitOf(child), kill: () => killQuietly(group) };
+  }
+
+  async reset(): Promise<void> {
+    const groups = this.#groups.splice(0);
+    for (const group of groups) killQuietly(group);
+    if (groups.length > 0) await endLeftovers(this.dir);
+  }
+
+  close(): Promise<void> {
+    return this.reset();
+  }
+}

@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+/** Version managers look under HOME, which a session replaces. These say where the real folders are. */
+const TOOLCHAIN_HOMES = {
+  RUSTUP_HOME: '.rustup',
+  PYENV_ROOT: '.pyenv',
+  RBENV_ROOT: '.rbenv',
+  ASDF_DATA_DIR: '.asdf',
+  VOLTA_HOME: '.volta',
+  MISE_DATA_DIR: '.local/share/mise',
+  JAVA_HOME: null,
+  GOROOT: null,
+};
+const TOOLCHAIN_CHOICES = ['RUSTUP_TOOLCHAIN', 'PYENV_VERSION', 'RBENV_VERSION'];
+
+export const CERTIFICATE_VARIABLES = [
+  'SSL_CERT_FILE',
+  'SSL_CERT_DIR',
+  'NODE_EXTRA_CA_CERTS',
+  'REQUESTS_CA_BUNDLE',
+  'CURL_CA_BUNDLE',
+  'GIT_SSL_CAINFO',
+  'PIP_CERT',
+];
+const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY', 'https_proxy', 'http_proxy', 'no_proxy'];
+const REGISTRY_VARIABLES = ['npm_config_registry', 'NPM_CONFIG_REGISTRY', 'PIP_INDEX_URL', 'GOPROXY'];
+
+/** The host's values of these variables, where it has one. */
+export const fromHost = (names: string[]): Record<string, string> =>
+  Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+
+export function toolchainHomes(): Record<string, string> {
+  const homes = Object.entries(TOOLCHAIN_HOMES).map(([name, folder]) => [
+    name,
+    process.env[name] ?? (folder && join(homedir(), folder)),
+  ]);
+  return Object.fromEntries(homes.filter(([, path]) => path && existsSync(path)));
+}
+
+/** What every command inherits. Nothing else of the user's environment reaches it. */
+export const inheritedEnvironment = (): Record<string, string> => ({
+  PATH: process.env.PATH ?? '/usr/bin:/bin',
+  LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
+  SHELL: existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh',
+  // Test ids that follow the order of a set must be the same in every run.
+  PYTHONHASHSEED: '0',
+  ...toolchainHomes(),
+  ...fromHost([...TOOLCHAIN_CHOICES, ...CERTIFICATE_VARIABLES]),
+});
+
+/** What a command on the host's network needs to get out. */
+export const hostNetworkEnvironment = (): Record<string, string> =>
+  fromHost([...PROXY_VARIABLES, ...REGISTRY_VARIABLES]);
+
+/** Passwords inside the URLs that `hostNetworkEnvironment` passes on. */
+export const networkPasswords = (): string[] =>
+  Object.values(hostNetworkEnvironment()).flatMap((value) => /\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1] ?? []);
+
+export const homeEnvironment = (home: string, tmp: string): Record<string, string> => ({
+  HOME: home,
+  TMPDIR: tmp,
+  XDG_CONFIG_HOME: join(home, '.config'),
+  XDG_CACHE_HOME: join(home, '.cache'),
+  XDG_DATA_HOME: join(home, '.local/share'),
+  XDG_STATE_HOME: join(home, '.local/state'),
+});

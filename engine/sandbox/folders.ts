@@ -1,0 +1,47 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** The folders of one session. */
+export interface Folders {
+  workspace: string;
+  home: string;
+  tmp: string;
+  /** Holds `state`, `out`, the event file and a check's report. */
+  own: string;
+  inputs: string;
+  tools: string | null;
+}
+
+/** Where a sandbox shows them: the same for every setup, trial and check, and naming none of them. */
+export const NEUTRAL = {
+  workspace: '/workspace',
+  home: '/trial/home',
+  tmp: '/tmp',
+  own: '/trial/own',
+  inputs: '/trial/inputs',
+  tools: '/trial/tools',
+} satisfies Folders;
+
+export const workspaceIn = (dir: string): string => join(dir, 'workspace');
+export const homeIn = (dir: string): string => join(dir, 'home');
+
+export function makeFolders(dir: string, given: Pick<Folders, 'inputs'> & Partial<Folders>): Folders {
+  const folders = {
+    workspace: given.workspace ?? workspaceIn(dir),
+    home: given.home ?? homeIn(dir),
+    tmp: join(dir, 'tmp'),
+    own: join(dir, 'own'),
+    inputs: given.inputs,
+    tools: given.tools ?? null,
+  };
+  for (const folder of [folders.workspace, folders.home, folders.tmp, folders.own])
+    mkdirSync(folder, { recursive: true });
+  for (const name of ['state', 'out']) {
+    try {
+      mkdirSync(join(folders.own, name));
+    } catch {
+      // A session that is reopened has them already.
+    }
+  }
+  return folders;
+}

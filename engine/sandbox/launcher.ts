@@ -1,0 +1,72 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { constants } from 'node:os';
+import type { Pipe } from './pipes.js';
+
+export interface Launch {
+  argv: string[];
+  env: Record<string, string>;
+  /** A file in the session's control folder, or null for no input. */
+  stdin: string | null;
+  stdout: Pipe;
+  stderr: Pipe;
+  /** It must share its loopback with the session's later commands. */
+  background: boolean;
+}
+
+export interface Launched {
+  /** The exit code; 128 plus the number of a fatal signal. Rejects if the engine could not start it. */
+  exited: Promise<number>;
+  kill(): void;
+}
+
+export interface HttpRequest {
+  url: string;
+  headers: Record<string, string>;
+  seconds: number;
+}
+
+export type HttpReply = { status: number; body: string } | { error: string };
+
+/** How a session's commands become processes: on the host, or in a sandbox. */
+export interface Launcher {
+  launch(command: Launch): Promise<Launched>;
+  /** An HTTP GET from where the commands run. */
+  get(request: HttpRequest): Promise<HttpReply>;
+  /** Ends every process, and waits until they are gone. */
+  reset(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export const exitOf = (child: ChildProcess): Promise<number> =>
+  new Promise((resolve, reject) => {
+    child.once('error', reject);
+    child.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
+  });
+
+/** Spawns in a process group of its own, so that Ctrl-C reaches the engine alone. */
+export function spawnWith(command: Launch, [program, ...args]: string[], cwd: string, extra: number[] = []) {
+  const stdin = command.stdin === null ? 'ignore' : openSync(command.stdin, 'r');
+  try {
+    return command.stdout.lend((stdout) =>
+      command.stderr.lend((stderr) =>
+        spawn(program as string, args, {
+          cwd,
+          env: command.env,
+          detached: true,
+          stdio: [stdin, stdout, stderr, ...extra],
+        }),
+      ),
+    );
+  } finally {
+    if (stdin !== 'ignore') closeSync(stdin);
+  }
+}
+
+export function killQuietly(pid: number | undefined): void {
+  try {
+    if (pid) process.kill(pid, 'SIGKILL');
+  } catch {
+    // It has already ended.
+  }
+}

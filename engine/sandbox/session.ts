@@ -1,0 +1,201 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isWithin, readUntrusted } from '../base/files.js';
+import { LIMITS } from '../base/limits.js';
+import type { Redactor } from '../base/redactor.js';
+import { onAbort, stopwatch, timerMs } from '../base/time.js';
+import { homeEnvironment } from './environment.js';
+import type { Folders } from './folders.js';
+import type { HttpReply, Launcher } from './launcher.js';
+import { Output } from './output.js';
+import type { Pipe, PipeSupply } from './pipes.js';
+
+/** Text runs as `sh -c`. A list is a program and its arguments. */
+export type Command = string | string[];
+
+export interface ExecOptions {
+  /** The `"$@"` of a shell command. */
+  args?: string[];
+  env?: Record<string, string>;
+  stdin?: string;
+  /** Seconds. */
+  timeout?: number;
+  signal?: AbortSignal;
+  /** Host files that receive the redacted output as it comes. */
+  log?: { stdout: string; stderr: string };
+  /** Bytes of stdout to keep. */
+  limit?: number;
+  /** Sees all of a stream, before it is redacted or cut. */
+  onStdout?(chunk: Buffer): void;
+  onStderr?(chunk: Buffer): void;
+}
+
+export interface ExecResult {
+  /** Null if the engine ended it. */
+  exitCode: number | null;
+  timedOut: boolean;
+  stdout: string;
+  stderr: string;
+  /** Bytes dropped from the middle of the output. */
+  cut: number;
+  seconds: number;
+}
+
+export interface Background {
+  done: Promise<ExecResult>;
+  kill(): void;
+}
+
+export interface SessionParts {
+  /** A folder that commands cannot write. */
+  control: string;
+  host: Folders;
+  seen: Folders;
+  sandboxed: boolean;
+  /** Leftover processes live until `close`. */
+  linger: boolean;
+  port: number;
+  env: Record<string, string>;
+  launcher: Launcher;
+  pipes: PipeSupply;
+  redactor: Redactor;
+}
+
+/** Runs commands in one set of folders, with one environment, in a sandbox or not. */
+export class Session {
+  /** The folders as the engine sees them, and as commands do. */
+  readonly host: Folders;
+  readonly seen: Folders;
+  readonly sandboxed: boolean;
+  readonly env: Record<string, string>;
+  readonly #running = new Set<Background>();
+  readonly #pipes: Pipe[] = [];
+  #resetting: Promise<void> = Promise.resolve();
+  #commands = 0;
+  #closed = false;
+
+  constructor(private readonly parts: SessionParts) {
+    const { seen } = parts;
+    this.host = parts.host;
+    this.seen = seen;
+    this.sandboxed = parts.sandboxed;
+    this.env = {
+      ...homeEnvironment(seen.home, seen.tmp),
+      ...parts.env,
+      TRIAL_INPUTS: seen.inputs,
+      TRIAL_OUT: join(seen.own, 'out'),
+      TRIAL_STATE: join(seen.own, 'state'),
+      TRIAL_PORT: String(parts.port),
+      TRIAL_TOKEN: randomBytes(18).toString('hex'),
+      ...(seen.tools ? { TRIAL_TOOLS: seen.tools } : {}),
+    };
+  }
+
+  async exec(command: Command, options: ExecOptions = {}): Promise<ExecResult> {
+    const result = await (await this.#start(command, options, false)).done;
+    if (this.#running.size === 0) await this.sweep();
+    return result;
+  }
+
+  /** Starts a command that runs beside later ones and shares their loopback. */
+  spawn(command: Command, options: ExecOptions = {}): Promise<Background> {
+    return this.#start(command, options, true);
+  }
+
+  /** An HTTP GET on the session's own loopback. `$TRIAL_PORT` may stand for the port. */
+  get(url: string, options: { headers?: Record<string, string>; timeout?: number } = {}): Promise<HttpReply> {
+    const target = url.replace(/\$TRIAL_PORT|\$\{TRIAL_PORT\}/, String(this.parts.port));
+    return this.parts.launcher.get({ url: target, headers: options.headers ?? {}, seconds: options.timeout ?? 10 });
+  }
+
+  /** Reads a file under the session's own folder, such as `state/jobs.json`. No link leads out of it. */
+  read(path: string, limit: number = LIMITS.outputBytes): { data: Buffer; size: number } {
+    const file = realpathSync(join(this.host.own, path));
+    if (!isWithin(this.host.own, file)) throw new Error(`${path} leads out of the trial's folder`);
+    return readUntrusted(file, limit);
+  }
+
+  /** Ends what a step left running, unless the session has services. */
+  async sweep(): Promise<void> {
+    if (!this.parts.linger) await this.#endAll(() => this.parts.launcher.reset());
+  }
+
+  /** When this resolves, no process of the session is left. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#endAll(() => this.parts.launcher.close());
+  }
+
+  #endAll(end: () => Promise<void>): Promise<void> {
+    const running = [...this.#running];
+    const pipes = this.#pipes.splice(0);
+    this.#resetting = this.#resetting.then(async () => {
+      for (const command of running) command.kill();
+      await end();
+      await Promise.allSettled(running.map(({ done }) => done));
+      for (const pipe of pipes) pipe.close();
+    });
+    return this.#resetting;
+  }
+
+  async #start(command: Command, options: ExecOptions, background: boolean): Promise<Background> {
+    if (this.#closed) throw new Error('The session is closed.');
+    const { launcher, redactor } = this.parts;
+    const out = new Output(redactor, options.limit ?? LIMITS.outputBytes, options.log?.stdout);
+    const err = new Output(redactor, LIMITS.outputBytes, options.log?.stderr);
+    const stdout = this.#pipe(out, options.onStdout);
+    const stderr = this.#pipe(err, options.onStderr);
+    const argv = typeof command === 'string' ? ['/bin/sh', '-c', command, 'sh', ...(options.args ?? [])] : command;
+    const env = { ...this.env, ...options.env };
+    const stdin = this.#stdinFile(options.stdin);
+    const elapsed = stopwatch();
+    const launching = this.#resetting.then(() => launcher.launch({ argv, env, stdin, stdout, stderr, background }));
+
+    let ended: 'timeout' | 'killed' | null = null;
+    const end = (why: 'timeout' | 'killed') => {
+      ended ??= why;
+      launching.then(({ kill }) => kill()).catch(() => {});
+    };
+    const timer = options.timeout === undefined ? undefined : setTimeout(end, timerMs(options.timeout), 'timeout');
+    const unwatch = onAbort(options.signal, () => end('killed'));
+    const finish = async (): Promise<ExecResult> => {
+      try {
+        const code = await (await launching).exited;
+        stdout.drain();
+        stderr.drain();
+        const text = { stdout: out.end(), stderr: err.end() };
+        const exitCode = ended ? null : code;
+        return { exitCode, timedOut: ended === 'timeout', ...text, cut: out.cut + err.cut, seconds: elapsed() };
+      } finally {
+        clearTimeout(timer);
+        unwatch();
+        this.#running.delete(handle);
+      }
+    };
+    const handle: Background = { done: finish(), kill: () => end('killed') };
+    handle.done.catch(() => {});
+    this.#running.add(handle);
+    await launching;
+    return handle;
+  }
+
+  #pipe(output: Output, listener?: (chunk: Buffer) => void): Pipe {
+    const pipe = this.parts.pipes.take((chunk) => {
+      output.push(chunk);
+      listener?.(chunk);
+    });
+    this.#pipes.push(pipe);
+    return pipe;
+  }
+
+  /** A file has no size limit, and nothing breaks if the command never reads it. */
+  #stdinFile(text: string | undefined): string | null {
+    if (text === undefined) return null;
+    this.#commands += 1;
+    const file = join(this.parts.control, `${this.#commands}.in`);
+    mkdirSync(this.parts.control, { recursive: true });
+    writeFileSync(file, text);
+    return file;
+  }
+}
