@@ -1,0 +1,52 @@
+import type { Json } from '../base/json.js';
+import type { Redactor } from '../base/redactor.js';
+import type { Problem } from '../base/refusal.js';
+import type { StepResult, Turn, Usage } from '../receipts/data.js';
+import type { Session } from '../sandbox/session.js';
+import type { Seat } from '../spec/types.js';
+import type { Clock } from './clock.js';
+import type { Happening } from './transcript.js';
+
+export interface TurnRequest {
+  seat: Seat;
+  session: Session;
+  prompt: string;
+  /** From 1. */
+  turn: number;
+  /** The conversation's earlier turns. */
+  earlier: Turn[];
+  /** What the last of them left for continuing. */
+  conversation: Json | undefined;
+  clock: Clock;
+  /** Aborts at the deadline, and when the run is stopped. */
+  signal: AbortSignal;
+  /** Host files for the raw streams. */
+  log: { stdout: string; stderr: string };
+  redactor: Redactor;
+  note(happening: Happening): void;
+}
+
+/** What an adapter learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
+export type TurnReport = Pick<
+  Turn,
+  'reply' | 'partial' | 'byModel' | 'contextTokens' | 'model' | 'version' | 'conversation'
+> & {
+  /** `cut-off`: the signal ended it while the agent itself was at work. */
+  ending: StepResult | 'cut-off';
+  usage: Usage | null;
+};
+
+/** What a session must provide for an agent. */
+export interface Needs {
+  /** The default allowlist. */
+  hosts: string[];
+  mounts: string[];
+}
+
+/** Drives one kind of agent. */
+export interface Adapter {
+  needs(seat: Seat): Needs;
+  /** Makes no paid call and writes nothing. */
+  prerequisites(seat: Seat, machine: { sandboxed: boolean }): Promise<Problem[]>;
+  turn(request: TurnRequest): Promise<TurnReport>;
+}

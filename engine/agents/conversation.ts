@@ -1,0 +1,118 @@
+import type { Redactor } from '../base/redactor.js';
+import { messageOf } from '../base/refusal.js';
+import { stopwatch } from '../base/time.js';
+import type { StepResult, Turn } from '../receipts/data.js';
+import type { Emit } from '../receipts/receipt.js';
+import { Evidence } from '../receipts/store.js';
+import type { Session } from '../sandbox/session.js';
+import type { Seat } from '../spec/types.js';
+import type { TurnReport } from './adapter.js';
+import type { Clock } from './clock.js';
+import { costAt } from './price.js';
+import { adapterFor } from './registry.js';
+import type { Transcript } from './transcript.js';
+
+const REPLY_IN_RECEIPT = 1000;
+
+export const INTERRUPTED: StepResult = { status: 'fault', reason: 'interrupted', detail: 'The run was stopped.' };
+
+export const pastDeadline = (clock: Clock): StepResult => ({
+  status: 'fail',
+  reason: 'deadline',
+  detail: `The time limit of ${clock.limit} s ran out.`,
+});
+
+export interface ConversationOptions {
+  seat: Seat;
+  speaker: Pick<Turn, 'role' | 'seat'>;
+  session: Session;
+  transcript: Transcript;
+  /** The folder for raw streams. */
+  evidence: Evidence;
+  clock: Clock;
+  /** Aborts when the run is stopped. */
+  stop: AbortSignal;
+  redactor: Redactor;
+  /** Turns of an earlier sitting. */
+  earlier: Turn[];
+}
+
+/** The raw streams of a turn, relative to its conversation's folder. */
+export const streamsOf = (turn: number) => ({ stdout: `turns/${turn}.stdout`, stderr: `turns/${turn}.stderr` });
+
+/** One agent's turns, each with its receipts, transcript and raw streams. */
+export class Conversation {
+  readonly #turns: Turn[];
+
+  constructor(private readonly options: ConversationOptions) {
+    this.#turns = [...options.earlier];
+  }
+
+  /** The returned turn has the whole reply; its receipt has the end. */
+  async turn(prompt: string, kind: string, emit: Emit): Promise<Turn> {
+    const { speaker, transcript, redactor } = this.options;
+    const number = this.#turns.length + 1;
+    const evidence = new Evidence(this.options.evidence.store, this.options.evidence.dir);
+    emit({ type: 'turn-started', data: { turn: number, role: speaker.role } });
+    transcript.turn = number;
+    transcript.note({ type: 'prompt', kind, text: prompt });
+
+    const elapsed = stopwatch();
+    const report = await this.#ask(prompt, number, evidence);
+    const ending = report.ending === 'cut-off' ? this.#cutOff() : report.ending;
+    if (ending.status === 'fault') transcript.note({ type: 'fault', reason: ending.reason ?? '', text: ending.detail });
+    transcript.assertWhole();
+
+    const priced = this.#priced(report);
+    const turn: Turn = redactor.json({
+      ...report,
+      ...speaker,
+      turn: number,
+      kind,
+      seconds: elapsed(),
+      ending,
+      ...priced,
+    });
+    const data = { ...turn, reply: turn.reply.slice(-REPLY_IN_RECEIPT) };
+    emit({ type: 'turn', data, files: evidence.take() });
+    this.#turns.push(data);
+    return turn;
+  }
+
+  async #ask(prompt: string, turn: number, evidence: Evidence): Promise<TurnReport> {
+    const { seat, session, transcript, clock, stop, redactor } = this.options;
+    const streams = streamsOf(turn);
+    try {
+      return await adapterFor(seat).turn({
+        seat,
+        session,
+        prompt,
+        turn,
+        earlier: this.#turns,
+        conversation: this.#turns.findLast(({ conversation }) => conversation !== undefined)?.conversation,
+        clock,
+        signal: AbortSignal.any([stop, clock.signal]),
+        log: { stdout: evidence.stream(streams.stdout), stderr: evidence.stream(streams.stderr) },
+        redactor,
+        note: (happening) => transcript.note(happening),
+      });
+    } catch (error) {
+      const ending: StepResult = { status: 'fault', reason: 'cannot-start', detail: messageOf(error) };
+      return { ending, reply: '', usage: null, partial: false };
+    }
+  }
+
+  #cutOff(): StepResult {
+    const { clock } = this.options;
+    return clock.signal.aborted ? pastDeadline(clock) : INTERRUPTED;
+  }
+
+  /** The study's own price comes first: a CLI may price a model that it does not know. */
+  #priced({ usage }: TurnReport): Pick<Turn, 'usage' | 'costSource'> {
+    const { price, agent } = this.options.seat;
+    const cost = usage && price ? costAt(price, usage) : null;
+    if (usage && cost !== null) return { usage: { ...usage, cost }, costSource: 'price' };
+    if (usage === null || usage.cost === null) return { usage, costSource: null };
+    return { usage, costSource: agent === 'command' ? 'agent' : 'cli' };
+  }
+}

@@ -1,0 +1,81 @@
+import { appendFileSync } from 'node:fs';
+import { parseJson } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
+import type { Redactor } from '../base/redactor.js';
+import { now } from '../base/time.js';
+import type { Usage } from '../receipts/data.js';
+
+export const TRANSCRIPT = 'transcript.jsonl';
+
+/** What an agent did, in the same words for every agent. `at` defaults to when the engine saw it. */
+export type Happening = { at?: string } & (
+  | { type: 'prompt'; kind: string; text: string }
+  | { type: 'reply'; text: string }
+  /** `command` is a shell command, or else the tool's name and input. `output` is null if the agent does not show it. */
+  | {
+      type: 'tool';
+      tool: string;
+      command: string;
+      output: string | null;
+      paths?: string[];
+      cwd?: string;
+      failed?: boolean;
+    }
+  | ({ type: 'usage' } & Usage)
+  | { type: 'fault'; reason: string; text?: string }
+  /** The proxy refused a connection. */
+  | { type: 'refusal'; host: string }
+  | { type: 'notice'; text: string }
+);
+
+export type TranscriptEvent = Happening & { at: string; turn: number };
+
+/** Keeps the start and the end of a long text. */
+export function abridge(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  return `${text.slice(0, limit / 2)}\n[${text.length - limit} characters cut]\n${text.slice(-limit / 2)}`;
+}
+
+/** Appends redacted events to a file as they happen. */
+export class Transcript {
+  turn = 0;
+  #bytes = 0;
+  #failure: unknown = null;
+
+  constructor(
+    private readonly file: string,
+    private readonly redactor: Redactor,
+  ) {}
+
+  note(happening: Happening): void {
+    if (this.#bytes > 2 * LIMITS.transcriptBytes) return;
+    // Past its limit a transcript keeps each event and little of its text, so that a flood hides no command.
+    const room = this.#bytes > LIMITS.transcriptBytes ? 2000 : LIMITS.eventCharacters;
+    const event = { ...happening, at: happening.at ?? now(), turn: this.turn };
+    this.#append(
+      JSON.stringify(event, (_key, value) =>
+        typeof value === 'string' ? abridge(this.redactor.text(value), room) : value,
+      ),
+    );
+    if (this.#bytes > 2 * LIMITS.transcriptBytes) {
+      this.#append(JSON.stringify({ type: 'notice', text: 'The transcript is cut here.', at: now(), turn: this.turn }));
+    }
+  }
+
+  /** Throws if an event could not be written. Events come from stream handlers, which cannot. */
+  assertWhole(): void {
+    if (this.#failure) throw this.#failure;
+  }
+
+  #append(line: string): void {
+    this.#bytes += line.length;
+    try {
+      appendFileSync(this.file, `${line}\n`);
+    } catch (error) {
+      this.#failure ??= error;
+    }
+  }
+}
+
+export const parseTranscript = (text: string): TranscriptEvent[] =>
+  text.split('\n').flatMap((line) => (parseJson(line) as TranscriptEvent | undefined) ?? []);

@@ -1,0 +1,112 @@
+import type { Json } from '../base/json.js';
+import type { CheckReport, Expectation } from '../checks/types.js';
+import type { Turn } from '../receipts/data.js';
+import type { HttpReply } from '../sandbox/launcher.js';
+import type { Background, Command, ExecOptions, ExecResult } from '../sandbox/session.js';
+import type { InputFile } from '../spec/types.js';
+
+/** A change to a cell's start tree, as two patches. */
+export interface Change {
+  full: Buffer;
+  /** Without protected paths. */
+  source: Buffer;
+}
+
+export type StepExecOptions = Pick<ExecOptions, 'args' | 'env' | 'stdin' | 'timeout'>;
+
+/** Runs commands in a tree, sandboxed if the run is. Output comes back redacted. */
+export interface StepSession {
+  exec(command: Command, options?: StepExecOptions): Promise<ExecResult>;
+  /** A background command. It ends with the step, or with the attempt if the study has services. */
+  spawn(command: Command, options?: StepExecOptions): Promise<Background>;
+  /** `bearer` names a variable of the session, such as `TRIAL_TOKEN`. */
+  get(url: string, options?: { bearer?: string; timeout?: number }): Promise<HttpReply>;
+  /** Reads a file under `$TRIAL_STATE`. Throws what the system does, so ENOENT can be told from EACCES. */
+  readState(path: string): Promise<string>;
+}
+
+export interface StepChecks {
+  /** Runs a check on a pristine base plus `change`, or on base alone for null. */
+  run(name: string, change: Change | null): Promise<CheckReport>;
+  /** The same, several times. Gates share these runs, so asking twice costs nothing. */
+  repeat(name: string, change: Change | null, runs: number): Promise<CheckReport[]>;
+}
+
+export interface CellFacts {
+  id: string;
+  prompt: string;
+  tags: Record<string, string>;
+  expect: string[] | null;
+  /** The names of its checks. */
+  checks: string[];
+}
+
+interface SharedContext {
+  cell: CellFacts;
+  session: StepSession;
+  checks: StepChecks;
+  /** What this step recorded before a hold or a restart. */
+  history: Json[];
+  /** Aborts when the run is stopped, and in a phase also at the deadline. */
+  signal: AbortSignal;
+  /** Inline text, or the text of a frozen input. */
+  text(source: string | InputFile): string;
+  /** Keeps a file as evidence, redacted, and returns its path in the root. */
+  save(name: string, content: string | Uint8Array): string;
+  /** Writes a receipt now. */
+  record(event: Json): void;
+  /** Runs when the step ends, however it does. The last one deferred runs first. */
+  defer(cleanUp: () => unknown): void;
+}
+
+/** A gate's session is a fresh copy of base, after setup. */
+export interface CellContext extends SharedContext {
+  cell: CellFacts & { oracle: Change | null };
+  /** The text of files at base. Absent paths are left out. */
+  readBase(paths: string[]): Promise<Record<string, string>>;
+}
+
+export interface TrialFacts {
+  arm: string;
+  repeat: number;
+  attempt: number;
+}
+
+export interface StepAgent {
+  /** Sends a prompt in the arm's one conversation. Unless `ending.status` is `ok`, return `ending`. */
+  turn(prompt: string, options?: { kind?: string }): Promise<Turn>;
+  /** This step's turns so far, those before a hold or a restart included. */
+  readonly turns: Turn[];
+  /** The turns of the whole attempt so far. */
+  readonly turnCount: number;
+}
+
+export interface StepClock {
+  /** Seconds charged to the attempt, and seconds left of its limit. */
+  readonly elapsed: number;
+  readonly remaining: number;
+}
+
+/** A phase's session is the attempt's own. Its checks never hold hidden tests. */
+export interface TrialContext extends SharedContext {
+  trial: TrialFacts;
+  agent: StepAgent;
+  clock: StepClock;
+  /** The work so far. */
+  change(): Promise<Change>;
+}
+
+/** A grader's session is a pristine base plus the full diff. */
+export interface GradeContext extends SharedContext {
+  trial: TrialFacts;
+  change: Change;
+  expectation: Expectation | null;
+  /** The reports of the cell's checks on this change. */
+  reports: Record<string, CheckReport>;
+}
+
+export interface Contexts {
+  cell: CellContext;
+  trial: TrialContext;
+  grade: GradeContext;
+}

@@ -1,0 +1,58 @@
+import type { TSchema } from '@sinclair/typebox';
+import type { Json } from '../base/json.js';
+import type { StepResult } from '../receipts/data.js';
+import type { Spec } from '../spec/types.js';
+import type { Contexts } from './context.js';
+
+export type Stage = keyof Contexts;
+
+/** What `run --check` looks for on the step's behalf. */
+export interface Prerequisites {
+  /** Programs on PATH. */
+  programs?: string[];
+  /** Variables of the user's environment. */
+  env?: string[];
+}
+
+export interface OptionProblem {
+  /** Relative to the step's `with`. */
+  path: (string | number)[];
+  message: string;
+  remedy?: string;
+}
+
+export interface StepDefinition<S extends Stage = Stage, Options = Record<string, Json>> {
+  name: string;
+  stage: S;
+  /** The JSON Schema of its `with:`. */
+  options?: object | TSchema;
+  /** What the schema cannot say. */
+  rules?(options: Options, spec: Spec): OptionProblem[];
+  prerequisites?: Prerequisites | ((options: Options) => Prerequisites);
+  /** The step can pick up from its `history` after a crash. Otherwise such an attempt is `interrupted`. */
+  resumable?: boolean;
+  run(context: Contexts[S], options: Options): StepResult | Promise<StepResult>;
+}
+
+/** A step of any stage, as the registry holds it. Its options were validated against its own schema. */
+export type AnyStep = Omit<StepDefinition<Stage, never>, 'run'> & {
+  run(context: never, options: never): StepResult | Promise<StepResult>;
+};
+
+const STAGES: Stage[] = ['cell', 'trial', 'grade'];
+
+/** Why a value is not a step, or null if it is one. */
+export function whyNotAStep(value: unknown): string | null {
+  const step = value as Partial<StepDefinition> | null | undefined;
+  if (typeof step?.name !== 'string' || step.name === '') return 'a step needs a "name"';
+  if (!step.stage || !STAGES.includes(step.stage)) return `a step's "stage" is one of ${STAGES.join(', ')}`;
+  return typeof step.run === 'function' ? null : 'a step needs a "run" function';
+}
+
+export function defineStep<S extends Stage, Options = Record<string, Json>>(
+  definition: StepDefinition<S, Options>,
+): StepDefinition<S, Options> {
+  const problem = whyNotAStep(definition);
+  if (problem) throw new TypeError(`defineStep: ${problem}.`);
+  return definition;
+}
