@@ -98,7 +98,7 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     arms: mapValues(study.arms, resolveArm),
     vary: study.vary ?? null,
     repeats: study.repeats ?? 1,
-    limits: { time: limits?.time ?? 45 * 60, attempts: limits?.attempts ?? 2, backoff: limits?.backoff ?? 30 },
+    limits: { time: limits?.time ?? 45 * 60, attempts: limits?.attempts ?? 2, backoff: limits?.backoff ?? 5 },
     budget: { cost: budget?.cost ?? null, tokens: budget?.tokens ?? null },
     services: mapValues(study.services, resolveService),
     gates: [],

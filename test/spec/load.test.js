@@ -36,7 +36,7 @@ test('a small study gets every default', async () => {
     arms: { none: { agent: 'noop' } },
     vary: null,
     repeats: 1,
-    limits: { time: 2700, attempts: 2, backoff: 30 },
+    limits: { time: 2700, attempts: 2, backoff: 5 },
     budget: { cost: null, tokens: null },
     services: {},
     gates: [

@@ -69,7 +69,7 @@ export const StudySchema = Closed(
         {
           time: Optional(Timeout('For one attempt. Default: 45m.')),
           attempts: Optional(Count('For one trial. Only a fault earns another. Default: 2.')),
-          backoff: Optional(Duration({ description: 'The wait before the first retry. It doubles. Default: 30s.' })),
+          backoff: Optional(Duration({ description: 'The wait before the first retry. It doubles. Default: 5s.' })),
         },
         { description: 'Limits of each trial.' },
       ),

@@ -1,0 +1,47 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { codeOf, messageOf, type Problem, Refusal } from '../base/refusal.js';
+import { EXIT, stopping } from './exit.js';
+import { printJson, printProblems } from './output.js';
+import { buildProgram } from './program.js';
+
+// A reader that has gone, as after `| head`, must not end a run that is being paid for.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+function explain(error: unknown): { code: number; problems: Problem[] } {
+  if (error instanceof Refusal)
+    return { code: error.kind === 'invalid' ? EXIT.usage : EXIT.no, problems: error.problems };
+  if (process.env.FAIRTRIAL_DEBUG) console.error(error);
+  const remedy = codeOf(error)
+    ? undefined
+    : 'This may be a fault in fairtrial. FAIRTRIAL_DEBUG=1 shows where it arose.';
+  return { code: EXIT.no, problems: [{ message: messageOf(error), remedy }] };
+}
+
+function fail(error: unknown): number {
+  const json = process.argv.includes('--json');
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.done;
+    if (json) printJson({ ok: false, problems: [{ message: error.message }] });
+    return EXIT.usage;
+  }
+  const { code, problems } =
+    stopping.signal.aborted && error === stopping.signal.reason ? { code: EXIT.no, problems: [] } : explain(error);
+  printProblems(problems);
+  if (json) printJson({ ok: false, problems });
+  return code;
+}
+
+// A custom step may leave a promise behind that fails later. That must not take running trials down with it.
+process.on('unhandledRejection', (error) =>
+  printProblems([{ message: `A background task failed: ${messageOf(error)}` }]),
+);
+
+try {
+  await buildProgram().parseAsync();
+} catch (error) {
+  process.exitCode = fail(error);
+}
+if (stopping.code !== null) process.exitCode = stopping.code;
+// A custom step may also leave a timer behind, so exit once the output is flushed.
+process.stderr.write('', () => process.stdout.write('', () => process.exit()));

@@ -1,0 +1,28 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+/** For an option that may be given several times. */
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function wholeNumber(value: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('It must be a whole number, from 1.');
+  return Number(value);
+}
+
+/** Adds a command with `--json` and examples in its help. */
+export function addCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
+  const lines = examples.map((example) => `  fairtrial ${example}`).join('\n');
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--json', 'print one JSON value on stdout')
+    .addHelpText('after', `\nExamples:\n${lines}`);
+}
+
+export const withSet = (command: Command): Command =>
+  command.option('--set <key=value>', 'override a key of the study, on the record (repeatable)', repeated);
+
+export const withJobs = (command: Command): Command =>
+  command.option('-j, --jobs <n>', 'how many trials run at a time', wholeNumber);
+
+export const withRoot = (command: Command): Command =>
+  command.option('--root <dir>', 'a new or empty folder for the evidence (default: runs/NAME-TIME)');

@@ -1,0 +1,32 @@
+import { Command } from 'commander';
+import { engineVersion } from '../base/package.js';
+import { addFollowCommands } from './commands/follow.js';
+import { addRecordCommands } from './commands/record.js';
+import { addRunCommands } from './commands/run.js';
+import { addStudyCommands } from './commands/study.js';
+import { addVerifyCommand } from './commands/verify.js';
+
+const AFTERWORD = `
+Examples:
+  fairtrial demo                       a whole study, with no key
+  fairtrial run study.yaml --check     what is missing, and what the run may cost
+  fairtrial run study.yaml -j 4        run it
+
+Exit codes:
+  0  done, whatever the arms scored    2  bad usage or an invalid study
+  1  the answer is no                  3  incomplete, and resumable`;
+
+export function buildProgram(): Command {
+  const program = new Command('fairtrial')
+    .description('Controlled studies of coding agents on your own repository.')
+    .version(engineVersion())
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the options.')
+    .addHelpText('after', AFTERWORD);
+  addStudyCommands(program.commandsGroup('Write a study:'));
+  addRunCommands(program.commandsGroup('Run it:'));
+  addVerifyCommand(program);
+  addFollowCommands(program);
+  addRecordCommands(program.commandsGroup('Work with the record:'));
+  return program;
+}

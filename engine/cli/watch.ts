@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import type { Results, RunOptions } from '../index.js';
+import { exitCodeOf, stopOnSignals } from './exit.js';
+import { type JsonFlag, print, printJson, shortPath, useColor } from './output.js';
+
+/** Prints results as JSON, or as the closing table. */
+export async function showResults(results: Results, { json }: JsonFlag, afterword: string[]): Promise<void> {
+  if (json) return printJson(results);
+  const { renderSummary } = await import('../report/terminal.js');
+  process.stdout.write(`${renderSummary(results, { color: useColor(process.stdout) }).trimEnd()}\n`);
+  print(['', ...afterword].join('\n'));
+}
+
+export const whereIsReport = (root: string): string => `Report: ${shortPath(join(root, 'report.md'))}`;
+export const howToResume = (root: string): string => `Continue with: fairtrial resume ${shortPath(root)}`;
+
+/** Runs something that writes a root, with progress, orderly stops, the closing table and the exit code. */
+export async function watchRun(
+  root: string,
+  flags: JsonFlag,
+  run: (controls: Pick<RunOptions, 'signal' | 'onReceipt'>) => Promise<Results>,
+): Promise<void> {
+  const { Progress } = await import('./progress.js');
+  const progress = await Progress.open(flags);
+  const results = await run({ signal: stopOnSignals(), onReceipt: progress.onReceipt }).finally(() => progress.close());
+  await showResults(results, flags, [
+    whereIsReport(root),
+    ...(results.status === 'incomplete' ? [howToResume(root)] : []),
+  ]);
+  process.exitCode = exitCodeOf(results);
+}

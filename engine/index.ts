@@ -1,0 +1,123 @@
+import { join } from 'node:path';
+import { builtInSteps } from '../steps/index.js';
+import { packageFile } from './base/package.js';
+import type { Problem } from './base/refusal.js';
+import type { ApproveRequest } from './pipeline/approve.js';
+import type { Audit } from './pipeline/audit.js';
+import type { RunRequest } from './pipeline/check.js';
+import type { Plan } from './pipeline/plan.js';
+import type { ResumeRequest } from './pipeline/resume.js';
+import type { Controls } from './pipeline/sitting.js';
+import type { Verification, VerifyRequest } from './pipeline/verify.js';
+import type { Results } from './scoring/results/schema.js';
+import type { StepCatalog } from './spec/catalog.js';
+import type { PinChange } from './spec/pin.js';
+import type { Study } from './spec/types.js';
+
+/* The library's API. Each function loads only what it needs, so that every command starts quickly. */
+
+export { type Problem, Refusal } from './base/refusal.js';
+export type { Receipt } from './receipts/receipt.js';
+export type { Spec } from './spec/types.js';
+export * from './step/index.js';
+export type { Audit, Plan, Results, Study, Verification };
+
+const catalog: StepCatalog = {
+  builtIn: builtInSteps as StepCatalog['builtIn'],
+  load: async (file) => (await import('./step/load.js')).loadStep(file) as ReturnType<StepCatalog['load']>,
+};
+
+export interface LoadOptions {
+  /** Overrides, each `key.path=value`. */
+  set?: string[];
+}
+
+/** Reads and validates a study. It throws a `Refusal` that lists every problem. */
+export async function loadStudy(file: string, options: LoadOptions = {}): Promise<Study> {
+  return (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
+}
+
+const loaded = (study: Study | string, options: LoadOptions = {}) =>
+  typeof study === 'string' ? loadStudy(study, options) : study;
+
+/** Adds and updates the study's pins, and turns commit names into full ids. */
+export async function pinStudy(file: string): Promise<{ changes: PinChange[] }> {
+  const [spec, { commitResolver }] = await Promise.all([import('./spec/pin.js'), import('./git/names.js')]);
+  return spec.pinStudy(file, { catalog, resolveCommit: commitResolver() });
+}
+
+/** The inputs that are missing, not pinned, or differ from their pins. */
+export async function checkPins(study: Study): Promise<Problem[]> {
+  return (await import('./spec/inputs.js')).pinProblems(study);
+}
+
+export interface RunOptions extends RunRequest, Controls, LoadOptions {}
+
+/** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
+export async function checkStudy(study: Study | string, options: RunOptions = {}) {
+  const { checkRun } = await import('./pipeline/check.js');
+  const { plan, problems, footing } = await checkRun(await loaded(study, options), builtInSteps, options);
+  return { ok: problems.length === 0, problems, plan, sandboxed: footing.bwrap !== null, caveats: footing.caveats };
+}
+
+/** The root that a run gets when none is named: `runs/NAME-TIME`, under the current folder. */
+export function defaultRoot({ spec }: Study): string {
+  const time = new Date()
+    .toISOString()
+    .replace(/[-:]|\..*/g, '')
+    .replace('T', '-');
+  return join('runs', `${spec.name.replace(/[^\w.-]+/g, '-').slice(0, 60)}-${time}`);
+}
+
+/** Runs a study in a new root. A run that was stopped or paused resolves too, with the status `incomplete`. */
+export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
+  const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./pipeline/start.js')]);
+  return startRun(valid, builtInSteps, { ...options, root: options.root ?? defaultRoot(valid) });
+}
+
+export async function resumeRun(root: string, options: ResumeRequest = {}): Promise<Results> {
+  return (await import('./pipeline/resume.js')).resumeRun(root, builtInSteps, options);
+}
+
+/** Releases held trials, and returns them. They go on in the live run, or at the next `resumeRun`. */
+export async function approveHolds(root: string, options: ApproveRequest = {}) {
+  return (await import('./pipeline/approve.js')).approveHolds(root, options);
+}
+
+/** The results as the receipts give them now. It writes nothing, and works during a run. */
+export async function readResults(root: string): Promise<Results> {
+  return (await import('./pipeline/publish.js')).readResults(root);
+}
+
+/** Whether a process is running the study of this root. */
+export async function isRunning(root: string): Promise<boolean> {
+  return (await import('./receipts/lock.js')).lockOwner(root) !== null;
+}
+
+/** Writes `results.json` and the reports again. */
+export async function writeReports(root: string): Promise<Results> {
+  return (await import('./pipeline/publish.js')).publish(root);
+}
+
+export async function auditRoot(root: string): Promise<Audit> {
+  return (await import('./pipeline/audit.js')).auditRoot(root);
+}
+
+/** Grades any working tree by a cell's frozen checks. */
+export async function verifyWorktree(
+  study: Study | string,
+  options: VerifyRequest & LoadOptions,
+): Promise<Verification> {
+  return (await import('./pipeline/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
+}
+
+export const SCHEMA_NAMES = ['study', 'receipt', 'results'] as const;
+
+export async function jsonSchema(name: (typeof SCHEMA_NAMES)[number]): Promise<object> {
+  if (name === 'study') return (await import('./spec/schema/study.js')).studySchema();
+  if (name === 'receipt') return (await import('./receipts/receipt.js')).receiptSchema();
+  return (await import('./scoring/results/schema.js')).resultsSchema();
+}
+
+/** The default study's file. */
+export const demoStudy = (): string => packageFile('studies', 'minimist', 'study.yaml');

@@ -1,0 +1,18 @@
+import type { Emit } from '../receipts/receipt.js';
+import { Attempt, type Job } from './attempt.js';
+import type { Bench } from './bench.js';
+import { grade } from './grade.js';
+import { work } from './work.js';
+
+/** Takes a job to a verdict or a hold, here or on another machine. */
+export type Executor = (job: Job, emit: Emit) => Promise<void>;
+
+/** The executor that uses this machine. Work that is already captured is only graded. */
+export const advanceOn =
+  (bench: Bench): Executor =>
+  async (job, emit) => {
+    const attempt = new Attempt(bench, job, emit);
+    const { state } = attempt;
+    const captureProblem = state.captured && !state.approved ? null : await work(attempt);
+    if (state.worked?.ending.status !== 'hold') await grade(attempt, captureProblem);
+  };

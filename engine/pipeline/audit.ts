@@ -1,0 +1,95 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { digestFile } from '../base/digest.js';
+import { isWithin } from '../base/files.js';
+import type { Problem } from '../base/refusal.js';
+import { LOG, scanChain } from '../receipts/chain.js';
+import { lockOwner } from '../receipts/lock.js';
+import type { Receipt } from '../receipts/receipt.js';
+import { emptyState, fold } from '../receipts/state.js';
+import { buildResults } from '../scoring/results/build.js';
+import { readSnapshot } from '../spec/snapshot.js';
+import { RESULTS, renderAll } from './publish.js';
+
+export interface Audit {
+  ok: boolean;
+  receipts: number;
+  files: number;
+  /** The hash of the last receipt. Kept elsewhere, it proves that the whole record was not rewritten. */
+  head: string | null;
+  problems: Problem[];
+  notes: string[];
+}
+
+/** The digest that each file should have now. A later receipt replaces an earlier one's. */
+class Ledger {
+  readonly files = new Map<string, { sha256: string; seq: number }>();
+  readonly #ofHold = new Map<string, string[]>();
+
+  take({ type, files, seq, cell, arm, repeat, attempt, data }: Receipt): void {
+    const key = JSON.stringify([cell, arm, repeat, attempt]);
+    for (const [path, sha256] of Object.entries(files)) this.files.set(path, { sha256, seq });
+    if (type === 'worked' && data.ending.status === 'hold') this.#ofHold.set(key, []);
+    if (type === 'worked' || type === 'captured') this.#ofHold.get(key)?.push(...Object.keys(files));
+    if (type !== 'reopened') return;
+    // What a hold saved is written again as the attempt goes on.
+    for (const path of this.#ofHold.get(key) ?? []) this.files.delete(path);
+    this.#ofHold.delete(key);
+  }
+}
+
+function fileProblem(root: string, path: string, { sha256, seq }: { sha256: string; seq: number }): Problem[] {
+  const file = join(root, path);
+  if (!isWithin(root, file) || !existsSync(file))
+    return [{ file: path, message: `It is missing. Receipt ${seq} lists it.` }];
+  return digestFile(file) === sha256
+    ? []
+    : [{ file: path, message: `It differs from the file that receipt ${seq} lists.` }];
+}
+
+/** Verifies the chain, each file's digest, and that the results and reports are what the receipts give. */
+export async function auditRoot(root: string): Promise<Audit> {
+  const state = emptyState();
+  const ledger = new Ledger();
+  const chain = scanChain(root, (receipt) => {
+    // A changed receipt is only found out by the next one, and may have any shape until then.
+    try {
+      fold(state, receipt);
+      ledger.take(receipt);
+    } catch {
+      return;
+    }
+  });
+  const problems = [...chain.problems, ...[...ledger.files].flatMap(([path, entry]) => fileProblem(root, path, entry))];
+  const notes: string[] = [];
+  const live = lockOwner(root) !== null;
+  if (chain.torn && !live) {
+    problems.push({
+      file: LOG,
+      line: chain.count + 1,
+      message: 'The last receipt is torn.',
+      remedy: '"fairtrial resume" drops it and goes on.',
+    });
+  }
+  if (!state.started && problems.length === 0) problems.push({ file: LOG, message: 'It holds no run.' });
+  if (live) notes.push('The run is under way, so its results were not compared.');
+  else if (problems.length === 0) {
+    const derived = await renderAll(buildResults(readSnapshot(root), state));
+    for (const [name, text] of Object.entries(derived)) {
+      const remedy = '"fairtrial report" writes it again from the receipts.';
+      if (!existsSync(join(root, name))) {
+        if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
+      } else if (readFileSync(join(root, name), 'utf8') !== text) {
+        problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
+      }
+    }
+  }
+  return {
+    ok: problems.length === 0,
+    receipts: chain.count,
+    files: ledger.files.size,
+    head: chain.hash,
+    problems,
+    notes,
+  };
+}

@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import type { Problem } from '../base/refusal.js';
+import { pinProblems } from '../spec/inputs.js';
+import type { StepUse, Study } from '../spec/types.js';
+import { loadStep } from '../step/load.js';
+import type { Registry } from './bench.js';
+import { type Footing, findFooting } from './footing.js';
+import { type Plan, planRun, type Selection } from './plan.js';
+import {
+  agentProblems,
+  located,
+  mountProblems,
+  repositoryProblems,
+  rootProblems,
+  stepProblems,
+} from './prerequisites.js';
+
+export interface RunRequest extends Partial<Selection> {
+  root?: string;
+  /** `admit` runs the gates only. */
+  mode?: 'run' | 'admit';
+}
+
+export interface Checked {
+  plan: Plan;
+  footing: Footing;
+  /** Every unmet prerequisite. */
+  problems: Problem[];
+}
+
+/** Where an input lies before the snapshot. It may be inside a pinned folder. */
+function sourceOf({ sources }: Study, path: string): string {
+  const key = Object.keys(sources).find((known) => `${path}/`.startsWith(`${known}/`)) ?? '';
+  return join(sources[key] ?? '', path.slice(key.length));
+}
+
+/** Plans a run and looks for everything that would stop it. `run` executes this very plan. */
+export async function checkRun(study: Study, registry: Registry, request: RunRequest): Promise<Checked> {
+  const { spec } = study;
+  const plan = planRun(spec, request);
+  const pins = pinProblems(study);
+  const load = async ({ uses }: StepUse) =>
+    registry[uses] ?? (pins.length > 0 ? undefined : loadStep(sourceOf(study, join(uses))));
+  const [footing, repositories, steps] = await Promise.all([
+    findFooting(spec),
+    repositoryProblems(spec, plan),
+    stepProblems(spec, load),
+  ]);
+  const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.arms, footing.bwrap !== null);
+  const root = request.root === undefined ? [] : rootProblems(request.root);
+  const problems = [
+    ...pins,
+    ...footing.problems,
+    ...repositories,
+    ...mountProblems(spec),
+    ...agents,
+    ...steps,
+    ...root,
+  ];
+  return { plan, footing, problems: located(study, problems) };
+}

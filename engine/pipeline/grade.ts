@@ -1,0 +1,97 @@
+import { codeOf, messageOf } from '../base/refusal.js';
+import type { Capture, CheckSummary, StepResult } from '../receipts/data.js';
+import type { Evidence } from '../receipts/store.js';
+import type { Change, GradeContext, StepChecks } from '../step/context.js';
+import { fault, ok } from '../step/result.js';
+import type { Attempt } from './attempt.js';
+import { runCheck } from './check-run.js';
+import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
+import { SideSession } from './side-session.js';
+import { Site } from './site.js';
+import { factsOf, repeating, runStep } from './step-run.js';
+import { verifyCheck } from './verification.js';
+
+/** Grades an attempt from its saved diffs, and writes its verdict. It never sees the workspace. */
+export async function grade(attempt: Attempt, captureProblem: string | null = null): Promise<void> {
+  const { bench, state, job } = attempt;
+  const { captured } = state;
+  const ending = settledEnding(state.worked?.ending ?? ok(), captured);
+  const evidence = attempt.evidence();
+  const checks: Record<string, CheckSummary> = {};
+
+  let ruling: Ruling;
+  if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
+  else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
+  else {
+    const own = evidence.within(state.gradings === 0 ? 'checks' : `checks.${state.gradings + 1}`);
+    ruling = await examine(attempt, ending, captured, checks, own).catch((error) => {
+      if (bench.signal.aborted || codeOf(error) === 'ENOSPC') throw error;
+      return faulted('grade', 'check-cannot-run', messageOf(error));
+    });
+  }
+
+  const raised = Object.values(state.steps).flatMap(({ result }) => result?.flags ?? []);
+  const flags = [...new Set([...flagsOf(bench.cell(job.cell), attempt.arm, captured), ...raised])];
+  attempt.emit({ type: 'verdict', data: bench.redactor.json({ ...ruling, flags, checks }), files: evidence.take() });
+}
+
+async function examine(
+  attempt: Attempt,
+  ending: StepResult,
+  captured: Capture,
+  summaries: Record<string, CheckSummary>,
+  evidence: Evidence,
+): Promise<Ruling> {
+  const { bench, job } = attempt;
+  const site = await Site.of(bench, job.prepared);
+  if (captured.unappliable) return ruleOn(site.cell, ending, captured, {}, []);
+
+  const change = { full: bench.store.read(captured.full), source: bench.store.read(captured.source) };
+  const reports: GradeContext['reports'] = {};
+  for (const name of Object.keys(site.cell.checks)) {
+    const { report, summary } = await verifyCheck(bench, site, job.prepared, { name, change, evidence });
+    reports[name] = report;
+    summaries[name] = summary;
+  }
+  return ruleOn(site.cell, ending, captured, summaries, await runGraders(attempt, site, change, reports));
+}
+
+function graderChecks({ bench, job }: Attempt, site: Site, evidence: Evidence): StepChecks {
+  let count = 0;
+  return repeating((name, change) => {
+    count += 1;
+    return runCheck(bench, site, job.prepared, { name, change, evidence: evidence.within(`checks/${name}-${count}`) });
+  });
+}
+
+async function runGraders(attempt: Attempt, site: Site, change: Change, reports: GradeContext['reports']) {
+  const { bench, state, job } = attempt;
+  const results: StepResult[] = [];
+  for (const use of bench.spec.graders) {
+    const side = new SideSession(bench, site, change);
+    const result = await runStep<'grade'>(bench, {
+      use,
+      dir: state.dir,
+      emit: attempt.emit,
+      history: state.steps[use.name]?.events ?? [],
+      signal: bench.signal,
+      session: side.open,
+      context: ({ evidence }) => ({
+        cell: factsOf(bench, site.cell),
+        trial: attempt.facts,
+        checks: graderChecks(attempt, site, evidence),
+        expectation: job.prepared.expectation,
+        change,
+        reports,
+      }),
+      broken: (detail) => fault('step-error', detail),
+      async settle(returned, evidence) {
+        await side.close(evidence);
+        bench.signal.throwIfAborted();
+        return returned;
+      },
+    });
+    results.push(result);
+  }
+  return results;
+}

@@ -1,0 +1,37 @@
+import type { Expectation, Obstacle } from '../checks/types.js';
+import type { Sealed } from '../git/seal.js';
+import type { Commit, FileRef } from '../receipts/data.js';
+
+/** What the engine takes from a cell's repository and inputs. With it, neither is needed again. */
+export interface Materials {
+  sealed: Omit<Sealed, 'proof' | 'pack' | 'index'> & { pack: FileRef; index: FileRef };
+  /** Patches are against base. `commit` is null for one that came as a file. */
+  oracle: { commit: string | null; patch: FileRef } | null;
+  /** By arm. */
+  recorded: Record<string, { commit: string | null; patch: FileRef; commits: Commit[] }>;
+}
+
+/** An admitted cell: all that `work` and `grade` need, as JSON that names files of the store. */
+export interface PreparedCell extends Materials {
+  id: string;
+  /** What setup changed in files that count. */
+  setup: FileRef;
+  /** Laid over the tree for `acceptance`. A null file is a test that the oracle removes. */
+  hidden: { path: string; mode?: string; file: FileRef | null }[];
+  /** The check's `"$@"`. */
+  tests: string[];
+  /** Null if the cell has no `acceptance` check. */
+  expectation: Expectation | null;
+  /** Why `acceptance` gave no report at base, when that was a valid red. */
+  obstacleAtBase: Obstacle['kind'] | null;
+}
+
+/** Every file that a prepared cell names. */
+export const filesOf = (cell: PreparedCell): FileRef[] => [
+  cell.sealed.pack,
+  cell.sealed.index,
+  cell.setup,
+  ...(cell.oracle ? [cell.oracle.patch] : []),
+  ...Object.values(cell.recorded).map(({ patch }) => patch),
+  ...cell.hidden.flatMap(({ file }) => file ?? []),
+];

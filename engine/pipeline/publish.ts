@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { writeAtomic } from '../base/files.js';
+import { unmet } from '../base/refusal.js';
+import { readChain } from '../receipts/chain.js';
+import { emptyState, fold, type RunState } from '../receipts/state.js';
+import { Store } from '../receipts/store.js';
+import { renderMarkdown } from '../report/markdown.js';
+import { buildResults } from '../scoring/results/build.js';
+import type { Results } from '../scoring/results/schema.js';
+import { readSnapshot } from '../spec/snapshot.js';
+import type { Spec } from '../spec/types.js';
+
+export const RESULTS = 'results.json';
+
+/** Folds a root's receipts. It loads no step code and writes nothing, so it is safe during a run. */
+export function openRoot(root: string, { verifySnapshot = false } = {}): { spec: Spec; state: RunState } {
+  const state = emptyState();
+  const store = new Store(root);
+  readChain(root, (receipt) => {
+    fold(state, receipt);
+    if (receipt.type !== 'run-started') return;
+    for (const [path, sha256] of Object.entries(receipt.files)) {
+      if (verifySnapshot || path === 'study/study.json') store.verified({ path, sha256 });
+    }
+  });
+  if (!state.started)
+    throw unmet(`The run in ${root} ended before it began.`, 'Remove the folder, and run the study again.');
+  if (state.started.format > 1)
+    throw unmet(`${root} was written by a later version of fairtrial.`, 'Upgrade fairtrial.');
+  return { spec: readSnapshot(root), state };
+}
+
+export function readResults(root: string): Results {
+  const { spec, state } = openRoot(root);
+  return buildResults(spec, state);
+}
+
+/** The files that are derived from the receipts, by name. */
+export async function renderAll(results: Results): Promise<Record<string, string>> {
+  return { [RESULTS]: `${JSON.stringify(results, null, 2)}\n`, 'report.md': await renderMarkdown(results) };
+}
+
+/** Writes the results and the reports. */
+export async function publish(root: string, state: RunState = openRoot(root).state): Promise<Results> {
+  const results = buildResults(readSnapshot(root), state);
+  for (const [name, text] of Object.entries(await renderAll(results))) writeAtomic(join(root, name), text);
+  return results;
+}

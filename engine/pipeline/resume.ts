@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import { unmet } from '../base/refusal.js';
+import { requireRoot } from '../receipts/chain.js';
+import { ReceiptLog } from '../receipts/log.js';
+import type { Spec } from '../spec/types.js';
+import type { Registry } from './bench.js';
+import { findFooting } from './footing.js';
+import { agentProblems, mountProblems, repositoryProblems } from './prerequisites.js';
+import { openRoot } from './publish.js';
+import { type Controls, sit } from './sitting.js';
+import { asWriter, DEFAULT_JOBS, refuse } from './start.js';
+
+export interface ResumeRequest extends Controls {
+  /** A new budget, which goes on the record. */
+  budget?: Partial<Spec['budget']>;
+}
+
+/** Continues a run from its snapshot and receipts. Faulted trials get fresh attempts. */
+export async function resumeRun(folder: string, registry: Registry, request: ResumeRequest = {}) {
+  const root = resolve(folder);
+  requireRoot(root);
+  return asWriter(
+    root,
+    () => new ReceiptLog(root),
+    async (log) => {
+      const { spec, state } = openRoot(root, { verifySnapshot: true });
+      const { started, resumes, cells, trials } = state;
+      if (!started) throw unmet(`${root} holds no run.`);
+      const footing = await findFooting(spec);
+      const sandboxed = footing.bwrap !== null;
+      const waiting = started.cells.filter((id) => !cells.get(id)?.admission);
+      const planned = started.cells.filter((id) => cells.get(id)?.admission?.admitted !== false).length * spec.repeats;
+      // An arm that has nothing left to pay for needs no key.
+      const paid = (arm: string) =>
+        [...trials.values()].filter((trial) => {
+          const last = trial.attempts.at(-1);
+          return (
+            trial.arm === arm && last?.verdict && (last.verdict.outcome !== 'fault' || last.verdict.stage === 'grade')
+          );
+        }).length;
+      const unfinished = started.mode === 'admit' ? [] : started.arms.filter((arm) => paid(arm) < planned);
+      refuse([
+        ...footing.problems,
+        ...(await repositoryProblems(spec, { cells: waiting, arms: started.arms })),
+        ...mountProblems(spec),
+        ...(await agentProblems(spec, unfinished, sandboxed)),
+      ]);
+
+      const jobs = request.jobs ?? resumes.at(-1)?.jobs ?? started.jobs ?? DEFAULT_JOBS;
+      const current = resumes.findLast(({ budget }) => budget)?.budget ?? spec.budget;
+      const budget = request.budget && { ...current, ...request.budget };
+      log.listen((receipt) => request.onReceipt?.(receipt, log.state, spec));
+      log.append({
+        type: 'run-resumed',
+        data: { toolchain: footing.toolchain, caveats: footing.caveats, sandboxed, jobs, budget },
+      });
+      await sit({ spec, log, registry, bwrap: footing.bwrap, jobs, signal: request.signal });
+    },
+  );
+}

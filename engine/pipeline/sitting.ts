@@ -1,0 +1,99 @@
+import { codeOf, messageOf, Refusal, unmet } from '../base/refusal.js';
+import { inParallel } from '../base/tasks.js';
+import { watchInbox } from '../receipts/inbox.js';
+import type { ReceiptLog } from '../receipts/log.js';
+import type { Receipt } from '../receipts/receipt.js';
+import type { RunState } from '../receipts/state.js';
+import { Store } from '../receipts/store.js';
+import type { Spec } from '../spec/types.js';
+import { admitCell } from './admit.js';
+import { advanceOn } from './advance.js';
+import { Bench, type Registry } from './bench.js';
+import type { Stop } from './brakes.js';
+import { gatherFromRepositories } from './materials.js';
+import { trialsInOrder } from './plan.js';
+import type { PreparedCell } from './prepared-cell.js';
+import { Scheduler } from './schedule.js';
+
+/** How a caller follows and stops a run. */
+export interface Controls {
+  /** Trials, or cells under admission, at a time. */
+  jobs?: number;
+  signal?: AbortSignal;
+  /** Called for each receipt, with the state that includes it. */
+  onReceipt?(receipt: Receipt, state: RunState, spec: Spec): void;
+}
+
+export interface SittingOptions {
+  spec: Spec;
+  log: ReceiptLog;
+  registry: Registry;
+  bwrap: string | null;
+  jobs: number;
+  signal?: AbortSignal;
+}
+
+const FINISHED: Stop = { stopped: null, detail: null, resetsAt: null };
+const STOPPED: Stop = { stopped: 'signal', detail: 'The run was stopped.', resetsAt: null };
+
+export function preparedCells(store: Store, state: RunState): Map<string, PreparedCell> {
+  const files = [...state.cells].flatMap(([id, { admission }]) =>
+    admission?.prepared ? [{ id, ref: admission.prepared }] : [],
+  );
+  return new Map(files.map(({ id, ref }) => [id, JSON.parse(store.read(ref).toString())]));
+}
+
+/** Does all that a root's receipts leave to do, and writes `run-ended`. A new run and a resumed one are the same here. */
+export async function sit(options: SittingOptions): Promise<void> {
+  const { spec, log, registry, bwrap } = options;
+  const failure = new AbortController();
+  const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
+  const repos = spec.cells.flatMap(({ repo }) => (typeof repo === 'string' ? [repo] : []));
+  const hidden = { places: log.state.started?.hidden ?? [], answers: [...new Set(repos)] };
+  const unwatch = watchInbox(log, (error) => failure.abort(error));
+
+  let bench: Bench | undefined;
+  let stop = STOPPED;
+  try {
+    bench = new Bench({ spec, store: new Store(log.root), registry, bwrap, hidden, signal });
+    stop = (await proceed(bench, options)) ?? FINISHED;
+  } catch (error) {
+    if (!signal.aborted) failure.abort(error);
+  }
+  unwatch();
+  await bench?.close();
+
+  if (!failure.signal.aborted) {
+    log.append({ type: 'run-ended', data: signal.aborted ? STOPPED : stop });
+    return;
+  }
+  const error = explain(failure.signal.reason, log.root);
+  try {
+    log.append({ type: 'run-ended', data: { stopped: 'error', detail: messageOf(error), resetsAt: null } });
+  } catch {
+    // A root with no `run-ended` reads as incomplete, which it is.
+  }
+  throw error;
+}
+
+export function explain(error: unknown, root: string): unknown {
+  if (error instanceof Refusal || codeOf(error) !== 'ENOSPC') return error;
+  return unmet('The disk is full. No finished work was lost.', `Free some space, then run "fairtrial resume ${root}".`);
+}
+
+async function proceed(bench: Bench, { log, jobs }: SittingOptions): Promise<Stop | null> {
+  const { started, cells: known } = log.state;
+  if (!started) throw new Error('The root has no run-started receipt.');
+  const gather = gatherFromRepositories(bench, started.arms);
+  const waiting = started.cells.filter((id) => !known.get(id)?.admission);
+  await inParallel(waiting, jobs, async (id) => {
+    bench.signal.throwIfAborted();
+    await admitCell(bench, bench.cell(id), gather, (entry) => void log.append(entry));
+  });
+  if (started.mode === 'admit') return null;
+
+  const cells = preparedCells(bench.store, log.state);
+  const selection = { cells: started.cells.filter((id) => cells.has(id)), arms: started.arms };
+  const trials = [...trialsInOrder(selection, bench.spec.repeats)];
+  return new Scheduler(bench, log, cells, advanceOn(bench)).run(trials, jobs);
+}

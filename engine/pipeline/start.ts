@@ -1,0 +1,90 @@
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { type Problem, Refusal } from '../base/refusal.js';
+import { randomName } from '../base/scratch.js';
+import { lockRoot } from '../receipts/lock.js';
+import { ReceiptLog } from '../receipts/log.js';
+import type { Results } from '../scoring/results/schema.js';
+import { writeSnapshot } from '../spec/snapshot.js';
+import type { Study } from '../spec/types.js';
+import type { Registry } from './bench.js';
+import { checkRun, type RunRequest } from './check.js';
+import { publish } from './publish.js';
+import { type Controls, sit } from './sitting.js';
+
+export const DEFAULT_JOBS = 1;
+
+export const refuse = (problems: Problem[]): void => {
+  if (problems.length > 0) throw new Refusal('unmet', problems);
+};
+
+/** Holds a root's lock and log while `use` runs, then publishes the results, also after an error. */
+export async function asWriter(
+  root: string,
+  open: () => ReceiptLog,
+  use: (log: ReceiptLog) => Promise<void>,
+): Promise<Results> {
+  const release = lockRoot(root);
+  try {
+    const log = open();
+    try {
+      await use(log);
+    } catch (error) {
+      await log
+        .close()
+        .then(() => publish(root, log.state))
+        .catch(() => {});
+      throw error;
+    }
+    await log.close();
+    return await publish(root, log.state);
+  } finally {
+    release();
+  }
+}
+
+/** Checks, snapshots and runs a study in a new root. */
+export async function startRun(study: Study, registry: Registry, request: RunRequest & Controls & { root: string }) {
+  const root = resolve(request.root);
+  const { plan, footing, problems } = await checkRun(study, registry, request);
+  refuse(problems);
+  const { spec } = study;
+  const jobs = request.jobs ?? DEFAULT_JOBS;
+  mkdirSync(root, { recursive: true });
+
+  let files: Record<string, string> = {};
+  const open = () => {
+    try {
+      files = writeSnapshot(study, root);
+    } catch (error) {
+      rmSync(join(root, 'study'), { recursive: true, force: true });
+      throw error;
+    }
+    return ReceiptLog.create(root);
+  };
+  return asWriter(root, open, (log) => {
+    log.listen((receipt) => request.onReceipt?.(receipt, log.state, spec));
+    const { toolchain, caveats, bwrap } = footing;
+    const folder = realpathSync(dirname(study.file));
+    const outside = Object.values(study.sources)
+      .map((source) => realpathSync(source))
+      .filter((source) => !source.startsWith(`${folder}/`));
+    log.append({
+      type: 'run-started',
+      files,
+      data: {
+        format: 1,
+        id: randomName(),
+        digest: study.digest,
+        mode: request.mode ?? 'run',
+        file: basename(study.file),
+        overrides: study.overrides,
+        cells: plan.cells,
+        arms: plan.arms,
+        hidden: [folder, ...outside],
+        ...{ toolchain, caveats, sandboxed: bwrap !== null, jobs },
+      },
+    });
+    return sit({ spec, log, registry, bwrap, jobs, signal: request.signal });
+  });
+}

@@ -1,0 +1,43 @@
+import { judge } from '../checks/expectation.js';
+import type { CheckReport } from '../checks/types.js';
+import type { CheckSummary } from '../receipts/data.js';
+import type { Evidence } from '../receipts/store.js';
+import type { Change } from '../step/context.js';
+import type { Bench } from './bench.js';
+import { runCheck } from './check-run.js';
+import type { PreparedCell } from './prepared-cell.js';
+import { protectionOf, type Site } from './site.js';
+
+const FAILURES_IN_RECEIPT = 50;
+
+export interface Verified {
+  report: CheckReport;
+  summary: CheckSummary;
+}
+
+/** Runs one check on a change. If it cannot run, a control decides whose doing that is. */
+export async function verifyCheck(
+  bench: Bench,
+  site: Site,
+  cell: PreparedCell,
+  { name, change, evidence }: { name: string; change: Change; evidence: Evidence },
+): Promise<Verified> {
+  const run = (tree: Change | null, suffix = '') =>
+    runCheck(bench, site, cell, { name, change: tree, evidence: evidence.within(`${name}${suffix}`) });
+
+  let report = await run(change);
+  let broken = false;
+  if (report.obstacle) {
+    const patch = cell.oracle && bench.store.read(cell.oracle.patch);
+    const oracle = patch && (await site.baseline.adopt(patch, protectionOf(site.cell, cell.hidden)));
+    const { obstacle } = await run(oracle, '.control');
+    // With no oracle, a base that does not load is the cell's admitted state and no sign of a broken check.
+    const admitted = oracle === null && name === 'acceptance' ? cell.obstacleAtBase : null;
+    broken = obstacle !== null && obstacle.kind !== admitted;
+    if (!broken) report = await run(change, '.again');
+  }
+
+  const { green, detail, failing } = judge(report, name === 'acceptance' ? cell.expectation : null);
+  const shown = failing.slice(0, FAILURES_IN_RECEIPT);
+  return { report, summary: { counts: report.counts, green, detail, failing: shown, broken, dir: report.dir } };
+}

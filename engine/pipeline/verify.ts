@@ -1,0 +1,101 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { invalid, unmet } from '../base/refusal.js';
+import { makeWorkFolder, randomName } from '../base/scratch.js';
+import { removeTree } from '../git/tree-copy.js';
+import type { Admission, Verdict } from '../receipts/data.js';
+import { Store } from '../receipts/store.js';
+import { writeSnapshot } from '../spec/snapshot.js';
+import type { Study } from '../spec/types.js';
+import { admitCell } from './admit.js';
+import { Attempt } from './attempt.js';
+import { Bench, type Registry } from './bench.js';
+import { recordCapture } from './capture.js';
+import { checkRun } from './check.js';
+import { grade } from './grade.js';
+import { gatherFromRepositories } from './materials.js';
+import type { PreparedCell } from './prepared-cell.js';
+import { protectionOf, Site } from './site.js';
+import { refuse } from './start.js';
+
+export interface VerifyRequest {
+  /** May be left out if the study has one cell. */
+  cell?: string;
+  worktree: string;
+  signal?: AbortSignal;
+}
+
+export interface Verification extends Pick<Verdict, 'outcome' | 'reason' | 'detail' | 'flags'> {
+  cell: string;
+  changed: string[];
+  checks: Record<string, Verdict['checks'][string]['counts'] & Pick<Verdict['checks'][string], 'green' | 'failing'>>;
+}
+
+const ARM = 'worktree';
+
+/** Grades any working tree as a trial of one cell would be graded. The tree is only read. */
+export async function verifyWorktree(study: Study, registry: Registry, request: VerifyRequest): Promise<Verification> {
+  const tree = resolve(request.worktree);
+  if (!statSync(tree, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`The worktree ${tree} is not a folder.`);
+  const { plan, footing, problems } = await checkRun(study, registry, {
+    cells: request.cell ? [request.cell] : [],
+    mode: 'admit',
+  });
+  const [id, another] = plan.cells;
+  if (id === undefined || another !== undefined) throw invalid('The study has several cells.', 'Name one with --cell.');
+  refuse(problems);
+
+  const store = new Store(makeWorkFolder('benches', randomName()));
+  let bench: Bench | undefined;
+  try {
+    writeSnapshot(study, store.root);
+    const spec = { ...study.spec, arms: { [ARM]: { agent: 'recorded' as const } } };
+    const hidden = { places: [resolve(study.file, '..'), tree], answers: [] };
+    bench = new Bench({
+      spec,
+      store,
+      registry,
+      bwrap: footing.bwrap,
+      hidden,
+      signal: request.signal ?? new AbortController().signal,
+    });
+    return await gradeTree(bench, await admit(bench, id), tree);
+  } finally {
+    await bench?.close();
+    await removeTree(store.root);
+  }
+}
+
+async function admit(bench: Bench, id: string): Promise<PreparedCell> {
+  let admission: Admission | undefined;
+  await admitCell(bench, bench.cell(id), gatherFromRepositories(bench, []), (entry) => {
+    if (entry.type === 'admission') admission = entry.data;
+  });
+  if (!admission?.prepared)
+    throw unmet(
+      `The cell ${id} is rejected as ${admission?.reason}, so it can grade nothing.`,
+      admission?.detail ?? undefined,
+    );
+  return JSON.parse(bench.store.read(admission.prepared).toString());
+}
+
+async function gradeTree(bench: Bench, prepared: PreparedCell, tree: string): Promise<Verification> {
+  const site = await Site.of(bench, prepared);
+  const attempt = new Attempt(
+    bench,
+    { cell: prepared.id, arm: ARM, repeat: 1, attempt: 1, prepared, prior: null },
+    () => {},
+  );
+  const { full, source, changed, ...rest } = await site.baseline.capture(
+    tree,
+    protectionOf(site.cell, prepared.hidden),
+  );
+  recordCapture(attempt, { full, source, changed, protected: rest.protected });
+  await grade(attempt);
+  const { outcome, reason, detail, flags, checks } = attempt.state.verdict as Verdict;
+  const summaries = Object.entries(checks).map(([name, { counts, green, failing }]) => [
+    name,
+    { ...counts, green, failing },
+  ]);
+  return { cell: prepared.id, outcome, reason, detail, flags, changed, checks: Object.fromEntries(summaries) };
+}

@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Clock } from '../agents/clock.js';
+import { INTERRUPTED, streamsOf } from '../agents/conversation.js';
+import { TRANSCRIPT, Transcript } from '../agents/transcript.js';
+import { codeOf, messageOf } from '../base/refusal.js';
+import { makeWorkFolder, randomName } from '../base/scratch.js';
+import type { StepResult } from '../receipts/data.js';
+import type { Evidence } from '../receipts/store.js';
+import { endLeftovers } from '../sandbox/direct.js';
+import { keepOutFolder } from '../sandbox/kept-files.js';
+import { Services } from '../sandbox/services.js';
+import { isRealCli, isRecorded } from '../spec/agents.js';
+import { fault, ok } from '../step/result.js';
+import { openAgentSession } from './agent-session.js';
+import type { Attempt } from './attempt.js';
+import { adoptRecorded, recordCapture } from './capture.js';
+import { runPhases } from './phases.js';
+import { Site } from './site.js';
+import { Workspace } from './workspace.js';
+
+const ENGINE_DIED = fault('interrupted', 'The engine ended while this attempt was under way.');
+
+/**
+ * Takes an attempt from wherever its receipts stop to its capture. Returns why the capture failed, or null. The
+ * workspace is never removed here: that waits until the receipts are on disk.
+ */
+export async function work(attempt: Attempt): Promise<string | null> {
+  const { bench, job, state } = attempt;
+  const site = await Site.of(bench, job.prepared);
+  const recorded = isRecorded(attempt.arm);
+  if (!job.prior) attempt.begin(recorded ? null : join(makeWorkFolder('attempts'), randomName()));
+  if (recorded) {
+    if (!state.worked) attempt.emit({ type: 'worked', data: { ending: ok(), seconds: null } });
+    if (!state.captured) recordCapture(attempt, await adoptRecorded(attempt, site));
+    return null;
+  }
+
+  const workspace = new Workspace(attempt, site, state.scratch ?? join(bench.dir, 'lost'));
+  if (job.prior) await endLeftovers(workspace.dir);
+  if (state.approved) attempt.emit({ type: 'reopened', data: {} });
+  if (!state.worked) {
+    const ending = job.prior ? await endingAfterBreak(attempt, workspace) : null;
+    if (ending) endWithoutSession(attempt, workspace, ending);
+    else await act(attempt, workspace);
+  }
+  if (state.captured) return null;
+  if (!workspace.exists)
+    return state.worked?.ending.status === 'fault' ? null : `The workspace ${workspace.tree} is gone.`;
+  try {
+    recordCapture(attempt, await workspace.read());
+    return null;
+  } catch (error) {
+    return `The work could not be captured: ${messageOf(error)}. The workspace is kept at ${workspace.tree}.`;
+  }
+}
+
+/** How an attempt that the engine left unfinished ends, or null if its phases can go on with nothing paid twice. */
+async function endingAfterBreak({ bench, state, job }: Attempt, workspace: Workspace): Promise<StepResult | null> {
+  if (!workspace.exists)
+    return job.prior?.approved ? fault('interrupted', `The held workspace ${workspace.tree} is gone.`) : ENGINE_DIED;
+  if (state.openTurns > 0) return ENGINE_DIED;
+  if (job.prior?.approved) return null;
+  for (const use of bench.spec.phases) {
+    const step = state.steps[use.name];
+    if (step?.result?.status === 'ok') continue;
+    if (step?.result) return step.result;
+    // Workers that ran in a service died with the engine, and the agent does not know.
+    if (Object.keys(bench.spec.services).length > 0) return ENGINE_DIED;
+    return !step || (await bench.step(use)).resumable ? null : ENGINE_DIED;
+  }
+  return ok();
+}
+
+/** After a crash only the turns' own times are known. */
+const chargedSoFar = ({ state }: Attempt): number =>
+  Math.max(
+    state.charged,
+    state.turns.reduce((sum, { role, seconds }) => sum + (role === 'arm' ? seconds : 0), 0),
+  );
+
+function endWithoutSession(attempt: Attempt, workspace: Workspace, ending: StepResult): void {
+  const evidence = attempt.evidence();
+  const turns = attempt.state.turns.filter(({ role }) => role === 'arm').length;
+  for (const name of [TRANSCRIPT, ...Object.values(streamsOf(turns + 1))]) evidence.stream(name);
+  const seconds = attempt.state.openTurns > 0 ? null : chargedSoFar(attempt);
+  recordWorked(attempt, workspace, evidence, { ending, seconds, notes: [] });
+}
+
+function recordWorked(
+  attempt: Attempt,
+  workspace: Workspace,
+  evidence: Evidence,
+  { ending, seconds, notes }: { ending: StepResult; seconds: number | null; notes: string[] },
+): void {
+  const { redactor } = attempt.bench;
+  const own = join(workspace.dir, 'own');
+  const all = [...notes, ...(existsSync(own) ? keepOutFolder(own, evidence, redactor) : [])];
+  const data = redactor.json({ ending, seconds, ...(all.length > 0 ? { notes: all } : {}) });
+  attempt.emit({ type: 'worked', data, files: evidence.take() });
+}
+
+/** Opens the session, runs services and phases, and harvests and closes on every way out. */
+async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
+  const { bench, job, arm } = attempt;
+  const { spec } = bench;
+  const evidence = attempt.evidence();
+  const transcript = new Transcript(evidence.stream(TRANSCRIPT), bench.redactor);
+  const clock = new Clock(spec.limits.time, chargedSoFar(attempt));
+  const notes: string[] = [];
+
+  const run = async (): Promise<StepResult> => {
+    if (!job.prior) await workspace.create();
+    const counts = { TRIAL_REPEAT: String(job.repeat), TRIAL_ATTEMPT: String(job.attempt) };
+    // A real CLI shares its session with services and phases, so none of them is told the cell or the arm.
+    const env = isRealCli(arm) ? counts : { ...counts, TRIAL_CELL: job.cell, TRIAL_ARM: job.arm };
+    const linger = Object.keys(spec.services).length > 0;
+    const session = await openAgentSession(bench, arm, { dir: workspace.dir, transcript, env, linger });
+    const services = new Services(session, evidence);
+    try {
+      const unready = await services.start(spec.services, bench.signal);
+      if (unready) return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', unready);
+      clock.resume();
+      return await runPhases({ attempt, workspace, session, transcript, clock }).finally(() => clock.pause());
+    } finally {
+      notes.push(...(await services.harvest().catch((error) => [messageOf(error)])));
+      await session.close();
+    }
+  };
+  const ending = await run().catch((error) => {
+    // With no room for receipts the run cannot go on. The workspace stays for `resume`.
+    if (codeOf(error) === 'ENOSPC') throw error;
+    return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', messageOf(error));
+  });
+  recordWorked(attempt, workspace, evidence, { ending, seconds: clock.elapsed, notes });
+}
