@@ -103,8 +103,10 @@ export class Scheduler {
   async #advance(id: TrialId, prior: AttemptState | null): Promise<void> {
     const prepared = this.cells.get(id.cell) as PreparedCell;
     const attempt = prior?.attempt ?? (this.#last(id)?.attempt ?? 0) + 1;
+    // The log's state moves on with each receipt, and a job must keep saying how it was found.
+    const job = { ...id, attempt, prepared, prior: structuredClone(prior) };
     try {
-      await this.execute({ ...id, attempt, prepared, prior }, (entry) => void this.log.append(entry));
+      await this.execute(job, (entry) => void this.log.append(entry));
     } catch (error) {
       if (error !== this.bench.signal.reason) throw error;
     } finally {
