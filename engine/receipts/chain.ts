@@ -56,26 +56,29 @@ export function scanChain(root: string, visit: (receipt: Receipt) => void): Chai
   const head = readHead(root);
   const chain: Chain = { count: 0, hash: null, bytes: 0, torn: false, problems: [] };
   const changed = new Set<number>();
+  let malformed: number | undefined;
   for (const { line, whole } of linesOf(join(root, LOG))) {
     chain.torn = !whole;
     if (!whole) break;
     const seq = chain.count + 1;
     const receipt = parseJson(line.toString());
-    if (!isRecord(receipt) || receipt.seq !== seq) changed.add(seq);
-    else if (receipt.prev !== chain.hash) changed.add(Math.max(1, seq - 1));
+    if (!isRecord(receipt) || receipt.seq !== seq) {
+      malformed ??= seq;
+      changed.add(seq);
+    } else if (receipt.prev !== chain.hash) changed.add(Math.max(1, seq - 1));
     else if (changed.size === 0) visit(receipt as Receipt);
     Object.assign(chain, { count: seq, hash: sha256(line), bytes: chain.bytes + line.length + 1 });
     if (head?.count === seq && head.hash !== chain.hash) changed.add(seq);
   }
-  chain.problems = [...describeChange(changed), ...describeHead(head, chain.count)];
+  chain.problems = [...describeChange(changed, malformed), ...describeHead(head, chain.count)];
   return chain;
 }
 
-function describeChange(changed: Set<number>): Problem[] {
+function describeChange(changed: Set<number>, malformed: number | undefined): Problem[] {
   const [first] = changed;
   if (first === undefined) return [];
   // An edit to a receipt's own `prev` breaks two links, and the first of them accuses the receipt before it.
-  const line = changed.has(first + 1) && !changed.has(first + 2) ? first + 1 : first;
+  const line = first !== malformed && changed.has(first + 1) && !changed.has(first + 2) ? first + 1 : first;
   return [{ file: LOG, line, message: `Receipt ${line} is not the one that was written: the hash chain breaks here.` }];
 }
 
