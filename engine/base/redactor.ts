@@ -1,3 +1,5 @@
+import { isRecord } from './json.js';
+
 const MARK = '[redacted]';
 /** Anything shorter would match ordinary text. */
 const SHORTEST = 4;
@@ -39,10 +41,14 @@ export class Redactor {
     return this.#pattern ? this.bytes(Buffer.from(text)).toString() : text;
   }
 
-  /** Redacts every string in a JSON value. */
+  /** Redacts every string in a JSON value, keys included. */
   json<T>(value: T): T {
     if (!this.#pattern || value === undefined) return value;
-    return JSON.parse(JSON.stringify(value), (_key, inner) => (typeof inner === 'string' ? this.text(inner) : inner));
+    return JSON.parse(JSON.stringify(value), (_key, inner) => {
+      if (typeof inner === 'string') return this.text(inner);
+      if (!isRecord(inner)) return inner;
+      return Object.fromEntries(Object.entries(inner).map(([key, item]) => [this.text(key), item]));
+    });
   }
 
   /** Redacts across chunk boundaries, by holding back an ending that could be the start of a secret. */
