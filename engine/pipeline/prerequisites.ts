@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { adapterFor } from '../agents/registry.js';
 import { isWithin } from '../base/files.js';
 import type { Problem } from '../base/refusal.js';
@@ -108,9 +109,24 @@ export async function stepProblems(
   return problems;
 }
 
+const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
+
+function isWritableFolder(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK | constants.W_OK);
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
 export function rootProblems(root: string): Problem[] {
-  const stat = statSync(root, { throwIfNoEntry: false });
-  if (!stat || (stat.isDirectory() && readdirSync(root).length === 0)) return [];
+  const nearest = nearestExisting(resolve(root));
+  if (!isWritableFolder(nearest)) {
+    const message = `The root ${root} cannot be used: ${nearest} is not a folder that you can write to.`;
+    return [{ message, remedy: 'Choose another --root.' }];
+  }
+  if (!existsSync(root) || readdirSync(root).length === 0) return [];
   const remedy = existsSync(`${root}/receipts.jsonl`)
     ? `Choose another --root, or continue that run with "fairtrial resume ${root}".`
     : 'Choose a new or empty folder with --root.';
