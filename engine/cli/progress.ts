@@ -51,7 +51,9 @@ export class Progress {
       }
     }
     const line = this.#take(receipt);
-    this.display.update(this.#cells, this.#trials, line && oneLine(line, 240));
+    // That line ends with the path of the only copy of the work.
+    const uncaptured = receipt.type === 'verdict' && receipt.data.reason === 'capture';
+    this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240));
   };
 
   close(): Promise<void> {
