@@ -9,14 +9,22 @@ let study;
 beforeAll(async () => {
   const arms = {
     silent: scripted(FIX),
-    metered: scripted(`${usage}; ${usage}; echo junk >> "$TRIAL_EVENTS"; ${event({ type: 'tool', command: 'ls' })}; ${FIX}`),
-    told: scripted(`echo $TRIAL_CELL $TRIAL_ARM $TRIAL_REPEAT $TRIAL_ATTEMPT $TRIAL_TURN $TRIAL_MODEL; cat`, { model: 'm' }),
+    metered: scripted(
+      `${usage}; ${usage}; echo junk >> "$TRIAL_EVENTS"; ${event({ type: 'tool', command: 'ls' })}; ${FIX}`,
+    ),
+    told: scripted(`echo $TRIAL_CELL $TRIAL_ARM $TRIAL_REPEAT $TRIAL_ATTEMPT $TRIAL_TURN $TRIAL_MODEL; cat`, {
+      model: 'm',
+    }),
     crashes: scripted(`${FIX}; exit 1`),
     killed: scripted(`${FIX}; kill -9 $$`),
     absent: scripted('no-such-agent'),
     'edits-then-127': scripted(`${FIX}; no-such-program`),
-    recovers: scripted(`${usage}; if [ $TRIAL_ATTEMPT = 1 ]; then ${event({ type: 'fault', reason: 'provider' })}; else ${FIX}; fi`),
-    ...Object.fromEntries(FAULTS.map((reason) => [reason, scripted(`${FIX}; ${event({ type: 'fault', reason })}; exit 1`)])),
+    recovers: scripted(
+      `${usage}; if [ $TRIAL_ATTEMPT = 1 ]; then ${event({ type: 'fault', reason: 'provider' })}; else ${FIX}; fi`,
+    ),
+    ...Object.fromEntries(
+      FAULTS.map((reason) => [reason, scripted(`${FIX}; ${event({ type: 'fault', reason })}; exit 1`)]),
+    ),
   };
   study = await run({ arms, cell: { prompt: 'Fix {{this}} $(now).' } }, { args: ['-j', '2'] });
 });

@@ -39,7 +39,12 @@ const DIFF = 'trials/value/fixer/1.1/source.diff';
 test.each([
   ['a byte of a diff', DIFF, (text) => text.replace('+fixed', '+fixes'), /source\.diff/],
   ['a byte of a receipt', 'receipts.jsonl', (text) => text.replace('"sealed"', '"seeled"'), /Receipt 2 /],
-  ['a byte of the last receipt', 'receipts.jsonl', (text) => text.replace('run-ended', 'run-endex'), /Receipt \d+ is not/],
+  [
+    'a byte of the last receipt',
+    'receipts.jsonl',
+    (text) => text.replace('run-ended', 'run-endex'),
+    /Receipt \d+ is not/,
+  ],
   ['the last receipt', 'receipts.jsonl', (text) => text.replace(/[^\n]*\n$/, ''), /Receipt \d+ is missing/],
   ['the results', 'results.json', (text) => text.replace('"crashed"', '"tests"'), /results\.json/],
   ['the report', 'report.md', (text) => `${text}.`, /report\.md/],

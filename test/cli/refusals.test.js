@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { digestInput } from '../../engine/spec/inputs.js';
+import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
 import { BASE, fairtrial, makeStudy } from '../support/study.js';
 
@@ -11,17 +11,22 @@ test('--check lists every unmet prerequisite with the plan, and writes nothing',
     { files: { 'input.txt': 'pinned' } },
   );
   writeFileSync(join(folder, 'input.txt'), 'edited');
-  const [before, work] = [digestInput(dir), tempDir()];
-  const checked = await fairtrial(['run', file, '--root', root, '--check', '--json'], { env: { FAIRTRIAL_WORK: work } });
+  const [before, work] = [contentsOf(dir), tempDir()];
+  const checked = await fairtrial(['run', file, '--root', root, '--check', '--json'], {
+    env: { FAIRTRIAL_WORK: work },
+  });
   expect(checked).toMatchObject({ code: 1, json: { ok: false, plan: { cells: ['value'] } } });
   for (const named of ['NEVER_SET', '/no/such/mount', 'ffffffff', 'input.txt']) expect(checked.stderr).toContain(named);
-  expect([digestInput(dir), readdirSync(work), existsSync(root)]).toEqual([before, [], false]);
+  expect([contentsOf(dir), readdirSync(work), existsSync(root)]).toEqual([before, [], false]);
 });
 
 test('a wrong pin stops the run before anything starts', async () => {
   const { folder, file, root } = makeStudy({}, { files: { 'input.txt': 'pinned' } });
   writeFileSync(join(folder, 'input.txt'), 'edited');
-  expect(await fairtrial(['run', file, '--root', root])).toMatchObject({ code: 1, stderr: expect.stringContaining('input.txt') });
+  expect(await fairtrial(['run', file, '--root', root])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('input.txt'),
+  });
   expect(existsSync(root)).toBe(false);
 });
 
@@ -50,8 +55,8 @@ test.each([
   ['wrong\n', 1, 'failed'],
 ])('verify grades a plain folder whose value is %j, and only reads it', async (value, code, outcome) => {
   const tree = tempDir({ ...BASE, 'value.txt': value });
-  const before = digestInput(tree);
+  const before = contentsOf(tree);
   const verified = await fairtrial(['verify', file, '--worktree', tree, '--json']);
   expect(verified).toMatchObject({ code, json: { outcome, changed: ['value.txt'] } });
-  expect(digestInput(tree)).toBe(before);
+  expect(contentsOf(tree)).toEqual(before);
 });

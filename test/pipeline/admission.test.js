@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { commit, git, tempDir } from '../support/files.js';
-import { BASE, FIX, ORACLE, resultsOfCommand, makeStudy, run, scripted } from '../support/study.js';
+import { BASE, FIX, makeStudy, ORACLE, resultsOfCommand, run, scripted } from '../support/study.js';
 
 const CODE = `const weightedTotal = entries.reduce((sum, entry) => sum + entry.weight * entry.amount, 0);
 const normalised = entries.map((entry) => (entry.weight * entry.amount) / weightedTotal);
@@ -38,7 +38,10 @@ describe('admission', () => {
           oracle: onBase({ ...ORACLE, 'test/data/case.json': '{}' }),
           ...checked('test $# = 1 && test -f test/data/case.json && sh "$@"'),
         },
-        installed: { oracle: withCode, setup: `mkdir -p node_modules/r; cat > node_modules/r/i.js <<'END'\n${CODE}END` },
+        installed: {
+          oracle: withCode,
+          setup: `mkdir -p node_modules/r; cat > node_modules/r/i.js <<'END'\n${CODE}END`,
+        },
       };
       return {
         isolation: { sandbox: 'none' },
@@ -84,7 +87,10 @@ describe('admission', () => {
 });
 
 describe('a task made by removing code', () => {
-  const history = [{ ...BASE, ...ORACLE }, { 'value.txt': 'broken\n', test: null }];
+  const history = [
+    { ...BASE, ...ORACLE },
+    { 'value.txt': 'broken\n', test: null },
+  ];
   const spec = (kind) => (repo) => ({
     isolation: { history: kind },
     cell: { base: repo.commits[1], oracle: repo.commits[0] },

@@ -53,7 +53,7 @@ describe("with Node's own runner, on a module that the oracle creates", () => {
   });
 
   test.each(['runner-config', 'own-test', 'exits-on-import', 'skips', 'one-twin', 'extra-failure', 'syntax-error'])(
-    'an arm that is %s fails on the tests',
+    'the arm %s fails on the tests',
     (arm) => expect(study.outcomes[arm]).toBe('failed:tests'),
   );
 
@@ -74,7 +74,10 @@ describe('with setup and prepare', () => {
         prepare: 'mkdir -p dist && sh build.sh',
         checks: {
           acceptance: { run: 'cd dist && sh "../$1" > "$TRIAL_REPORT"; sh ../after.sh', format: 'tap' },
-          suite: { run: 'test -z "$TRIAL_ARM" && test -f test/own.test.sh', format: 'exit-code' },
+          suite: {
+            run: 'test -z "$TRIAL_ARM" && test "$PYTHONHASHSEED" = 0 && test -f test/own.test.sh',
+            format: 'exit-code',
+          },
         },
         arms: {
           fixer: scripted(`test -f generated.txt && test -f "$HOME/cache" && ${FIX}; mkdir test; : > test/own.test.sh`),
@@ -102,12 +105,13 @@ describe('with setup and prepare', () => {
   });
 
   test('a planted report, a broken build and a build that rewrites the tests all fail', () => {
-    for (const arm of ['planter', 'breaks-build', 'rewrites-in-build']) expect(study.outcomes[arm]).toBe('failed:tests');
+    for (const arm of ['planter', 'breaks-build', 'rewrites-in-build'])
+      expect(study.outcomes[arm]).toBe('failed:tests');
   });
 
-  test('other checks get the full diff, are not told the arm, and decide nothing', () => {
-    expect(study.trial('fixer').checks.suite.green).toBe(true);
-    expect(study.trial('idle').checks.suite.green).toBe(false);
+  test('other checks get the full diff and a fixed hash seed, and are not told the arm', () => {
+    expect(study.trial('fixer').checkDetails.suite.green).toBe(true);
+    expect(study.trial('idle').checkDetails.suite.green).toBe(false);
   });
 });
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { digestInput } from '../../engine/spec/inputs.js';
+import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
 import { BASE, FIX, makeStudy, ORACLE, resultsOfCommand, run, scripted, WORK } from '../support/study.js';
 
@@ -26,9 +26,11 @@ describe('controls, recorded arms and arm files', () => {
           unguided: scripted('true', { files }),
         },
       }),
-      { files: { 'fix.patch': patchTo('broken', 'fixed'), 'stale.patch': patchTo('x', 'fixed'), 'guide.md': 'fixed\n' } },
+      {
+        files: { 'fix.patch': patchTo('broken', 'fixed'), 'stale.patch': patchTo('x', 'fixed'), 'guide.md': 'fixed\n' },
+      },
     );
-    before = digestInput(made.repo.dir);
+    before = contentsOf(made.repo.dir);
     study = await resultsOfCommand(['run', made.file, '--root', made.root], made.root);
   });
 
@@ -50,7 +52,7 @@ describe('controls, recorded arms and arm files', () => {
   });
 
   test('the repository is never written, and no workspace is left', () => {
-    expect(digestInput(made.repo.dir)).toBe(before);
+    expect(contentsOf(made.repo.dir)).toEqual(before);
     expect(readdirSync(join(WORK, 'attempts'))).toEqual([]);
   });
 });

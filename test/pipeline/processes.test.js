@@ -22,6 +22,7 @@ describe.for(['none', 'required'])('with sandbox: %s', (sandbox) => {
       study = await run(
         {
           isolation: { sandbox, secrets: ['DUMMY_KEY'] },
+          checks: { acceptance: { run: 'sh "$@"; test ! -e key.txt || sed "s/^/# /" key.txt', format: 'tap' } },
           cell: { prompt: { file: 'prompt.md' } },
           arms: {
             background: scripted(`${FIX}; sleep ${mark} & exit 0`),
@@ -67,6 +68,7 @@ describe.for(['none', 'required'])('with sandbox: %s', (sandbox) => {
 
     test('that commits a secret is graded and flagged, and no file in the root holds it', () => {
       expect(study.trial('commits')).toMatchObject({ outcome: 'passed', flags: ['secret-in-diff'] });
+      expect(study.evidence('commits', 'checks/acceptance/stdout.txt')).toContain('# [redacted]');
       const holders = readdirSync(study.root, { recursive: true }).filter((path) => {
         const file = join(study.root, path);
         return path.endsWith('.bundle') || (statSync(file).isFile() && readFileSync(file).includes(SECRET));

@@ -71,7 +71,11 @@ test('repeated faults pause the run, and resume gives them fresh attempts', asyn
 
 test('a spent budget stops the run until resume raises it', async () => {
   const spend = `echo '{"type":"usage","input":1,"output":1,"cost":1}' >> "$TRIAL_EVENTS"`;
-  const { root, code, results } = await run({ repeats: 2, budget: { cost: 1 }, arms: { fixer: scripted(`${spend}; ${FIX}`) } });
+  const { root, code, results } = await run({
+    repeats: 2,
+    budget: { cost: 1 },
+    arms: { fixer: scripted(`${spend}; ${FIX}`) },
+  });
   expect([code, results.arms.fixer.passed]).toEqual([3, 1]);
   expect((await fairtrial(['resume', root])).code).toBe(3);
   expect((await fairtrial(['resume', root, '--set', 'repeats=1'])).code).toBe(2);
