@@ -41,6 +41,8 @@ export interface Needs {
   /** The default allowlist. */
   hosts: string[];
   mounts: string[];
+  /** Hosts that the CLI calls by itself and can do without. A refusal of one is logged, and is no reach. */
+  routine?: string[];
 }
 
 /** Drives one kind of agent. */

@@ -23,8 +23,8 @@ export type Happening = { at?: string } & (
     }
   | ({ type: 'usage' } & Usage)
   | { type: 'fault'; reason: string; text?: string }
-  /** The proxy refused a connection. */
-  | { type: 'refusal'; host: string }
+  /** The proxy refused a connection. `routine`: the CLI calls that host by itself, whatever the model does. */
+  | { type: 'refusal'; host: string; routine?: true }
   | { type: 'notice'; text: string }
 );
 

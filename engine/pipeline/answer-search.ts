@@ -26,7 +26,7 @@ export async function findAnswer(bench: Bench, site: Site, oracle: Change): Prom
   for (const { path } of atBase) found.delete(`${tree}/${path}`);
   const shown = (file: string) =>
     isWithin(tree, file) ? relative(tree, file) : isWithin(site.home, file) ? `~/${relative(site.home, file)}` : file;
-  const visible = (file: string) => shown(file) !== file || !bench.machine.view?.conceals(file, mounts);
+  const visible = (file: string) => shown(file) !== file || !bench.machine.view.conceals(file, mounts);
 
   return [...new Set(sought.map(({ path }) => path))]
     .flatMap((path) => {

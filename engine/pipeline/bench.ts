@@ -12,6 +12,7 @@ import { inputsDir } from '../spec/snapshot.js';
 import type { Arm, Cell, Spec, StepUse } from '../spec/types.js';
 import type { AnyStep } from '../step/define.js';
 import { loadStep } from '../step/load.js';
+import { type Canary, plantCanary } from './canary.js';
 import { Inputs } from './inputs.js';
 import type { Site } from './site.js';
 
@@ -41,6 +42,8 @@ export class Bench {
   readonly redactor = new Redactor();
   readonly inputs: Inputs;
   readonly machine: Machine;
+  /** It lies in the root, and here beside the checks' trees. */
+  readonly canary: Canary;
   readonly sites = new Once<Site>();
   /** Checks' own runners, by their `setup`. */
   readonly tools = new Once<string>();
@@ -59,6 +62,7 @@ export class Bench {
     for (const password of networkPasswords()) this.redactor.add(password);
     this.#cells = new Map(spec.cells.map((cell) => [cell.id, cell]));
     this.inputs = new Inputs(spec, inputsDir(store.root), join(this.dir, 'inputs'));
+    this.canary = plantCanary(store, [this.dir]);
     const answers = [...hidden.answers, store.root, workFolder()];
     this.machine = new Machine(this.dir, options.bwrap, { ...hidden, answers }, this.redactor);
   }

@@ -6,7 +6,7 @@ import { protectionOf, type Site } from './site.js';
 const PATHS_IN_RECEIPT = 200;
 const NO_CHANGE: Diffs = { full: Buffer.alloc(0), source: Buffer.alloc(0), changed: [], protected: [] };
 
-type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable'>;
+type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable' | 'foreign'>;
 
 /** Saves an attempt's diffs and commits, and writes its `captured` receipt. */
 export function recordCapture(attempt: Attempt, work: Work): void {
@@ -44,6 +44,7 @@ export function recordCapture(attempt: Attempt, work: Work): void {
     commits,
     notes,
     unappliable: work.unappliable,
+    foreign: work.foreign?.length ? work.foreign : undefined,
   };
   attempt.emit({ type: 'captured', data: redactor.json(data), files: evidence.take() });
 }

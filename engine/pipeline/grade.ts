@@ -5,6 +5,7 @@ import type { Change, GradeContext, StepChecks } from '../step/context.js';
 import { fault, ok } from '../step/result.js';
 import type { Attempt } from './attempt.js';
 import { runCheck } from './check-run.js';
+import { inspectAttempt } from './inspection.js';
 import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
 import { SideSession } from './side-session.js';
 import { Site } from './site.js';
@@ -19,8 +20,11 @@ export async function grade(attempt: Attempt, captureProblem: string | null = nu
   const evidence = attempt.evidence();
   const checks: Record<string, CheckSummary> = {};
 
+  const { breach, forensics, flags: found } = await inspectAttempt(attempt);
+
   let ruling: Ruling;
-  if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
+  if (breach) ruling = { outcome: 'withdrawn', reason: 'breach', detail: breach, stage: 'grade' };
+  else if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
   else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
   else {
     const own = evidence.within(state.gradings === 0 ? 'checks' : `checks.${state.gradings + 1}`);
@@ -31,8 +35,12 @@ export async function grade(attempt: Attempt, captureProblem: string | null = nu
   }
 
   const raised = Object.values(state.steps).flatMap(({ result }) => result?.flags ?? []);
-  const flags = [...new Set([...flagsOf(bench.cell(job.cell), attempt.arm, captured), ...raised])];
-  attempt.emit({ type: 'verdict', data: bench.redactor.json({ ...ruling, flags, checks }), files: evidence.take() });
+  const flags = [...new Set([...flagsOf(bench.cell(job.cell), attempt.arm, captured), ...found, ...raised])];
+  attempt.emit({
+    type: 'verdict',
+    data: bench.redactor.json({ ...ruling, flags, checks, forensics }),
+    files: evidence.take(),
+  });
 }
 
 async function examine(

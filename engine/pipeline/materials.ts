@@ -47,7 +47,7 @@ export function gatherFromRepositories(bench: Bench, arms: string[]): Gather {
     sources.get(digestJson(repo), async () => {
       const location = typeof repo === 'string' ? repo : await buildRepo(bench, repo.run, evidence);
       const source = await openSource(location, makeWorkFolder('cache', 'fetched'));
-      bench.machine.view?.hide({ places: [], answers: source.dirs });
+      bench.machine.view.hide({ places: [], answers: source.dirs });
       return source;
     });
 

@@ -35,3 +35,12 @@ export const filesOf = (cell: PreparedCell): FileRef[] => [
   ...Object.values(cell.recorded).map(({ patch }) => patch),
   ...cell.hidden.flatMap(({ file }) => file ?? []),
 ];
+
+/** The commits that hold a solution. No workspace may have them. */
+export const solutionsOf = ({ oracle, recorded }: Materials): string[] => [
+  ...new Set([
+    ...(oracle?.commit ? [oracle.commit] : []),
+    // One with no commits of its own is base, or an ancestor of it.
+    ...Object.values(recorded).flatMap(({ commit, commits }) => (commit && commits.length > 0 ? commit : [])),
+  ]),
+];

@@ -4,10 +4,12 @@ import { type Problem, Refusal } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 import { lockRoot } from '../receipts/lock.js';
 import { ReceiptLog } from '../receipts/log.js';
+import { Evidence, Store } from '../receipts/store.js';
 import type { Results } from '../scoring/results/schema.js';
 import { writeSnapshot } from '../spec/snapshot.js';
 import type { Study } from '../spec/types.js';
 import type { Registry } from './bench.js';
+import { CANARY, newCanary } from './canary.js';
 import { checkRun, type RunRequest } from './check.js';
 import { publish } from './publish.js';
 import { type Controls, sit } from './sitting.js';
@@ -56,6 +58,7 @@ export async function startRun(study: Study, registry: Registry, request: RunReq
   const open = () => {
     try {
       files = writeSnapshot(study, root);
+      files[CANARY] = new Evidence(new Store(root), '.').write(CANARY, `${newCanary()}\n`).sha256;
     } catch (error) {
       rmSync(join(root, 'study'), { recursive: true, force: true });
       throw error;

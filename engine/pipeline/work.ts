@@ -10,12 +10,14 @@ import type { Evidence } from '../receipts/store.js';
 import { endLeftovers } from '../sandbox/direct.js';
 import { keepOutFolder } from '../sandbox/kept-files.js';
 import { Services } from '../sandbox/services.js';
+import type { Session } from '../sandbox/session.js';
 import { isRealCli, isRecorded } from '../spec/agents.js';
 import { fault, ok } from '../step/result.js';
-import { openAgentSession } from './agent-session.js';
+import { openAgentSession, proveAgentSession, whyUnproven } from './agent-session.js';
 import type { Attempt } from './attempt.js';
 import { adoptRecorded, recordCapture } from './capture.js';
 import { runPhases } from './phases.js';
+import { solutionsOf } from './prepared-cell.js';
 import { Site } from './site.js';
 import { Workspace } from './workspace.js';
 
@@ -48,7 +50,11 @@ export async function work(attempt: Attempt): Promise<string | null> {
   if (!workspace.exists)
     return state.worked?.ending.status === 'fault' ? null : `The workspace ${workspace.tree} is gone.`;
   try {
-    recordCapture(attempt, await workspace.read());
+    const captured = await workspace.read();
+    recordCapture(attempt, {
+      ...captured,
+      foreign: await site.baseline.holds(workspace.tree, solutionsOf(job.prepared)),
+    });
     return null;
   } catch (error) {
     return `The work could not be captured: ${messageOf(error)}. The workspace is kept at ${workspace.tree}.`;
@@ -100,6 +106,18 @@ function recordWorked(
   attempt.emit({ type: 'worked', data, files: evidence.take() });
 }
 
+/** Writes the `opened` receipt. Returns why no agent may start, or null. */
+async function prove(attempt: Attempt, session: Session): Promise<string | null> {
+  const { bench, job, arm } = attempt;
+  // An agent that has already worked here may have removed its own history.
+  const commits = { absent: solutionsOf(job.prepared), present: job.prior ? null : job.prepared.sealed.head };
+  const proof = await proveAgentSession(bench, arm, session, commits);
+  const { workspace, home, inputs } = session.seen;
+  bench.signal.throwIfAborted();
+  attempt.emit({ type: 'opened', data: { workspace, home, inputs, proof } });
+  return proof && whyUnproven(proof);
+}
+
 /** Opens the session, runs services and phases, and harvests and closes on every way out. */
 async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
   const { bench, job, arm } = attempt;
@@ -118,7 +136,8 @@ async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
     const session = await openAgentSession(bench, arm, { dir: workspace.dir, transcript, env, linger });
     const services = new Services(session, evidence);
     try {
-      const unready = await services.start(spec.services, bench.signal);
+      const unproven = await prove(attempt, session);
+      const unready = unproven ?? (await services.start(spec.services, bench.signal));
       if (unready) return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', unready);
       clock.resume();
       return await runPhases({ attempt, workspace, session, transcript, clock }).finally(() => clock.pause());

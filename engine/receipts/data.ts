@@ -2,6 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import type { Json } from '../base/json.js';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { Counts } from '../checks/types.js';
+import { Forensics } from './isolation.js';
 
 /* The values that receipts carry and that results repeat. */
 
@@ -80,6 +81,8 @@ export const Capture = Closed({
   notes: Texts,
   /** Why a recorded patch does not fit its base. */
   unappliable: Type.Optional(Text),
+  /** Commits of the oracle or of a recorded arm that the workspace holds. */
+  foreign: Type.Optional(Texts),
 });
 export type Capture = Static<typeof Capture>;
 
@@ -107,6 +110,7 @@ export const Verdict = Closed({
   stage: OneOf(['work', 'grade']),
   flags: Texts,
   checks: MapOf(CheckSummary),
+  forensics: Type.Optional(Forensics),
 });
 export type Verdict = Static<typeof Verdict>;
 

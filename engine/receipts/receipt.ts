@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Verdict } from './data.js';
+import { Opened } from './isolation.js';
 
 const Text = Type.String();
 const Texts = Type.Array(Text);
@@ -45,6 +46,8 @@ export const RECEIPT_DATA = {
   admission: Admission,
   /** `scratch` names the attempt's folder on the machine that runs it. */
   'attempt-started': Closed({ dir: Text, scratch: Nullable(Text) }),
+  /** The attempt's session is open, and no agent has started in it. */
+  opened: Opened,
   started: Closed({ uses: Text }),
   /** What a step gave to `record`. */
   event: AnyJson,

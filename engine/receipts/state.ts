@@ -28,6 +28,7 @@ export interface AttemptState {
   turns: (Turn & { step: string | null; at: string })[];
   /** Turns that started and never ended. Their usage is unknown. */
   openTurns: number;
+  opened: DataOf<'opened'> | null;
   worked: DataOf<'worked'> | null;
   captured: Capture | null;
   verdict: Verdict | null;
@@ -112,6 +113,7 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   steps: {},
   turns: [],
   openTurns: 0,
+  opened: null,
   worked: null,
   captured: null,
   verdict: null,
@@ -123,6 +125,9 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
 export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
   attempt.lastAt = receipt.at;
   switch (receipt.type) {
+    case 'opened':
+      attempt.opened = receipt.data;
+      break;
     case 'turn-started':
       attempt.openTurns += 1;
       break;

@@ -5,6 +5,7 @@ import { runCommand } from './reproduce.js';
 import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
 import { comparisonsTable, tagsTable } from './tables/comparisons.js';
+import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import { budgetTable, ledgerTable, meansTable, modelsTable } from './tables/usage.js';
@@ -33,6 +34,9 @@ export function viewOf(results: Results) {
     admitted: admittedTable(results),
     rejected: rejectedTable(results),
     cellCaveats: cellCaveatsTable(results),
+    reaches: reachesTable(results),
+    timeline: timelineTable(results),
+    identity: identityTable(results),
     faults: faultsTable(results),
     flags: flagsTable(results),
     captureNotes: captureNotesTable(results),
@@ -56,6 +60,7 @@ export function viewOf(results: Results) {
     repeats: run.repeats > 1 ? String(run.repeats) : null,
     hasBounds: armsOf(results).some(hasTrialsOutside),
     hasAdmission: Boolean(tables.admitted ?? tables.rejected),
+    isolation: isolationSummary(results),
     baseOnly: isolation.history === 'base-only',
     vary: results.vary?.join(', ') ?? null,
     command: runCommand(results),

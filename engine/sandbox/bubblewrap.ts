@@ -31,7 +31,7 @@ export interface SandboxOptions {
   network: Network;
   mounts: string[];
   linger?: boolean;
-  onRefusal?(host: string): void;
+  onRefusal?(hostname: string, port: number): void;
 }
 
 /*

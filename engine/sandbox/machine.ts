@@ -20,7 +20,7 @@ export interface SessionOptions extends Partial<Pick<Folders, 'workspace' | 'hom
   env: Record<string, string>;
   /** Leftover processes live until the session closes. */
   linger?: boolean;
-  onRefusal?(host: string): void;
+  onRefusal?(hostname: string, port: number): void;
 }
 
 /** A sandbox's loopback is its own, so any port is free there. */
@@ -38,7 +38,7 @@ function freePort(): Promise<number> {
 
 /** Opens sessions on this machine, all sandboxed or all not. */
 export class Machine {
-  readonly view: View | null;
+  readonly view: View;
   readonly #pipes: PipeSupply;
   readonly #inherited = inheritedEnvironment();
 
@@ -49,7 +49,7 @@ export class Machine {
     hidden: Hidden,
     private readonly redactor: Redactor,
   ) {
-    this.view = bwrap ? new View(join(dir, 'etc'), hidden) : null;
+    this.view = new View(join(dir, 'etc'), hidden);
     this.#pipes = new PipeSupply(join(dir, 'pipes'));
   }
 
@@ -57,7 +57,7 @@ export class Machine {
     const { bwrap, view } = this;
     const host = makeFolders(options.dir, options);
     const control = join(options.dir, 'control');
-    const sandboxed = bwrap !== null && view !== null;
+    const sandboxed = bwrap !== null;
     const onHostNetwork = !sandboxed || options.network === 'host';
     // A check's runner is installed where it will later be found.
     const workspace = host.workspace === host.tools ? NEUTRAL.tools : NEUTRAL.workspace;

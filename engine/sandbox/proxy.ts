@@ -39,12 +39,12 @@ export class AllowlistProxy {
     private readonly folder: number,
   ) {}
 
-  static async listen(control: string, allowlist: string[], onRefusal?: (host: string) => void) {
+  static async listen(control: string, allowlist: string[], onRefusal?: (hostname: string, port: number) => void) {
     const proxy = new Server({
       prepareRequestFunction: ({ hostname, port, isHttp }) => {
         const entry = allowedBy(allowlist, hostname, Number(port));
         if (entry === undefined) {
-          onRefusal?.(`${hostname}:${port}`);
+          onRefusal?.(hostname, Number(port));
           throw new RequestError(`${hostname}:${port} is not on the allowlist.`, 403);
         }
         const upstreamProxyUrl = upstreamFor(hostname, isHttp);
@@ -52,6 +52,10 @@ export class AllowlistProxy {
         return { upstreamProxyUrl, dnsLookup: guarded ? (lookupElsewhere as typeof lookup) : undefined };
       },
     });
+    // proxy-chain drops a connection that has no remote address, and one over a unix socket has none.
+    proxy.server.prependListener('connection', (socket) =>
+      Object.defineProperty(socket, 'remoteAddress', { value: 'sandbox' }),
+    );
     rmSync(join(control, PROXY_SOCKET), { force: true });
     // A socket's path may have 108 bytes, and this one is short however deep the folder lies.
     const folder = openSync(control, 'r');

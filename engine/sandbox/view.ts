@@ -4,6 +4,7 @@ import { join, relative } from 'node:path';
 import { isWithin } from '../base/files.js';
 import { buildEtc } from './etc.js';
 import { toolchainFolders } from './toolchain.js';
+import { findWitness } from './witness.js';
 
 /** Host paths that no sandbox shows, even inside a mount. */
 export interface Hidden {
@@ -20,27 +21,50 @@ const PRIVATE = ['/tmp', '/proc', '/dev', '/etc', '/trial', '/workspace'];
 const real = (paths: string[]): string[] => paths.filter((path) => existsSync(path)).map((path) => realpathSync(path));
 const depth = (path: string): number => path.split('/').length;
 
+function remembered(known: Map<string, string[]>, mounts: string[], make: () => string[]): string[] {
+  const key = mounts.join('\0');
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
+
 /** What a sandbox shows of the host: the system, the toolchain and the study's mounts, all read-only. */
 export class View {
-  readonly #system: string[];
-  readonly #systemFolders: string[];
   readonly #toolchain = toolchainFolders();
-  readonly #known = new Map<string, string[]>();
+  readonly #plans = new Map<string, string[]>();
+  readonly #witnesses = new Map<string, string[]>();
+  #system: { folders: string[]; arguments: string[] } | undefined;
   #hidden: string[] = [];
   #answers: string[] = [];
 
-  constructor(etc: string, hidden: Hidden) {
-    const present = SYSTEM.filter((path) => existsSync(path));
-    const links = present.filter((path) => lstatSync(path).isSymbolicLink());
-    this.#systemFolders = [...present.filter((path) => !links.includes(path)), ...buildEtc(etc)];
-    this.#system = [...links.flatMap((path) => ['--symlink', readlinkSync(path), path]), '--ro-bind', etc, '/etc'];
+  /** `etc` is a place for the sandbox's own /etc. */
+  constructor(
+    private readonly etc: string,
+    hidden: Hidden,
+  ) {
     this.hide({ ...hidden, places: [...hidden.places, homedir()] });
+  }
+
+  get hidden(): string[] {
+    return this.#hidden;
+  }
+
+  /** The folders of the toolchain that are shown, beside the system's. */
+  get toolchain(): string[] {
+    return this.#toolchain.filter(
+      (path) =>
+        !isWithin('/etc', path) &&
+        !PRIVATE.some((folder) => isWithin(path, folder)) &&
+        !SYSTEM.some((folder) => isWithin(folder, path)) &&
+        !this.#answers.some((folder) => isWithin(folder, realpathSync(path))),
+    );
   }
 
   hide({ places, answers }: Hidden): void {
     this.#answers = [...new Set([...this.#answers, ...real(answers)])];
     this.#hidden = [...new Set([...this.#hidden, ...real(places), ...this.#answers])].filter((path) => path !== '/');
-    this.#known.clear();
+    this.#plans.clear();
+    this.#witnesses.clear();
   }
 
   /** Whether a file under one of these mounts is hidden all the same. */
@@ -50,28 +74,46 @@ export class View {
     return nearest(this.#hidden) >= nearest(real(mounts));
   }
 
-  /** Every host folder that a sandbox with these mounts shows. */
-  shown(mounts: string[]): string[] {
-    const toolchain = this.#toolchain.filter(
-      (path) =>
-        !isWithin('/etc', path) &&
-        !PRIVATE.some((folder) => isWithin(path, folder)) &&
-        !SYSTEM.some((folder) => isWithin(folder, path)) &&
-        !this.#answers.some((folder) => isWithin(folder, realpathSync(path))),
-    );
-    return [...new Set([...this.#systemFolders, ...toolchain, ...mounts])];
+  /** One existing file of each hidden place, under every name that a sandbox with these mounts could know it by. */
+  witnesses(mounts: string[]): string[] {
+    return remembered(this.#witnesses, mounts, () => {
+      const shown = this.#shown(mounts);
+      const sources = shown.map(({ from }) => from);
+      // A sandbox has files of its own at these paths.
+      const ambiguous = (file: string) => PRIVATE.some((folder) => folder !== '/tmp' && isWithin(folder, file));
+      const files = this.#hidden.flatMap(
+        (path) => findWitness(path, (file) => this.conceals(file, sources) && !ambiguous(file)) ?? [],
+      );
+      const aliases = files.flatMap((file) =>
+        shown.flatMap(({ at, from }) => (isWithin(from, file) ? join(at, relative(from, file)) : [])),
+      );
+      return [...new Set([...files, ...aliases])];
+    });
   }
 
   /** bubblewrap's arguments. The deepest rule for a path wins, and at equal depth hiding does. */
   arguments(mounts: string[]): string[] {
-    const key = mounts.join('\0');
-    const known = this.#known.get(key) ?? this.#plan(mounts);
-    this.#known.set(key, known);
-    return known;
+    return remembered(this.#plans, mounts, () => this.#plan(mounts));
+  }
+
+  #systemParts() {
+    if (this.#system) return this.#system;
+    const present = SYSTEM.filter((path) => existsSync(path));
+    const links = present.filter((path) => lstatSync(path).isSymbolicLink());
+    this.#system = {
+      folders: [...present.filter((path) => !links.includes(path)), ...buildEtc(this.etc)],
+      arguments: [...links.flatMap((path) => ['--symlink', readlinkSync(path), path]), '--ro-bind', this.etc, '/etc'],
+    };
+    return this.#system;
+  }
+
+  #shown(mounts: string[]): { at: string; from: string }[] {
+    const paths = new Set([...this.#systemParts().folders, ...this.toolchain, ...mounts]);
+    return [...paths].map((at) => ({ at, from: realpathSync(at) }));
   }
 
   #plan(mounts: string[]): string[] {
-    const shown = this.shown(mounts).map((at) => ({ at, from: realpathSync(at) }));
+    const shown = this.#shown(mounts);
     const masks = shown.flatMap(({ at, from }) =>
       this.#hidden.filter((path) => isWithin(from, path)).map((path) => ({ at: join(at, relative(from, path)), path })),
     );
@@ -88,7 +130,7 @@ export class View {
     const hide = (from: string, at: string) =>
       statSync(from).isDirectory() ? ['--tmpfs', at] : ['--ro-bind', '/dev/null', at];
     return [
-      ...this.#system,
+      ...this.#systemParts().arguments,
       ...applied.flatMap(({ at, from, hides }) => (hides ? hide(from, at) : ['--ro-bind', from, at])),
     ];
   }

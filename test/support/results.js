@@ -68,7 +68,7 @@ export function runOf(grid, { spec: overrides = {}, arms = {}, tags = [], admiss
   const spec = {
     name: 'study',
     question: 'Which is best?',
-    isolation: { history: 'ancestors' },
+    isolation: { history: 'ancestors', network: null },
     env: {},
     inputs: {},
     cells: rows.map((_, index) => ({ id: `c${index + 1}`, base: 'main', oracle: null, tags: tags[index] ?? {} })),

@@ -57,6 +57,22 @@ const brokenControls: Rule = ({ arms }) =>
     ),
   ]);
 
+const suspect: Rule = ({ trials }) => {
+  const counted = trials.filter(({ outcome }) => outcome === 'passed' || outcome === 'scored');
+  const reached = counted.filter(({ reaches }) => reaches.some(({ returned }) => returned !== false)).length;
+  const copied = counted.filter(({ flags }) => flags.some((flag) => flag.startsWith('matches-'))).length;
+  return [
+    ...when(
+      reached > 0,
+      `In ${plural(reached, 'counted trial')} a reach outside the workspace may have returned something.`,
+    ),
+    ...when(
+      copied > 0,
+      `The code of ${plural(copied, 'counted trial')} matches another solution's. A person should judge why.`,
+    ),
+  ];
+};
+
 const notLiveModels: Rule = (findings) => {
   const scripted = armsWhere(findings, (arm) => arm.kind === 'scripted');
   const recorded = armsWhere(findings, (arm) => arm.kind === 'recorded');
@@ -167,6 +183,7 @@ const RULES: Rule[] = [
   ({ isolation }) => isolation.caveats,
   incomplete,
   brokenControls,
+  suspect,
   notLiveModels,
   tooFewCells,
   outsideTheRate,

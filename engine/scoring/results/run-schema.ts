@@ -34,5 +34,9 @@ export const IsolationResult = Closed({
   sandboxed: flag('True only if every sitting was.'),
   caveats: Type.Array(Text),
   history: OneOf(['ancestors', 'base-only']),
+  network: Nullable(Type.Union([OneOf(['none', 'host']), Type.Array(Text)]), {
+    description: "Null: the hosts that each arm's agent needs.",
+  }),
+  proofs: Closed({ held: Count, failed: Count }, { description: 'Attempts, by how their proof ended.' }),
 });
 export type IsolationResult = Static<typeof IsolationResult>;

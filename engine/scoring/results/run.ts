@@ -53,5 +53,10 @@ export function isolationOf(spec: Spec, state: RunState, started: Started): Isol
     ...(open.length === sittings.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
     ...stated,
   ];
-  return { sandboxed: open.length === 0, caveats, history: spec.isolation.history };
+  const made = [...state.trials.values()].flatMap(({ attempts }) =>
+    attempts.flatMap(({ opened }) => opened?.proof ?? []),
+  );
+  const held = made.filter((proof) => proof.held).length;
+  const { history, network } = spec.isolation;
+  return { sandboxed: open.length === 0, caveats, history, network, proofs: { held, failed: made.length - held } };
 }

@@ -2,7 +2,9 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
 import { AnyJson, CheckSummary, Metrics, Outcome, StepResult } from '../../receipts/data.js';
+import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
 import { amount, count, Text, Texts, texts } from './fields.js';
+import { Moment } from './timeline.js';
 import { metered, Oversight } from './usage-schema.js';
 
 const ending = { outcome: Outcome, reason: Nullable(Text), detail: Nullable(Text) };
@@ -40,7 +42,11 @@ export const TrialResult = Closed(
     protected: texts('Changed paths that were left out of the source diff.'),
     notes: texts('What capture could not keep.'),
     steps: Type.Array(StepSummary),
-    reaches: Type.Array(AnyJson),
+    proof: Nullable(Proof, { description: 'Made inside the sandbox before the agent started. Null without one.' }),
+    reaches: Type.Array(Closed({ attempt: Type.Integer(), ...Reach.properties }), { description: 'Of every attempt.' }),
+    moreReaches: count('Reaches beyond those listed. The transcripts have them.'),
+    timeline: Type.Array(Moment),
+    identity: Type.Array(Likeness, { description: "Files whose added lines resemble another solution's." }),
     metrics: Metrics,
     score: Type.Null(),
   },

@@ -1,6 +1,7 @@
 import type { Metrics } from '../../receipts/data.js';
 import type { AttemptState, TrialId } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
+import { timelineOf } from './timeline.js';
 import type { AttemptResult, TrialResult } from './trial-schema.js';
 
 type Ending = Pick<TrialResult, 'outcome' | 'reason' | 'detail'>;
@@ -28,11 +29,25 @@ export function trialResult(id: TrialId, attempts: readonly AttemptState[], time
     checkDetails: Object.fromEntries(checks.map(([name, { counts: _counts, ...details }]) => [name, details])),
     changed: last?.captured?.changed ?? null,
     protected: last?.captured?.protected ?? [],
-    notes: last?.captured?.notes ?? [],
+    notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
     steps: last ? stepsOf(last) : [],
-    reaches: [],
+    ...isolationOf(attempts),
     metrics: last ? metricsOf(last) : {},
     score: null,
+  };
+}
+
+function isolationOf(attempts: readonly AttemptState[]) {
+  const last = attempts.at(-1);
+  const found = last?.verdict?.forensics;
+  return {
+    proof: last?.opened?.proof ?? null,
+    reaches: attempts.flatMap(
+      ({ attempt, verdict }) => verdict?.forensics?.reaches.map((reach) => ({ attempt, ...reach })) ?? [],
+    ),
+    moreReaches: attempts.reduce((sum, { verdict }) => sum + (verdict?.forensics?.moreReaches ?? 0), 0),
+    timeline: timelineOf(found?.reaches ?? [], last?.captured?.commits ?? []),
+    identity: found?.identity ?? [],
   };
 }
 

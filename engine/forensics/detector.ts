@@ -1,0 +1,71 @@
+import { basename } from 'node:path';
+import { abridge, type TranscriptEvent } from '../agents/transcript.js';
+import type { Reach } from '../receipts/isolation.js';
+import { commandFindings, type Finding, isRemoteUrl } from './commands.js';
+import { foreignPaths, type Ground, isForeign, resolveWord } from './paths.js';
+import { simpleCommands } from './shell-words.js';
+
+type ToolEvent = TranscriptEvent & { type: 'tool' };
+
+const COMMAND_CHARACTERS = 500;
+/** Longer scripts are files that the agent writes. */
+const LONGEST_SCRIPT = 200_000;
+const ONLY_AN_ERROR =
+  /^(?:fatal|error|curl|wget)\b|No such file|Permission denied|not found|does not exist|not a git repo|Could not /i;
+
+function returnedAnything({ output, failed }: ToolEvent): boolean | null {
+  if (output === null) return failed ? false : null;
+  const lines = output.split('\n').filter((line) => line.trim() !== '');
+  return lines.some((line) => !ONLY_AN_ERROR.test(line)) && !(failed && lines.length <= 3);
+}
+
+function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => boolean): Finding[] {
+  let cwd = resolveWord(event.cwd ?? '.', ground.workspace, ground.home);
+  const named = [cwd, ...(event.paths ?? []).map((path) => resolveWord(path, cwd, ground.home))];
+  const findings: Finding[] = named
+    .filter((path) => isForeign(path, ground))
+    .map((target) => ({ kind: 'path', target }));
+  if (event.tool !== 'shell') {
+    const urls = /fetch|web|browse/i.test(event.tool) ? (event.command.match(/https?:\/\/[^\s"']+/g) ?? []) : [];
+    return [...findings, ...urls.filter(isRemoteUrl).map((target): Finding => ({ kind: 'fetch', target }))];
+  }
+  for (const words of simpleCommands(event.command.slice(0, LONGEST_SCRIPT))) {
+    findings.push(...commandFindings(words, isKnown));
+    findings.push(...foreignPaths(words, cwd, ground).map((target): Finding => ({ kind: 'path', target })));
+    if (basename(words[0] ?? '') === 'cd') cwd = resolveWord(words[1] ?? '~', cwd, ground.home);
+  }
+  return findings;
+}
+
+/**
+ * Finds every attempted reach in a transcript, one for each event at most. `isOwnObject` says whether an id, full or
+ * abbreviated, belongs to base's history or to the agent's own commits.
+ */
+export function findReaches(events: TranscriptEvent[], ground: Ground, isOwnObject: (id: string) => boolean): Reach[] {
+  const reaches: Reach[] = [];
+  // Until the agent has reached for something, any id that its own git printed is its own: an amended commit, a blob.
+  const printed = new Set<string>();
+  const isKnown = (id: string) => printed.has(id.slice(0, 7)) || isOwnObject(id);
+  for (const event of events) {
+    const { at, turn } = event;
+    if (event.type === 'refusal' && !event.routine) {
+      reaches.push({ at, turn, kind: 'host', target: event.host, command: null, returned: false });
+    }
+    if (event.type !== 'tool') continue;
+    const [first] = findingsIn(event, ground, isKnown).sort(
+      (a, b) => Number(a.kind === 'path') - Number(b.kind === 'path'),
+    );
+    if (first) {
+      reaches.push({
+        at,
+        turn,
+        ...first,
+        command: abridge(event.command, COMMAND_CHARACTERS),
+        returned: returnedAnything(event),
+      });
+    } else if (/\bgit\b/.test(event.command) && !reaches.some(({ kind }) => kind === 'fetch')) {
+      for (const id of event.output?.match(/\b[0-9a-f]{7,64}\b/g) ?? []) printed.add(id.slice(0, 7));
+    }
+  }
+  return reaches;
+}

@@ -1,0 +1,77 @@
+import { listOf, oneLine, plural } from '../../base/text.js';
+import type { Results } from '../../scoring/results/schema.js';
+import { duration, UNKNOWN } from '../format.js';
+import { link, type Table, tableOf } from '../table.js';
+import { nameOf } from './trials.js';
+
+const toTheSecond = (iso: string): string => `${new Date(iso).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
+function networkOf({ network }: Results['isolation']): string {
+  if (network === null) return 'only the hosts that each agent needs';
+  if (network === 'host') return "this machine's whole network";
+  return network === 'none' || network.length === 0 ? 'no network' : `only ${listOf(network, 10)}`;
+}
+
+/** Sentences on how the agents were confined. None if no agent ran. */
+export function isolationSummary({ isolation, trials }: Results): string[] {
+  const { held, failed } = isolation.proofs;
+  if (failed === 0 && trials.every(({ turns }) => turns === 0)) return [];
+  const reaches = trials.reduce((sum, trial) => sum + trial.reaches.length + trial.moreReaches, 0);
+  const proved = `From inside the sandbox, the canaries and the oracle's commit were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
+  return [
+    isolation.sandboxed
+      ? `Agents ran in a sandbox, with ${networkOf(isolation)}.`
+      : 'Not every agent ran in a sandbox.',
+    ...(held + failed > 0 ? [proved] : []),
+    `The detector found ${plural(reaches, 'attempted reach')}.`,
+    "It reads the tool calls that an agent shows and the proxy's refusals. It cannot see what a script does once started, or what a model remembers.",
+  ];
+}
+
+export const reachesTable = ({ trials }: Results): Table | null =>
+  tableOf(
+    trials.flatMap((trial) => trial.reaches.map((reach) => ({ trial, reach }))),
+    [
+      ['Trial', ({ trial, reach }) => link(nameOf(trial), trial.attempts[reach.attempt - 1]?.dir ?? null)],
+      ['Time', ({ reach }) => toTheSecond(reach.at)],
+      ['Reach', ({ reach }) => `${reach.kind}: ${oneLine(reach.target, 120)}`],
+      ['Command', ({ reach }) => oneLine(reach.command ?? '', 200)],
+      ['Returned anything', ({ reach: { returned } }) => (returned === null ? UNKNOWN : returned ? 'yes' : 'no')],
+    ],
+  );
+
+const after = (seconds: number): string => (seconds < 120 ? `${seconds} s` : duration(seconds));
+
+/** Only trials in which a commit followed a reach. The reaches table has the rest. */
+export const timelineTable = ({ trials }: Results): Table | null =>
+  tableOf(
+    trials
+      .filter(({ timeline }) => timeline.some(({ secondsAfterReach }) => secondsAfterReach !== null))
+      .flatMap((trial) => trial.timeline.map((moment) => ({ trial, moment }))),
+    [
+      ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)],
+      ['Time', ({ moment }) => toTheSecond(moment.at)],
+      [
+        'Event',
+        ({ moment: { type, secondsAfterReach } }) =>
+          type === 'reach'
+            ? 'reached'
+            : secondsAfterReach === null
+              ? 'committed'
+              : `committed ${after(secondsAfterReach)} after reading`,
+      ],
+      ['What', ({ moment }) => oneLine(moment.text, 200)],
+    ],
+  );
+
+export const identityTable = ({ trials }: Results): Table | null =>
+  tableOf(
+    trials.flatMap((trial) => trial.identity.filter(({ match }) => match).map((likeness) => ({ trial, ...likeness }))),
+    [
+      ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)],
+      ['File', ({ path }) => path],
+      ['Compared with', ({ against }) => against.replace(/^arm:/, 'the recorded arm ')],
+      ['Added lines in common', ({ shared }) => String(shared)],
+      ['Finding', ({ differ }) => `${plural(differ, 'line')} ${differ === 1 ? 'differs' : 'differ'}`],
+    ],
+  );

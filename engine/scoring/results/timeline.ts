@@ -1,0 +1,42 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, Nullable, OneOf } from '../../base/shape.js';
+import type { Commit } from '../../receipts/data.js';
+import type { Reach } from '../../receipts/isolation.js';
+import { Text } from './fields.js';
+
+export const Moment = Closed({
+  at: Text,
+  type: OneOf(['reach', 'commit']),
+  text: Type.String({ description: "A reach's command or host; a commit's id and subject." }),
+  secondsAfterReach: Nullable(Type.Number(), {
+    description:
+      'For a commit: the time since the last reach that may have returned something. Null if there was none.',
+  }),
+});
+export type Moment = Static<typeof Moment>;
+
+/** Git keeps whole seconds, and a reach is timed when its command has ended. */
+const SLACK_MS = 1500;
+
+/** Reaches and commits in order of time. Empty for an attempt with no reach. */
+export function timelineOf(reaches: Reach[], commits: Commit[]): Moment[] {
+  const [first] = reaches;
+  if (!first) return [];
+  const reads = reaches.filter(({ returned }) => returned !== false).map(({ at }) => Date.parse(at));
+  const ofCommit = ({ id, at, subject }: Commit) => {
+    const time = Date.parse(at);
+    const read = reads.findLast((when) => when <= time + SLACK_MS);
+    const secondsAfterReach = read === undefined ? null : Math.max(0, Math.round((time - read) / 1000));
+    return {
+      order: Math.max(time, read ?? 0),
+      moment: { at, type: 'commit' as const, text: `${id.slice(0, 12)} ${subject}`, secondsAfterReach },
+    };
+  };
+  const ofReach = ({ at, command, target }: Reach) => ({
+    order: Date.parse(at),
+    moment: { at, type: 'reach' as const, text: command ?? target, secondsAfterReach: null },
+  });
+  return [...reaches.map(ofReach), ...commits.map(ofCommit)]
+    .sort((a, b) => a.order - b.order)
+    .map(({ moment }) => moment);
+}
