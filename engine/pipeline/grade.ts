@@ -5,6 +5,7 @@ import type { Change, GradeContext, StepChecks } from '../step/context.js';
 import { fault, ok } from '../step/result.js';
 import type { Attempt } from './attempt.js';
 import { runCheck } from './check-run.js';
+import { blameByControl } from './grader-control.js';
 import { inspectAttempt } from './inspection.js';
 import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
 import { SideSession } from './side-session.js';
@@ -95,8 +96,9 @@ async function runGraders(attempt: Attempt, site: Site, change: Change, reports:
       broken: (detail) => fault('step-error', detail),
       async settle(returned, evidence) {
         await side.close(evidence);
+        const settled = await blameByControl(attempt, site, { use, result: returned, evidence });
         bench.signal.throwIfAborted();
-        return returned;
+        return settled;
       },
     });
     results.push(result);

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { FIX, fairtrial, resultsOfCommand, run, scripted } from '../support/study.js';
+import { BASE, FIX, fairtrial, ORACLE, resultsOfCommand, run, scripted } from '../support/study.js';
 
 const step = (stage, body) => `import { defineStep, fail, hold, ok } from 'fairtrial';
 export default defineStep({ name: 'own', stage: '${stage}', options: { type: 'object' }, async run(context, options) {
@@ -140,4 +140,19 @@ test("a run step that fails before the agent's turn is a fault, and after it a f
     untidy: 'failed:tests',
   });
   expect(study.evidence('fixer', 'steps/after/stdout.txt')).toBe('said\n');
+});
+
+test.each([
+  ['the agent removed', 'lint.sh', 'failed:tests'],
+  ['the control lacks too', 'absent.sh', 'fault:check-cannot-run'],
+])("a grader's script that %s (%s) gives %s", async (_, script, outcome) => {
+  const study = await run(
+    {
+      arms: { remover: scripted(`${FIX}; rm lint.sh`) },
+      graders: [{ name: 'lint', run: `chmod +x ${script}; ./${script}` }],
+    },
+    { history: [{ ...BASE, 'lint.sh': ':\n' }, ORACLE] },
+  );
+  expect(study.outcomes.remover).toBe(outcome);
+  expect((await fairtrial(['audit', study.root, '--json'])).json.problems).toEqual([]);
 });
