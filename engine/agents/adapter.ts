@@ -48,7 +48,9 @@ export interface Needs {
 /** Drives one kind of agent. */
 export interface Adapter {
   needs(seat: Seat): Needs;
-  /** Makes no paid call and writes nothing. */
-  prerequisites(seat: Seat, machine: { sandboxed: boolean }): Promise<Problem[]>;
+  /** The values of its credentials, as they are now. */
+  secrets?(seat: Seat): string[];
+  /** Makes no paid call and writes nothing. `seconds`: how long a sign-in must last. */
+  prerequisites(seat: Seat, machine: { sandboxed: boolean; seconds?: number }): Promise<Problem[]>;
   turn(request: TurnRequest): Promise<TurnReport>;
 }

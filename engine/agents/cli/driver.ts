@@ -1,0 +1,53 @@
+import { formatProblem, type Problem } from '../../base/refusal.js';
+import { entryFor } from '../../sandbox/allowlist.js';
+import { findProgram } from '../../sandbox/programs.js';
+import { foldersOfProgram } from '../../sandbox/toolchain.js';
+import type { Adapter, TurnReport } from '../adapter.js';
+import { findCredential } from './credentials.js';
+import type { Cli } from './description.js';
+import { takeTurn } from './turn.js';
+
+const notStarted = (reason: string, problem: Problem): TurnReport => ({
+  ending: { status: 'fault', reason, detail: formatProblem(problem).replace(/\n\s*/, ' ') },
+  reply: '',
+  usage: null,
+  partial: false,
+});
+
+/** The adapter for a real CLI. */
+export function drive(cli: Cli): Adapter {
+  const absent: Problem = {
+    message: `${cli.program} is not on PATH.`,
+    remedy: `Install it with "npm install -g ${cli.package}".`,
+  };
+  return {
+    needs(seat) {
+      const program = findProgram(cli.program);
+      return {
+        hosts: seat.baseUrl ? [entryFor(seat.baseUrl)] : cli.hosts(seat),
+        mounts: program ? foldersOfProgram(program) : [],
+        routine: cli.routine,
+      };
+    },
+
+    secrets: (seat) => findCredential(cli, seat, 0).secrets,
+
+    async prerequisites(seat, machine) {
+      const { problem } = findCredential(cli, seat, machine.seconds ?? 0);
+      return [
+        ...(findProgram(cli.program) ? [] : [absent]),
+        ...(problem ? [problem] : []),
+        ...(cli.prerequisites?.(seat, machine) ?? []),
+      ];
+    },
+
+    async turn(request) {
+      // Read for each turn, so that a token which the user has renewed is taken up.
+      const { credential, secrets, problem } = findCredential(cli, request.seat, 0);
+      for (const secret of secrets) request.redactor.add(secret);
+      const program = findProgram(cli.program);
+      if (!program) return notStarted('cannot-start', absent);
+      return problem ? notStarted('auth', problem) : takeTurn(cli, program, { ...request, credential });
+    },
+  };
+}

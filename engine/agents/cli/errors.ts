@@ -1,0 +1,25 @@
+import { lastWords } from '../../base/words.js';
+import type { StepResult } from '../../receipts/data.js';
+
+const OVERFLOW =
+  /context[ _](window|length)|(prompt|input) is too long|maximum number of tokens|autocompact is thrashing/i;
+const LIMIT = /rate[ _-]?limit|too many requests|usage[ _]limit|hit your .*limit|quota|credit balance|out of credits/i;
+const AUTH = /unauthori[sz]ed|authenticat|api[ _-]?key|(log|sign)(ged|ed)?[ -]?in\b|(access|refresh|oauth) token/i;
+
+function reasonFor(message: string, status: number | null): string {
+  if (status === 429 || status === 402) return 'rate-limit';
+  if (status === 401 || status === 403) return 'auth';
+  if (status !== null && status >= 500) return 'provider';
+  if (OVERFLOW.test(message)) return 'crashed';
+  if (LIMIT.test(message)) return 'rate-limit';
+  return AUTH.test(message) ? 'auth' : 'provider';
+}
+
+/** How an error from the provider ends a turn. Only a full context is the agent's doing. */
+export function providerError(message: string, status: number | null = null, resetsAt?: string): StepResult {
+  const quoted = /\b(?:status|code|error|HTTP)\W{1,3}([45]\d\d)\b/i.exec(message)?.[1];
+  const reason = reasonFor(message, status ?? (quoted ? Number(quoted) : null));
+  const detail = lastWords(message.slice(0, 400));
+  if (reason === 'crashed') return { status: 'fail', reason, detail: `The context overflowed. ${detail}` };
+  return { status: 'fault', reason, detail, ...(resetsAt ? { resetsAt } : {}) };
+}

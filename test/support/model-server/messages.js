@@ -1,0 +1,56 @@
+/* Anthropic's Messages API, with the tools of claude. */
+
+export const serves = (path) => path.endsWith('/v1/messages');
+
+export const read = (body) => ({ model: body.model, effort: body.output_config?.effort });
+
+export function refusal(error, resetsAt) {
+  const [status, type, message] = {
+    401: [401, 'authentication_error', 'invalid x-api-key'],
+    429: [429, 'rate_limit_error', 'This request would exceed your rate limit.'],
+    500: [500, 'api_error', 'Internal server error'],
+    subscription: [429, 'rate_limit_error', "This request would exceed your account's rate limit."],
+    overflow: [400, 'invalid_request_error', 'prompt is too long: 1200000 tokens > 1000000 maximum'],
+  }[error];
+  const limit = {
+    'anthropic-ratelimit-unified-status': 'rejected',
+    'anthropic-ratelimit-unified-reset': resetsAt,
+    'anthropic-ratelimit-unified-representative-claim': 'five_hour',
+  };
+  return { status, headers: error === 'subscription' ? limit : {}, body: { type: 'error', error: { type, message } } };
+}
+
+function blockFor(reply, { number }) {
+  const use = (name, input) => [
+    { type: 'tool_use', id: `toolu_${number}`, name, input: {} },
+    { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+  ];
+  if (reply.shell) return use('Bash', { command: reply.shell, ...reply.input });
+  if (reply.write) return use('Write', { file_path: reply.write, content: reply.content });
+  if (reply.tool) return use(reply.tool, reply.input);
+  return [
+    { type: 'text', text: '' },
+    { type: 'text_delta', text: reply.text },
+  ];
+}
+
+export function stream(reply, request, { input, cacheRead, cacheWrite, output }) {
+  const [block, delta] = blockFor(reply, request);
+  const usage = { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite };
+  const message = { id: `msg_${request.number}`, type: 'message', role: 'assistant', model: request.model };
+  const content = (type, more) => (reply.empty ? [] : [{ type: `content_block_${type}`, index: 0, ...more }]);
+  const stop = { stop_reason: block.type === 'tool_use' ? 'tool_use' : 'end_turn' };
+  return {
+    opening: [
+      { type: 'message_start', message: { ...message, content: [], usage: { ...usage, output_tokens: 1 } } },
+      ...content('start', { content_block: block }),
+    ],
+    word: { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: 'word ' } },
+    rest: [
+      ...content('delta', { delta }),
+      ...content('stop'),
+      { type: 'message_delta', delta: stop, usage: { output_tokens: output } },
+      { type: 'message_stop' },
+    ],
+  };
+}
