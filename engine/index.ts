@@ -11,6 +11,7 @@ import type { Controls } from './pipeline/sitting.js';
 import type { Verification, VerifyRequest } from './pipeline/verify.js';
 import type { Results } from './scoring/results/schema.js';
 import type { StepCatalog } from './spec/catalog.js';
+import type { Change, Comparison } from './spec/compare/types.js';
 import type { PinChange } from './spec/pin.js';
 import type { Study } from './spec/types.js';
 
@@ -20,7 +21,7 @@ export { type Problem, Refusal } from './base/refusal.js';
 export type { Receipt } from './receipts/receipt.js';
 export type { Spec } from './spec/types.js';
 export * from './step/index.js';
-export type { Audit, Plan, Results, Study, Verification };
+export type { Audit, Change, Comparison, Plan, Results, Study, Verification };
 
 const catalog: StepCatalog = {
   builtIn: builtInSteps as StepCatalog['builtIn'],
@@ -49,6 +50,11 @@ export async function pinStudy(file: string): Promise<{ changes: PinChange[] }> 
 /** The inputs that are missing, not pinned, or differ from their pins. */
 export async function checkPins(study: Study): Promise<Problem[]> {
   return (await import('./spec/inputs.js')).pinProblems(study);
+}
+
+/** What differs in meaning, and whether results are comparable. Each side is a study, its file, or a root. */
+export async function diffStudies(a: Study | string, b: Study | string): Promise<Comparison> {
+  return (await import('./pipeline/diff.js')).diffStudies(a, b, loadStudy);
 }
 
 export interface RunOptions extends RunRequest, Controls, LoadOptions {}

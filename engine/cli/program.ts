@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { engineVersion } from '../base/package.js';
+import { addDiffCommand } from './commands/diff.js';
 import { addFollowCommands } from './commands/follow.js';
 import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
@@ -28,5 +29,6 @@ export function buildProgram(): Command {
   addVerifyCommand(program);
   addFollowCommands(program);
   addRecordCommands(program.commandsGroup('Work with the record:'));
+  addDiffCommand(program);
   return program;
 }
