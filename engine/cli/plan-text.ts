@@ -21,6 +21,7 @@ export function describePlan(plan: Plan, sandboxed: boolean): string {
       'Trials',
       `${plan.trials} (${plural(plan.cells.length, 'cell')} × ${plural(plan.arms.length, 'arm')} × ${plural(plan.repeats, 'repeat')}), if every cell is admitted`,
     ],
+    ...(plan.reused > 0 ? [['Reused', `${plan.reused} of them, from earlier roots`]] : []),
     ['Gates', plan.gates.join(', ') || 'none'],
     ['Phases', plan.phases.join(', ') || 'none'],
     ['Sandbox', sandboxed ? 'bubblewrap' : 'none'],

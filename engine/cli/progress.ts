@@ -1,5 +1,5 @@
 import { oneLine } from '../base/text.js';
-import type { Receipt, RunOptions } from '../index.js';
+import type { Receipt, RunOptions, Spec } from '../index.js';
 import type { JsonFlag } from './output.js';
 
 /** One half of a run, as the screen shows it. */
@@ -31,6 +31,7 @@ export class Progress {
   readonly #trials = newTally();
   readonly #endings = new Map<string, string>();
   #trialsPerCell = 0;
+  #warned = false;
 
   static async open({ json }: JsonFlag): Promise<Progress> {
     const live = !json && process.stdout.isTTY && process.stderr.isTTY && process.env.TERM !== 'dumb';
@@ -50,7 +51,7 @@ export class Progress {
         if (outcome) this.#end(this.#trials, nameOf(trial), outcome);
       }
     }
-    const line = this.#take(receipt);
+    const line = this.#warnOfCap(receipt, spec) ?? this.#take(receipt);
     // That line ends with the path of the only copy of the work.
     const uncaptured = receipt.type === 'verdict' && receipt.data.reason === 'capture';
     this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240));
@@ -58,6 +59,14 @@ export class Progress {
 
   close(): Promise<void> {
     return this.display.close();
+  }
+
+  /** Said once, as soon as it is known, since the user may want to stop the run. */
+  #warnOfCap(receipt: Receipt, { budget }: Spec): string | null {
+    if (this.#warned || budget.cost === null || receipt.type !== 'turn') return null;
+    if (receipt.data.ending.status !== 'ok' || receipt.data.usage?.cost != null) return null;
+    this.#warned = true;
+    return `The cost of a turn of ${receipt.data.seat ?? receipt.arm} is unknown, so the cost cap cannot hold. A "price" gives it one.`;
   }
 
   #take(receipt: Receipt): string | null {
@@ -74,6 +83,9 @@ export class Progress {
         this.#end(tally, name, outcome);
         return `trial ${count()}: ${outcome}${reason ? ` (${reason})` : ''}${outcome === 'fault' && detail ? `: ${detail}` : ''}`;
       }
+      case 'reused':
+        this.#end(tally, name, 'reused');
+        return `trial ${count()}: taken from ${receipt.data.from.root}`;
       case 'worked':
         if (receipt.data.ending.status !== 'hold') break;
         this.#end(tally, name, 'held');

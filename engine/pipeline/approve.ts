@@ -27,12 +27,14 @@ export async function approveHolds(root: string, request: ApproveRequest): Promi
   const data = { author: request.author ?? currentUser(), message: request.message ?? null };
   const wanted = (id: TrialId) =>
     (['cell', 'arm', 'repeat'] as const).every((key) => (request[key] ?? id[key]) === id[key]);
-  const entries = [...state.trials.values()].filter(wanted).flatMap(({ attempts, ...id }): (Entry & TrialId)[] => {
-    const last = attempts.at(-1);
-    if (!last || !isHeld(last)) return [];
-    const step = Object.keys(last.steps).find((name) => last.steps[name]?.result?.status === 'hold') ?? null;
-    return [{ type: 'approved', at: now(), ...id, attempt: last.attempt, step, data }];
-  });
+  const entries = [...state.trials.values()]
+    .filter(wanted)
+    .flatMap(({ attempts, reused, ...id }): (Entry & TrialId)[] => {
+      const last = attempts.at(-1);
+      if (!last || !isHeld(last)) return [];
+      const step = Object.keys(last.steps).find((name) => last.steps[name]?.result?.status === 'hold') ?? null;
+      return [{ type: 'approved', at: now(), ...id, attempt: last.attempt, step, data }];
+    });
   if (entries.length === 0)
     throw unmet('No trial that matches is held.', `"fairtrial status ${root}" lists the held ones.`);
   await submit(root, entries, () => publish(root));

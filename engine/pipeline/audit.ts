@@ -4,8 +4,8 @@ import { digestFile } from '../base/digest.js';
 import { isWithin } from '../base/files.js';
 import type { Problem } from '../base/refusal.js';
 import { LOG, scanChain } from '../receipts/chain.js';
+import { FileLedger } from '../receipts/file-ledger.js';
 import { lockOwner } from '../receipts/lock.js';
-import type { Receipt } from '../receipts/receipt.js';
 import { emptyState, fold } from '../receipts/state.js';
 import { buildResults } from '../scoring/results/build.js';
 import { readSnapshot } from '../spec/snapshot.js';
@@ -21,23 +21,6 @@ export interface Audit {
   notes: string[];
 }
 
-/** The digest that each file should have now. A later receipt replaces an earlier one's. */
-class Ledger {
-  readonly files = new Map<string, { sha256: string; seq: number }>();
-  readonly #ofHold = new Map<string, string[]>();
-
-  take({ type, files, seq, cell, arm, repeat, attempt, data }: Receipt): void {
-    const key = JSON.stringify([cell, arm, repeat, attempt]);
-    for (const [path, sha256] of Object.entries(files)) this.files.set(path, { sha256, seq });
-    if (type === 'worked' && data.ending.status === 'hold') this.#ofHold.set(key, []);
-    if (type === 'worked' || type === 'captured') this.#ofHold.get(key)?.push(...Object.keys(files));
-    if (type !== 'reopened') return;
-    // What a hold saved is written again as the attempt goes on.
-    for (const path of this.#ofHold.get(key) ?? []) this.files.delete(path);
-    this.#ofHold.delete(key);
-  }
-}
-
 function fileProblem(root: string, path: string, { sha256, seq }: { sha256: string; seq: number }): Problem[] {
   const file = join(root, path);
   if (!isWithin(root, file) || !existsSync(file))
@@ -50,7 +33,7 @@ function fileProblem(root: string, path: string, { sha256, seq }: { sha256: stri
 /** Verifies the chain, each file's digest, and that the results and reports are what the receipts give. */
 export async function auditRoot(root: string): Promise<Audit> {
   const state = emptyState();
-  const ledger = new Ledger();
+  const ledger = new FileLedger();
   const chain = scanChain(root, (receipt) => {
     // A changed receipt is only found out by the next one, and may have any shape until then.
     try {

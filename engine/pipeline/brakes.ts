@@ -53,6 +53,7 @@ export class Brakes {
 
   /** Takes a trial's last verdict of this sitting. */
   settle(arm: string, verdict: Verdict, resetsAt: string | null): void {
+    if (resetsAt !== null) this.waitFor(arm, resetsAt);
     const streak = verdict.outcome === 'fault' && verdict.stage === 'work' ? (this.#streaks.get(arm) ?? 0) + 1 : 0;
     this.#streaks.set(arm, streak);
     if (streak < FAULTS_IN_A_ROW) return;

@@ -17,6 +17,8 @@ import {
 
 export interface RunRequest extends Partial<Selection> {
   root?: string;
+  /** Earlier roots whose matching, finished trials are taken instead of run. */
+  reuse?: string[];
   /** `admit` runs the gates only. */
   mode?: 'run' | 'admit';
 }
@@ -37,7 +39,8 @@ function sourceOf({ sources }: Study, path: string): string {
 /** Plans a run and looks for everything that would stop it. `run` executes this very plan. */
 export async function checkRun(study: Study, registry: Registry, request: RunRequest): Promise<Checked> {
   const { spec } = study;
-  const plan = planRun(spec, request);
+  const reuse = request.reuse && new (await import('./reuse.js')).Reuse(spec, request.reuse);
+  const plan = planRun(spec, request, (id) => reuse?.has(id) ?? false);
   const pins = pinProblems(study);
   const load = async ({ uses }: StepUse) =>
     registry[uses] ?? (pins.length > 0 ? undefined : loadStep(sourceOf(study, join(uses))));
@@ -46,7 +49,7 @@ export async function checkRun(study: Study, registry: Registry, request: RunReq
     repositoryProblems(spec, plan),
     stepProblems(spec, load),
   ]);
-  const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.arms, footing.bwrap !== null);
+  const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.paying, footing.bwrap !== null);
   const root = request.root === undefined ? [] : rootProblems(request.root);
   const problems = [
     ...pins,

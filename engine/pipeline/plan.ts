@@ -14,6 +14,10 @@ export interface Plan extends Selection {
   study: string;
   repeats: number;
   trials: number;
+  /** How many of them earlier roots seem to have. Admission confirms it. */
+  reused: number;
+  /** The arms whose agent has to run. */
+  paying: string[];
   gates: string[];
   phases: string[];
   worstCase: {
@@ -37,7 +41,7 @@ function choose(kind: string, known: string[], wanted: string[] | undefined): st
   return wanted?.length ? known.filter((name) => wanted.includes(name)) : known;
 }
 
-export function planRun(spec: Spec, wanted: Partial<Selection>): Plan {
+export function planRun(spec: Spec, wanted: Partial<Selection>, isReused: (id: TrialId) => boolean): Plan {
   const cells = choose(
     'cell',
     spec.cells.map(({ id }) => id),
@@ -45,7 +49,10 @@ export function planRun(spec: Spec, wanted: Partial<Selection>): Plan {
   );
   const arms = choose('arm', Object.keys(spec.arms), wanted.arms);
   const chosen = arms.flatMap((name) => spec.arms[name] ?? []);
-  const attempts = cells.length * chosen.filter((arm) => !isRecorded(arm)).length * spec.repeats * spec.limits.attempts;
+  const trials = [...trialsInOrder({ cells, arms }, spec.repeats)];
+  const fresh = trials.filter((id) => !isReused(id));
+  const paid = fresh.filter(({ arm }) => spec.arms[arm] && !isRecorded(spec.arms[arm]));
+  const attempts = paid.length * spec.limits.attempts;
   const contestants = chosen.filter((arm) => !isControl(arm)).length;
   const comparisons = (contestants * (contestants - 1)) / 2 || 0;
   return {
@@ -53,7 +60,9 @@ export function planRun(spec: Spec, wanted: Partial<Selection>): Plan {
     cells,
     arms,
     repeats: spec.repeats,
-    trials: cells.length * arms.length * spec.repeats,
+    trials: trials.length,
+    reused: trials.length - fresh.length,
+    paying: arms.filter((name) => paid.some(({ arm }) => arm === name)),
     gates: spec.gates.map(({ name }) => name),
     phases: spec.phases.map(({ name }) => name),
     worstCase: { attempts, agentSeconds: attempts * spec.limits.time, ...spec.budget },

@@ -1,6 +1,8 @@
 import type { Expectation, Obstacle } from '../checks/types.js';
 import type { Sealed } from '../git/seal.js';
 import type { Commit, FileRef } from '../receipts/data.js';
+import type { RunState } from '../receipts/state.js';
+import type { Store } from '../receipts/store.js';
 
 /** What the engine takes from a cell's repository and inputs. With it, neither is needed again. */
 export interface Materials {
@@ -44,3 +46,10 @@ export const solutionsOf = ({ oracle, recorded }: Materials): string[] => [
     ...Object.values(recorded).flatMap(({ commit, commits }) => (commit && commits.length > 0 ? commit : [])),
   ]),
 ];
+
+export function preparedCells(store: Store, state: RunState): Map<string, PreparedCell> {
+  const files = [...state.cells].flatMap(([id, { admission }]) =>
+    admission?.prepared ? [{ id, ref: admission.prepared }] : [],
+  );
+  return new Map(files.map(({ id, ref }) => [id, JSON.parse(store.read(ref).toString())]));
+}

@@ -6,7 +6,7 @@ import { inParallel } from '../base/tasks.js';
 import { sleep } from '../base/time.js';
 import { removeTree } from '../git/tree-copy.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { type AttemptState, isHeld, type TrialId, trialKey } from '../receipts/state.js';
+import { type AttemptState, isHeld, isSettled, type TrialId, trialKey } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
 import type { Executor } from './advance.js';
 import type { Bench } from './bench.js';
@@ -17,8 +17,6 @@ import { TICKET } from './workspace.js';
 /** Waiting can cure these. */
 const PROVIDER_FAULTS = ['rate-limit', 'provider', 'empty-turn'];
 const LONGEST_BACKOFF_SECONDS = 300;
-
-const isSettled = (attempt: AttemptState): boolean => attempt.verdict !== null && attempt.verdict.outcome !== 'fault';
 
 /** Runs trials until each has a verdict, is held, or may not go on. */
 export class Scheduler {

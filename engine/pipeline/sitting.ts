@@ -12,7 +12,8 @@ import { Bench, type Registry } from './bench.js';
 import type { Stop } from './brakes.js';
 import { gatherFromRepositories } from './materials.js';
 import { trialsInOrder } from './plan.js';
-import type { PreparedCell } from './prepared-cell.js';
+import { preparedCells } from './prepared-cell.js';
+import { Reuse } from './reuse.js';
 import { Scheduler } from './schedule.js';
 
 /** How a caller follows and stops a run. */
@@ -36,20 +37,16 @@ export interface SittingOptions {
 const FINISHED: Stop = { stopped: null, detail: null, resetsAt: null };
 const STOPPED: Stop = { stopped: 'signal', detail: 'The run was stopped.', resetsAt: null };
 
-export function preparedCells(store: Store, state: RunState): Map<string, PreparedCell> {
-  const files = [...state.cells].flatMap(([id, { admission }]) =>
-    admission?.prepared ? [{ id, ref: admission.prepared }] : [],
-  );
-  return new Map(files.map(({ id, ref }) => [id, JSON.parse(store.read(ref).toString())]));
-}
-
 /** Does all that a root's receipts leave to do, and writes `run-ended`. A new run and a resumed one are the same here. */
 export async function sit(options: SittingOptions): Promise<void> {
   const { spec, log, registry, bwrap } = options;
   const failure = new AbortController();
   const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
   const repos = spec.cells.flatMap(({ repo }) => (typeof repo === 'string' ? [repo] : []));
-  const hidden = { places: log.state.started?.hidden ?? [], answers: [...new Set(repos)] };
+  const hidden = {
+    places: log.state.started?.hidden ?? [],
+    answers: [...new Set(repos), ...(log.state.started?.reuse ?? [])],
+  };
   const unwatch = watchInbox(log, (error) => failure.abort(error));
 
   let bench: Bench | undefined;
@@ -95,5 +92,9 @@ async function proceed(bench: Bench, { log, jobs }: SittingOptions): Promise<Sto
   const cells = preparedCells(bench.store, log.state);
   const selection = { cells: started.cells.filter((id) => cells.has(id)), arms: started.arms };
   const trials = [...trialsInOrder(selection, bench.spec.repeats)];
+  // Once a trial of its own has begun, a run has taken all that it will, and needs the other roots no longer.
+  if (started.reuse && [...log.state.trials.values()].every(({ reused }) => reused)) {
+    new Reuse(bench.spec, started.reuse).take(trials, cells, bench.store, log);
+  }
   return new Scheduler(bench, log, cells, advanceOn(bench)).run(trials, jobs);
 }

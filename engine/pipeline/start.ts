@@ -85,6 +85,7 @@ export async function startRun(study: Study, registry: Registry, request: RunReq
         cells: plan.cells,
         arms: plan.arms,
         hidden: [folder, ...outside],
+        reuse: request.reuse?.map((earlier) => resolve(earlier)),
         ...{ toolchain, caveats, sandboxed: bwrap !== null, jobs },
       },
     });

@@ -30,6 +30,8 @@ export const RECEIPT_DATA = {
     arms: Texts,
     /** Host paths that no sandbox may show: the study's folder and its repositories. */
     hidden: Texts,
+    /** Roots to take finished trials from. */
+    reuse: Type.Optional(Texts),
   }),
   'run-resumed': Closed({
     ...Sitting,
@@ -62,6 +64,11 @@ export const RECEIPT_DATA = {
   /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */
   reopened: Closed({}),
   verdict: Verdict,
+  /** A trial from another run, with its receipts as they were written there. */
+  reused: Closed({
+    from: Closed({ run: Text, root: Text, sandboxed: Type.Boolean(), toolchain: Toolchain }),
+    receipts: Type.Array(Type.Unsafe<object>({ type: 'object' })),
+  }),
 };
 
 export type ReceiptType = keyof typeof RECEIPT_DATA;
@@ -111,3 +118,7 @@ export const toReceipt = (entry: Entry, seq: number, prev: string | null, at: st
     data: entry.data,
     files: entry.files ?? {},
   }) as Receipt;
+
+/** The receipts that a `reused` receipt carries. They take its place in the chain. */
+export const carriedIn = ({ seq, prev, at, data }: Receipt & { type: 'reused' }): Receipt[] =>
+  data.receipts.map((entry) => toReceipt(entry as Entry, seq, prev, at));

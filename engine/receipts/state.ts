@@ -1,6 +1,6 @@
 import type { Json } from '../base/json.js';
 import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
-import type { DataOf, Receipt } from './receipt.js';
+import { carriedIn, type DataOf, type Receipt } from './receipt.js';
 
 /* The one fold over receipts. Resuming, results and status all read what it builds. */
 
@@ -42,6 +42,8 @@ export interface AttemptState {
 
 export interface TrialState extends TrialId {
   attempts: AttemptState[];
+  /** The run that did the work, if not this one. */
+  reused?: DataOf<'reused'>['from'];
 }
 
 export interface CellState {
@@ -63,6 +65,9 @@ export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${a
 
 export const isHeld = (attempt: AttemptState): boolean =>
   attempt.verdict === null && attempt.worked?.ending.status === 'hold' && !attempt.approved;
+
+/** It has an outcome that no retry may change. */
+export const isSettled = ({ verdict }: AttemptState): boolean => verdict !== null && verdict.outcome !== 'fault';
 
 export const emptyState = (): RunState => ({
   started: null,
@@ -97,6 +102,13 @@ function foldCell(cell: CellState, receipt: Receipt): void {
 }
 
 function foldTrial(trial: TrialState, receipt: Receipt): void {
+  if (receipt.type === 'reused') {
+    trial.reused = receipt.data.from;
+    for (const carried of carriedIn(receipt)) foldTrial(trial, carried);
+    // The workspaces are the other run's to keep or remove.
+    for (const attempt of trial.attempts) attempt.scratch = null;
+    return;
+  }
   if (receipt.type === 'attempt-started') {
     trial.attempts.push(newAttempt(receipt.attempt ?? trial.attempts.length + 1, receipt.data, receipt.at));
     return;

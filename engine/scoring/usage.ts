@@ -72,7 +72,9 @@ export function meterOversight(attempts: readonly AttemptState[]): Metered | nul
 
 /** Every turn of every role, in an order that does not depend on which trial ended first. */
 export function meterRun(state: RunState): Metered {
-  const attempts = [...state.trials.keys()].sort().flatMap((key) => state.trials.get(key)?.attempts ?? []);
+  const trials = [...state.trials.keys()].sort().flatMap((key) => state.trials.get(key) ?? []);
+  // Reused work was paid for by its own run.
+  const attempts = trials.flatMap((trial) => (trial.reused ? [] : trial.attempts));
   return meter(
     attempts.flatMap((attempt) => attempt.turns),
     sum(attempts.map((attempt) => attempt.openTurns)),

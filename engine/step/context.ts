@@ -1,6 +1,6 @@
 import type { Json } from '../base/json.js';
 import type { CheckReport, Expectation } from '../checks/types.js';
-import type { Turn } from '../receipts/data.js';
+import type { StepResult, Turn } from '../receipts/data.js';
 import type { HttpReply } from '../sandbox/launcher.js';
 import type { Background, Command, ExecOptions, ExecResult } from '../sandbox/session.js';
 import type { InputFile } from '../spec/types.js';
@@ -80,6 +80,9 @@ export interface StepAgent {
   /** The turns of the whole attempt so far. */
   readonly turnCount: number;
 }
+
+/** What an agent that was consulted said, or why nothing usable came. */
+export type Advice<T> = { value: T } | { problem: StepResult };
 
 export interface StepClock {
   /** Seconds charged to the attempt, and seconds left of its limit. */

@@ -53,6 +53,7 @@ arms:
       printf 'The suite is green.\nGATE: green\n'
 
 # Every release is a cell, whether or not it makes a fair task: the gates decide. A model wrote the prompts.
+# `size` is small where the release changes fewer than ten lines of index.js.
 cells:
   - id: 0.0.9
     base: 2ed2ebbcc9f6fd4e45781ecaea3e271cb6956633
@@ -61,6 +62,7 @@ cells:
       Remove the function in index.js that nothing calls.
 
   - id: 0.0.10
+    tags: { size: large }
     base: e5a9fd67573151e20b80a58886eaf47ff2e323d6
     oracle: cecbb31188b5daafb0027e2c49b2a5addefe1f50
     prompt: >-
@@ -68,6 +70,7 @@ cells:
       id: 'i' } }`, both `-i 007` and `--id 007` should give '007' for both keys.
 
   - id: 0.1.0
+    tags: { size: large }
     base: cecbb31188b5daafb0027e2c49b2a5addefe1f50
     oracle: 90376a0b09e9c977cc00c81ab2a75b82eabe5667
     prompt: >-
@@ -75,6 +78,7 @@ cells:
       result's key `--`, and not into `_`.
 
   - id: 0.2.0
+    tags: { size: large }
     base: 90376a0b09e9c977cc00c81ab2a75b82eabe5667
     oracle: 02859a3718f1e3426b2b4c2702fe8a29d9cb0e74
     prompt: >-
@@ -82,6 +86,7 @@ cells:
       does not take the next argument as its value. Short options and `--name=value` are unchanged.
 
   - id: 1.0.0
+    tags: { size: small }
     base: 02859a3718f1e3426b2b4c2702fe8a29d9cb0e74
     oracle: 70a2f70efab074df13615264b925a797c82e69bb
     prompt: >-
@@ -89,6 +94,7 @@ cells:
       with everything after it.
 
   - id: 1.1.0
+    tags: { size: large }
     base: 70a2f70efab074df13615264b925a797c82e69bb
     oracle: 00b4875a5cf14dfda58a0855e596e621d30ce84f
     prompt: >-
@@ -98,6 +104,7 @@ cells:
       long option without an equals sign. It is not called for defaults, nor for what follows a bare `--`.
 
   - id: 1.1.1
+    tags: { size: large }
     base: 00b4875a5cf14dfda58a0855e596e621d30ce84f
     oracle: f5b53aff6ab862452a771fd5a28477f1bfe8baf9
     prompt: >-
@@ -105,6 +112,7 @@ cells:
       color: null } }`, `--color` should give true, and no arguments should give null.
 
   - id: 1.1.2
+    tags: { size: small }
     base: f5b53aff6ab862452a771fd5a28477f1bfe8baf9
     oracle: a55699d1565a0dee924248e4aeda84e876fecde3
     prompt: >-
@@ -112,6 +120,7 @@ cells:
       booleans. Other options keep the string.
 
   - id: 1.1.3
+    tags: { size: small }
     base: a55699d1565a0dee924248e4aeda84e876fecde3
     oracle: d72a1ce3d88e915b35f2df3d7de336cd33664aee
     prompt: >-
@@ -120,6 +129,7 @@ cells:
       'file' in `_`.
 
   - id: 1.2.0
+    tags: { size: small }
     base: d72a1ce3d88e915b35f2df3d7de336cd33664aee
     oracle: dbe6fc5a375a6c0c343a8266c43225440a85d345
     prompt: >-
@@ -127,6 +137,7 @@ cells:
       should set u to 'ada'.
 
   - id: 1.2.1
+    tags: { size: small }
     base: dbe6fc5a375a6c0c343a8266c43225440a85d345
     oracle: c4b64bb4884490c94609b4ecaa1688364a207b4e
     prompt: >-
@@ -134,6 +145,7 @@ cells:
       boolean, `-f falsehood.txt` should set f to true and leave the file name in `_`.
 
   - id: 1.2.2
+    tags: { size: small }
     base: c4b64bb4884490c94609b4ecaa1688364a207b4e
     oracle: 0b2f0eac77d5170142bba67cd95f285cec20c034
     prompt: >-
@@ -141,6 +153,7 @@ cells:
       prototype in that case, so that `argv.__proto__.x` is still 1.
 
   - id: 1.2.3
+    tags: { size: large }
     base: 0b2f0eac77d5170142bba67cd95f285cec20c034
     oracle: f388374694f21e3ae3703f8a5bc740022150afcc
     prompt: >-
@@ -160,6 +173,7 @@ cells:
       Prepare release 1.2.5.
 
   - id: 1.2.6
+    tags: { size: small }
     base: 287470334440c8d36029802becc736a82753e7f8
     oracle: d7bf4530bf86a33d1336eb197d0d8bfb52a06590
     prompt: >-
@@ -173,6 +187,7 @@ cells:
       Add a changelog and a lint configuration, and rename the readme to README.md.
 
   - id: 1.2.8
+    tags: { size: large }
     base: bf7648fee7b81844252709b71fb18fea5b8a505f
     oracle: bf70f38a4867e4c41c771b3aa7d680693525b22a
     prompt: >-

@@ -43,6 +43,7 @@ export function addRunCommands(program: Command): void {
       addCommand(program, 'run <study>', 'admit the cells, run the trials and write the report', examples),
     ),
   )
+    .option('--reuse <roots...>', 'take the matching, finished trials of earlier roots')
     .option('--check', 'list every unmet prerequisite and the plan; start nothing')
     .action(run);
 

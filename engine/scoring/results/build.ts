@@ -61,7 +61,7 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], repeats: number, s
         Array.from({ length: repeats }, (_, index) => {
           const id = { cell: cell.id, arm: name, repeat: index + 1 };
           const timed = ['cli', 'scripted'].includes(kindOf(arm));
-          return trialResult(id, state.trials.get(trialKey(id))?.attempts ?? [], timed);
+          return trialResult(id, state.trials.get(trialKey(id)), timed);
         }),
       ),
     );

@@ -119,6 +119,13 @@ const changedMidRun: Rule = ({ arms, run }) => [
   ),
 ];
 
+const reused: Rule = ({ run }) =>
+  run.reused.map(({ trials, arms, root, from, to, toolchain }) => {
+    const dates = distinct([from, to].map((time) => time.slice(0, 10))).join(' to ');
+    const other = canonical(toolchain) === canonical(run.sittings[0]?.toolchain) ? '' : ', with another toolchain';
+    return `Reused: ${plural(trials, 'trial')} of ${listOf(arms)} from ${root}, run on ${dates}${other}. A model or its provider may have changed since.`;
+  });
+
 const manyDifferences: Rule = ({ armDifferences }) =>
   when(
     armDifferences.length > 1,
@@ -188,6 +195,7 @@ const RULES: Rule[] = [
   tooFewCells,
   outsideTheRate,
   changedMidRun,
+  reused,
   manyDifferences,
   retried,
   uncapped,

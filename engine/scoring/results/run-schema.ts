@@ -3,6 +3,7 @@ import { Closed, Nullable, OneOf } from '../../base/shape.js';
 import { Toolchain } from '../../receipts/data.js';
 import { RECEIPT_DATA } from '../../receipts/receipt.js';
 import { Amount, Count, flag, Text, texts } from './fields.js';
+import { ReusedRun } from './reused.js';
 
 const Sitting = Closed({ at: Text, toolchain: Toolchain, sandboxed: Type.Boolean(), jobs: Count });
 
@@ -19,6 +20,7 @@ export const RunFacts = Closed({
   startedAt: Text,
   endedAt: Nullable(Text, { description: 'Null while the run is under way, and after it was killed.' }),
   sittings: Type.Array(Sitting, { description: 'The start, then each resume.' }),
+  reused: Type.Array(ReusedRun, { description: 'The runs that trials were taken from.' }),
   ...RECEIPT_DATA['run-ended'].properties,
   budget: Closed({ cost: Amount, tokens: Amount }, { description: 'The caps now in force. Null: no cap.' }),
   spent: Closed({

@@ -2,6 +2,7 @@ import type { RunState } from '../../receipts/state.js';
 import type { Spec } from '../../spec/types.js';
 import { meterRun, tokensOf } from '../usage.js';
 import { distinct } from './group.js';
+import { reusedRuns } from './reused.js';
 import type { IsolationResult, RunFacts } from './run-schema.js';
 
 export type Started = NonNullable<RunState['started']>;
@@ -30,6 +31,7 @@ export function runFacts(spec: Spec, state: RunState, started: Started): RunFact
       sandboxed,
       jobs,
     })),
+    reused: reusedRuns(state),
     stopped: state.ended?.stopped ?? null,
     detail: state.ended?.detail ?? null,
     resetsAt: state.ended?.resetsAt ?? null,
@@ -47,16 +49,24 @@ export function isolationOf(spec: Spec, state: RunState, started: Started): Isol
   const sittings = [started, ...state.resumes];
   const open = sittings.filter((sitting) => !sitting.sandboxed);
   const stated = distinct(sittings.flatMap((sitting) => sitting.caveats));
+  const unconfined = reusedRuns(state).filter(({ sandboxed }) => !sandboxed);
   const caveats = [
     ...(open.length > 0 && open.length < sittings.length ? [SOMETIMES_NO_SANDBOX] : []),
     // A sitting explains its own lack of a sandbox. If it does not, the results still must.
     ...(open.length === sittings.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
     ...stated,
+    ...unconfined.map(({ root }) => `The trials taken from ${root} ran with no sandbox.`),
   ];
   const made = [...state.trials.values()].flatMap(({ attempts }) =>
     attempts.flatMap(({ opened }) => opened?.proof ?? []),
   );
   const held = made.filter((proof) => proof.held).length;
   const { history, network } = spec.isolation;
-  return { sandboxed: open.length === 0, caveats, history, network, proofs: { held, failed: made.length - held } };
+  return {
+    sandboxed: open.length + unconfined.length === 0,
+    caveats,
+    history,
+    network,
+    proofs: { held, failed: made.length - held },
+  };
 }

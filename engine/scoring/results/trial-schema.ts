@@ -30,6 +30,7 @@ export const TrialResult = Closed(
     repeat: Type.Integer({ minimum: 1 }),
     ...ending,
     flags: Texts,
+    reusedFrom: Nullable(Text, { description: 'The id of the run that did the work. Null: this one.' }),
     dir: Nullable(Text, { description: 'Relative to the root. Null before the first attempt.' }),
     seconds,
     turns: count("The arm's own turns."),

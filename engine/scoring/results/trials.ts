@@ -1,5 +1,5 @@
 import type { Metrics } from '../../receipts/data.js';
-import type { AttemptState, TrialId } from '../../receipts/state.js';
+import type { AttemptState, TrialId, TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
 import { timelineOf } from './timeline.js';
 import type { AttemptResult, TrialResult } from './trial-schema.js';
@@ -7,7 +7,8 @@ import type { AttemptResult, TrialResult } from './trial-schema.js';
 type Ending = Pick<TrialResult, 'outcome' | 'reason' | 'detail'>;
 
 /** `timed` is false for work done elsewhere: the time it takes to apply a patch says nothing about the arm. */
-export function trialResult(id: TrialId, attempts: readonly AttemptState[], timed: boolean): TrialResult {
+export function trialResult(id: TrialId, trial: TrialState | undefined, timed: boolean): TrialResult {
+  const attempts = trial?.attempts ?? [];
   const last = attempts.at(-1);
   const summaries = attempts.map((attempt) => attemptResult(attempt, timed));
   const { usage, metering } = summaries.at(-1) ?? meterArm([]);
@@ -18,6 +19,7 @@ export function trialResult(id: TrialId, attempts: readonly AttemptState[], time
     repeat: id.repeat,
     ...endingOf(last),
     flags: last?.verdict?.flags ?? [],
+    reusedFrom: trial?.reused?.run ?? null,
     dir: last?.dir ?? null,
     seconds: summaries.at(-1)?.seconds ?? null,
     turns: last?.turns.filter((turn) => turn.role === 'arm').length ?? 0,

@@ -1,0 +1,70 @@
+import { basename, resolve } from 'node:path';
+import { unmet } from '../base/refusal.js';
+import { readChain } from '../receipts/chain.js';
+import { FileLedger } from '../receipts/file-ledger.js';
+import { carriedIn, type DataOf, type Entry, type Receipt } from '../receipts/receipt.js';
+import { type RunState, type TrialId, trialKey } from '../receipts/state.js';
+import { Evidence, Store } from '../receipts/store.js';
+import type { Spec } from '../spec/types.js';
+import { openRoot } from './publish.js';
+
+/** Another run, from which trials are carried into a new root. It is only read. */
+export class EarlierRoot {
+  readonly store: Store;
+  readonly spec: Spec;
+  readonly state: RunState;
+  readonly started: NonNullable<RunState['started']>;
+  #receipts: Map<string, Receipt[]> | undefined;
+  #ledger = new FileLedger();
+
+  constructor(root: string) {
+    this.store = new Store(resolve(root));
+    const { spec, state } = openRoot(this.store.root);
+    if (!state.started) throw unmet(`${root} holds no run.`);
+    this.spec = spec;
+    this.state = state;
+    this.started = state.started;
+  }
+
+  /** Where a trial's work was really done: here, or in a run that this one took it from. */
+  originOf(id: TrialId): DataOf<'reused'>['from'] {
+    const sittings = [this.started, ...this.state.resumes];
+    return (
+      this.state.trials.get(trialKey(id))?.reused ?? {
+        run: this.started.id,
+        root: basename(this.store.root),
+        sandboxed: sittings.every(({ sandboxed }) => sandboxed),
+        toolchain: this.started.toolchain,
+      }
+    );
+  }
+
+  /**
+   * Copies a trial's evidence into `to`, checking each digest, and returns the one receipt that carries its receipts.
+   * One receipt, so that a crash cannot leave half a trial that would be paid for again.
+   */
+  carry(id: TrialId, to: Store, keep: (receipt: Receipt) => boolean = () => true): Entry {
+    const receipts = (this.#byTrial().get(trialKey(id)) ?? []).filter(keep);
+    const evidence = new Evidence(to, '.');
+    for (const path of new Set(receipts.flatMap(({ files }) => Object.keys(files)))) {
+      const sha256 = this.#ledger.files.get(path)?.sha256;
+      if (sha256) evidence.copy(path, this.store.verified({ path, sha256 }));
+    }
+    const data = { from: this.originOf(id), receipts: receipts.map(({ seq, prev, ...rest }) => rest) };
+    return { type: 'reused', ...id, data, files: evidence.take() };
+  }
+
+  #byTrial(): Map<string, Receipt[]> {
+    if (this.#receipts) return this.#receipts;
+    const byTrial = new Map<string, Receipt[]>();
+    readChain(this.store.root, (receipt) => {
+      this.#ledger.take(receipt);
+      const { cell, arm, repeat } = receipt;
+      if (cell === null || arm === null || repeat === null) return;
+      const key = trialKey({ cell, arm, repeat });
+      byTrial.set(key, [...(byTrial.get(key) ?? []), ...(receipt.type === 'reused' ? carriedIn(receipt) : [receipt])]);
+    });
+    this.#receipts = byTrial;
+    return byTrial;
+  }
+}
