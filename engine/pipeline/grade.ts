@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from '../base/refusal.js';
+import { claimsOf, isFalseClaim } from '../receipts/claims.js';
 import type { Capture, CheckSummary, StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Change, GradeContext, StepChecks } from '../step/context.js';
@@ -36,6 +37,7 @@ export async function grade(attempt: Attempt, captureProblem: string | null = nu
   }
 
   const raised = Object.values(state.steps).flatMap(({ result }) => result?.flags ?? []);
+  if (claimsOf(state, checks).some(isFalseClaim)) raised.push('false-claim');
   const flags = [...new Set([...flagsOf(bench.cell(job.cell), attempt.arm, captured), ...found, ...raised])];
   attempt.emit({
     type: 'verdict',

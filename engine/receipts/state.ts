@@ -1,5 +1,6 @@
 import type { Json } from '../base/json.js';
 import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
+import { foldPauses, type Pause } from './pauses.js';
 import { carriedIn, type DataOf, type Receipt } from './receipt.js';
 
 /* The one fold over receipts. Resuming, results and status all read what it builds. */
@@ -38,6 +39,7 @@ export interface AttemptState {
   charged: number;
   /** It is held, and a person has released it. */
   approved: boolean;
+  pauses: Pause[];
 }
 
 export interface TrialState extends TrialId {
@@ -132,9 +134,11 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   gradings: 0,
   charged: 0,
   approved: false,
+  pauses: [],
 });
 
 export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
+  foldPauses(attempt.pauses, receipt, attempt);
   attempt.lastAt = receipt.at;
   switch (receipt.type) {
     case 'opened':

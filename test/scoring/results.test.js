@@ -68,9 +68,15 @@ describe('results', () => {
     expect(cells[0].commonFailures).toEqual(['y']);
   });
 
-  test("a step's metrics are kept, but the commits are the ones that capture saw", () => {
-    const trial = { as: 'P', metrics: { nudges: 2, commits: 9 }, commits: [{}] };
-    expect(resultsOf({ a: [[trial]] }).trials[0].metrics).toEqual({ nudges: 2, commits: 1 });
+  test("a step's metrics are kept, but none replaces what the engine counted", () => {
+    const trial = { as: 'P', metrics: { own: 3, nudges: 2, commits: 9 }, commits: [{}] };
+    expect(resultsOf({ a: [[trial]] }).trials[0].metrics).toEqual({
+      own: 3,
+      nudges: 0,
+      sendBacks: 0,
+      steers: 0,
+      commits: 1,
+    });
   });
 
   test('the cheapest arm for a tag passed all its trials, and an unknown cost never wins', () => {

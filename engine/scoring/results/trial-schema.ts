@@ -1,9 +1,11 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
+import { Claim } from '../../receipts/claims.js';
 import { AnyJson, CheckSummary, Metrics, Outcome, StepResult } from '../../receipts/data.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
 import { amount, count, Text, Texts, texts } from './fields.js';
+import { JournalEntry } from './journal.js';
 import { Moment } from './timeline.js';
 import { metered, Oversight } from './usage-schema.js';
 
@@ -43,6 +45,8 @@ export const TrialResult = Closed(
     protected: texts('Changed paths that were left out of the source diff.'),
     notes: texts('What capture could not keep.'),
     steps: Type.Array(StepSummary),
+    claims: Type.Array(Claim, { description: 'Oldest first.' }),
+    journal: Type.Array(JournalEntry, { description: 'Of every attempt.' }),
     proof: Nullable(Proof, { description: 'Made inside the sandbox before the agent started. Null without one.' }),
     reaches: Type.Array(Closed({ attempt: Type.Integer(), ...Reach.properties }), { description: 'Of every attempt.' }),
     moreReaches: count('Reaches beyond those listed. The transcripts have them.'),

@@ -1,6 +1,8 @@
+import { claimsOf } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
 import type { AttemptState, TrialId, TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
+import { interventionsIn, journalOf } from './journal.js';
 import { timelineOf } from './timeline.js';
 import type { AttemptResult, TrialResult } from './trial-schema.js';
 
@@ -33,8 +35,10 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     protected: last?.captured?.protected ?? [],
     notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
     steps: last ? stepsOf(last) : [],
+    claims: last ? claimsOf(last, last.verdict?.checks ?? {}) : [],
+    journal: journalOf({ attempts }),
     ...isolationOf(attempts),
-    metrics: last ? metricsOf(last) : {},
+    metrics: last ? metricsOf(last, timed) : {},
     score: null,
   };
 }
@@ -80,8 +84,9 @@ const stepsOf = (attempt: AttemptState): TrialResult['steps'] =>
     metrics: result?.metrics ?? {},
   }));
 
-/** A later step's metric replaces an earlier one's. No step can replace the commits that capture counted. */
-function metricsOf(attempt: AttemptState): Metrics {
+/** A later step's metric replaces an earlier one's. No step can replace what the engine counted. */
+function metricsOf(attempt: AttemptState, watched: boolean): Metrics {
   const fromSteps = Object.values(attempt.steps).flatMap((step) => Object.entries(step.result?.metrics ?? {}));
-  return { ...Object.fromEntries(fromSteps), commits: attempt.captured?.commits.length ?? null };
+  const interventions = watched ? interventionsIn(attempt) : { nudges: null, sendBacks: null, steers: null };
+  return { ...Object.fromEntries(fromSteps), ...interventions, commits: attempt.captured?.commits.length ?? null };
 }

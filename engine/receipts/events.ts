@@ -1,0 +1,31 @@
+import { isRecord, type Json } from '../base/json.js';
+
+/** Events in a step's history that the engine reads too. A custom step's own events may have any other shape. */
+type Events = {
+  /** Written by `fairtrial approve`. */
+  approved: { author: string; message: string | null };
+  /** A reply ended in a claim. */
+  claimed: { turn: number; claimed: 'green' | 'red' };
+  /** The engine ran a phase's `until` check after a turn. */
+  checked: {
+    turn: number;
+    check: string;
+    green: boolean;
+    /** The phase is over: it has changed something, and the check is green. */
+    done: boolean;
+    /** Substantive lines that the turn changed, and whether they were enough. */
+    lines: number;
+    progress: boolean;
+  };
+};
+
+export type EventOf<T extends keyof Events> = { type: T } & Events[T];
+
+/** A key that tells such an event from a custom step's event of the same name. */
+const TELLING = { approved: 'author', claimed: 'claimed', checked: 'progress' } satisfies Record<keyof Events, string>;
+
+export const isEvent = <T extends keyof Events>(event: Json | undefined, type: T): event is Json & EventOf<T> =>
+  isRecord(event) && event.type === type && TELLING[type] in event;
+
+export const eventsOfType = <T extends keyof Events>(events: Json[], type: T): EventOf<T>[] =>
+  events.filter((event) => isEvent(event, type)) as EventOf<T>[];

@@ -1,0 +1,28 @@
+import type { DataOf, Receipt } from './receipt.js';
+
+/** A time in which an attempt's phases stood still. */
+export interface Pause {
+  from: string;
+  /** When its phases went on, or null if they have not. */
+  to: string | null;
+  /** Null if the engine ended under it. */
+  hold: { step: string | null; reason: string | null; detail: string | null } | null;
+  approval: (DataOf<'approved'> & { at: string }) | null;
+}
+
+/** `lastAt` is the time of the attempt's receipt before this one, and `opened` whether it had a session by then. */
+export function foldPauses(pauses: Pause[], receipt: Receipt, before: { lastAt: string; opened: unknown }): void {
+  const last = pauses.at(-1);
+  const open = last?.to === null ? last : undefined;
+  const stopped = (to: string | null): Pause => ({ from: before.lastAt, to, hold: null, approval: null });
+  if (receipt.type === 'finished' && receipt.data.status === 'hold') {
+    const { reason = null, detail = null } = receipt.data;
+    pauses.push({ from: receipt.at, to: null, hold: { step: receipt.step, reason, detail }, approval: null });
+  } else if (receipt.type === 'approved' && open) open.approval = { ...receipt.data, at: receipt.at };
+  else if (receipt.type === 'opened' && open) open.to = receipt.at;
+  else if (receipt.type === 'opened' && before.opened) pauses.push(stopped(receipt.at));
+  else if (receipt.type === 'worked' && receipt.data.ending.status !== 'hold') {
+    if (open) open.to = receipt.at;
+    else if (receipt.data.ending.reason === 'interrupted') pauses.push(stopped(receipt.at));
+  }
+}

@@ -1,0 +1,74 @@
+import type { Static } from '@sinclair/typebox';
+import { Closed, Nullable, OneOf } from '../../base/shape.js';
+import { eventsOfType } from '../../receipts/events.js';
+import type { Pause } from '../../receipts/pauses.js';
+import type { AttemptState, TrialState } from '../../receipts/state.js';
+import { Text } from './fields.js';
+
+export const JournalEntry = Closed({
+  kind: OneOf(['no-progress', 'send-back', 'nudge', 'steer', 'hold', 'approval', 'stopped', 'fault']),
+  from: Text,
+  to: Nullable(Text, { description: 'Equal to `from` for an instant. Null for a wait that has not ended.' }),
+  owner: OneOf(['lead', 'owner', 'infra', 'harness'], { description: 'Whose time or doing it is.' }),
+  note: Text,
+});
+export type JournalEntry = Static<typeof JournalEntry>;
+
+const OUTSIDE_FAULTS = ['rate-limit', 'auth', 'provider', 'empty-turn', 'interrupted'];
+
+/** What held a trial up and who intervened, over all its attempts, in order of time. */
+export function journalOf({ attempts }: Pick<TrialState, 'attempts'>): JournalEntry[] {
+  return attempts
+    .flatMap((attempt, index) => [
+      ...ofTurns(attempt),
+      ...attempt.pauses.flatMap(ofPause),
+      ...ofRetry(attempt, attempts[index + 1]),
+    ])
+    .sort((a, b) => Date.parse(a.from) - Date.parse(b.from));
+}
+
+/** How often the attempt's agent had to be prompted beyond its phases' own prompts. */
+export function interventionsIn(attempt: AttemptState): Record<'nudges' | 'sendBacks' | 'steers', number> {
+  const entries = journalOf({ attempts: [attempt] });
+  const count = (wanted: JournalEntry['kind']) => entries.filter(({ kind }) => kind === wanted).length;
+  return { nudges: count('nudge'), sendBacks: count('send-back'), steers: count('steer') };
+}
+
+function ofTurns({ turns, steps }: AttemptState): JournalEntry[] {
+  const checked = Object.values(steps).flatMap(({ events }) => eventsOfType(events, 'checked'));
+  const idle = new Map(checked.filter(({ progress, done }) => !progress && !done).map((e) => [e.turn, e.lines]));
+  return turns
+    .filter(({ role }) => role === 'arm')
+    .flatMap(({ turn, kind, step, at, seconds }) => {
+      const from = new Date(Date.parse(at) - seconds * 1000).toISOString();
+      const entries: JournalEntry[] = [];
+      if (kind === 'send-back' || kind === 'nudge') {
+        entries.push({ kind, from, to: from, owner: 'lead', note: `Began turn ${turn}, in ${step}.` });
+      }
+      if (idle.has(turn)) {
+        const note = `Turn ${turn}, in ${step}. Substantive lines changed: ${idle.get(turn)}.`;
+        entries.push({ kind: 'no-progress', from, to: at, owner: 'lead', note });
+      }
+      return entries;
+    });
+}
+
+function ofPause({ from, to, hold, approval }: Pause): JournalEntry[] {
+  if (!hold) return [{ kind: 'stopped', from, to, owner: 'infra', note: 'The engine was stopped.' }];
+  const kind = hold.reason === 'approval' ? 'approval' : 'hold';
+  const note = [hold.detail ?? hold.reason, approval && `Approved by ${approval.author}.`].filter(Boolean).join(' ');
+  const entries: JournalEntry[] = [{ kind, from, to: approval?.at ?? to, owner: 'owner', note }];
+  if (!approval) return entries;
+  const { at, author, message } = approval;
+  if (message) entries.push({ kind: 'steer', from: at, to: at, owner: 'owner', note: `${author}: ${message}` });
+  return [...entries, { kind: 'stopped', from: at, to, owner: 'harness', note: 'Approved, and waiting to resume.' }];
+}
+
+/** Only a fault earns another attempt. */
+function ofRetry({ verdict, lastAt }: AttemptState, next: AttemptState | undefined): JournalEntry[] {
+  if (!next) return [];
+  const reason = verdict?.reason ?? 'interrupted';
+  const owner = OUTSIDE_FAULTS.includes(reason) ? 'infra' : 'harness';
+  const note = `Attempt ${next.attempt} followed a fault: ${reason}.`;
+  return [{ kind: reason === 'interrupted' ? 'stopped' : 'fault', from: lastAt, to: next.startedAt, owner, note }];
+}
