@@ -21,16 +21,31 @@ const escapePattern = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]
 
 /** Replaces secret values. It matches bytes, as latin1, so that output in any encoding passes unharmed. */
 export class Redactor {
-  readonly secrets: string[] = [];
+  secrets: string[] = [];
   #forms: string[] = [];
   #pattern: RegExp | null = null;
 
   add(secret: string | undefined): void {
     if (secret === undefined || secret.length < SHORTEST || this.secrets.includes(secret)) return;
     this.secrets.push(secret);
+    this.#compile();
+  }
+
+  /** Redacts a short-lived secret while `task` runs, so that a long run does not pile them up. */
+  async during<T>(secret: string, task: () => Promise<T>): Promise<T> {
+    this.add(secret);
+    try {
+      return await task();
+    } finally {
+      this.secrets = this.secrets.filter((known) => known !== secret);
+      this.#compile();
+    }
+  }
+
+  #compile(): void {
     const forms = this.secrets.flatMap(spellings).map((form) => Buffer.from(form).toString('latin1'));
     this.#forms = [...new Set(forms)].sort((a, b) => b.length - a.length);
-    this.#pattern = new RegExp(this.#forms.map(escapePattern).join('|'), 'g');
+    this.#pattern = forms.length > 0 ? new RegExp(this.#forms.map(escapePattern).join('|'), 'g') : null;
   }
 
   bytes(data: Buffer): Buffer {
@@ -56,9 +71,9 @@ export class Redactor {
     let held = '';
     return {
       push: (chunk) => {
-        if (!this.#pattern) return chunk;
+        if (!this.#pattern && held === '') return chunk;
         const text = held + chunk.toString('latin1');
-        const safe = this.#safeLength(text, this.#pattern);
+        const safe = this.#pattern ? this.#safeLength(text, this.#pattern) : text.length;
         held = text.slice(safe);
         return this.bytes(Buffer.from(text.slice(0, safe), 'latin1'));
       },

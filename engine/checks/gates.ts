@@ -14,7 +14,9 @@ export function whyNotRedAtBase(baseline: Baseline): Rejection | null {
   if (!first) return { reason: 'check-cannot-run', detail: 'The check was not run at base.' };
   const expectation = expectationOf(baseline);
   // No report at base may be a load failure, which the rules below weigh.
-  const blocked = base.filter(({ obstacle }) => obstacle?.kind !== 'no-report');
+  // A service's death may be the very bug, but only an oracle that keeps it alive can show that.
+  const mayBeRed = oracle.length > 0 ? ['no-report', 'service-died'] : ['no-report'];
+  const blocked = base.filter(({ obstacle }) => !mayBeRed.includes(obstacle?.kind ?? ''));
   const unusable =
     cannotRun(blocked, 'at base') ??
     cannotRun(oracle, 'with the oracle') ??

@@ -24,7 +24,7 @@ export type Counts = Static<typeof Counts>;
 
 /** Why a check certifies nothing. */
 export interface Obstacle {
-  kind: 'not-runnable' | 'timeout' | 'no-report' | 'harness-test' | 'prepare' | 'service' | 'patch';
+  kind: 'not-runnable' | 'timeout' | 'no-report' | 'harness-test' | 'prepare' | 'service' | 'service-died' | 'patch';
   detail: string;
 }
 

@@ -33,10 +33,19 @@ export async function endLeftovers(dir: string): Promise<void> {
   }
 }
 
+function hasMembers(group: number): boolean {
+  try {
+    return process.kill(group, 0);
+  } catch {
+    return false;
+  }
+}
+
 /** Runs commands on the host. */
 export class DirectLauncher implements Launcher {
   readonly get = httpGet;
-  #groups: number[] = [];
+  readonly #groups = new Set<number>();
+  #used = false;
 
   constructor(
     private readonly dir: string,
@@ -49,14 +58,21 @@ export class DirectLauncher implements Launcher {
     const argv = command.argv[0] === '/bin/sh' ? command.argv : ['/bin/sh', '-c', 'exec "$@"', 'sh', ...command.argv];
     const child = spawnWith({ ...command, env }, argv, this.cwd);
     const group = child.pid === undefined ? undefined : -child.pid;
-    if (group) this.#groups.push(group);
-    return { exited: exitOf(child), kill: () => killQuietly(group) };
+    this.#used = true;
+    if (group) this.#groups.add(group);
+    const exited = exitOf(child).finally(() => {
+      // The number of an empty group may go to a stranger's before the session ends.
+      if (group && !hasMembers(group)) this.#groups.delete(group);
+    });
+    return { exited, kill: () => killQuietly(group) };
   }
 
   async reset(): Promise<void> {
-    const groups = this.#groups.splice(0);
-    for (const group of groups) killQuietly(group);
-    if (groups.length > 0) await endLeftovers(this.dir);
+    if (!this.#used) return;
+    this.#used = false;
+    for (const group of this.#groups) killQuietly(group);
+    this.#groups.clear();
+    await endLeftovers(this.dir);
   }
 
   close(): Promise<void> {

@@ -8,6 +8,7 @@ import { hostNetworkEnvironment, inheritedEnvironment } from './environment.js';
 import { type Folders, makeFolders, NEUTRAL } from './folders.js';
 import { PipeSupply } from './pipes.js';
 import { Session } from './session.js';
+import { newToken, tokenOf } from './token.js';
 import { type Hidden, View } from './view.js';
 
 export interface SessionOptions extends Partial<Pick<Folders, 'workspace' | 'home' | 'tools'>> {
@@ -68,6 +69,8 @@ export class Machine {
       seen,
       sandboxed,
       linger: options.linger ?? false,
+      ownLoopback: !onHostNetwork,
+      token: options.linger ? tokenOf(options.dir) : newToken(),
       port: onHostNetwork ? await freePort() : PRIVATE_PORT,
       env: { ...this.#inherited, ...(onHostNetwork ? hostNetworkEnvironment() : {}), ...options.env },
       launcher: sandboxed

@@ -7,10 +7,19 @@ import { randomName } from '../base/scratch.js';
 const BATCH = 48;
 const block = Buffer.allocUnsafe(1 << 16);
 
+function hasEnded(fd: number): boolean {
+  try {
+    return readSync(fd, block) === 0;
+  } catch {
+    return false;
+  }
+}
+
 /** The engine's end of a command's output. */
 export class Pipe {
   readonly #fd: number;
-  readonly #socket: Socket;
+  #socket: Socket;
+  #closed = false;
   #listener: (chunk: Buffer) => void;
 
   constructor(
@@ -51,7 +60,20 @@ export class Pipe {
     this.#listener = () => {};
   }
 
+  /** Closes a drained pipe, unless a leftover process holds it: that one would die of its next write. */
+  closeIfUnused(): boolean {
+    // With the engine's own writing end gone, a read tells whether there is another.
+    const fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+    this.#socket.destroy();
+    const unused = hasEnded(fd);
+    this.#socket = new Socket({ fd, readable: true, writable: false }).resume();
+    if (unused) this.close();
+    return unused;
+  }
+
   close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
     this.#socket.destroy();
     unlinkSync(this.path);
   }

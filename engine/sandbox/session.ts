@@ -1,5 +1,4 @@
-import { randomBytes } from 'node:crypto';
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isWithin, readUntrusted } from '../base/files.js';
 import { LIMITS } from '../base/limits.js';
@@ -55,7 +54,9 @@ export interface SessionParts {
   sandboxed: boolean;
   /** Leftover processes live until `close`. */
   linger: boolean;
+  ownLoopback: boolean;
   port: number;
+  token: string;
   env: Record<string, string>;
   launcher: Launcher;
   pipes: PipeSupply;
@@ -68,9 +69,11 @@ export class Session {
   readonly host: Folders;
   readonly seen: Folders;
   readonly sandboxed: boolean;
+  /** No other session shares its ports. */
+  readonly ownLoopback: boolean;
   readonly env: Record<string, string>;
   readonly #running = new Set<Background>();
-  readonly #pipes: Pipe[] = [];
+  readonly #pipes = new Set<Pipe>();
   #resetting: Promise<void> = Promise.resolve();
   #commands = 0;
   #closed = false;
@@ -80,6 +83,7 @@ export class Session {
     this.host = parts.host;
     this.seen = seen;
     this.sandboxed = parts.sandboxed;
+    this.ownLoopback = parts.ownLoopback;
     this.env = {
       ...homeEnvironment(seen.home, seen.tmp),
       ...parts.env,
@@ -87,7 +91,7 @@ export class Session {
       TRIAL_OUT: join(seen.own, 'out'),
       TRIAL_STATE: join(seen.own, 'state'),
       TRIAL_PORT: String(parts.port),
-      TRIAL_TOKEN: randomBytes(18).toString('hex'),
+      TRIAL_TOKEN: parts.token,
       ...(seen.tools ? { TRIAL_TOOLS: seen.tools } : {}),
     };
   }
@@ -111,8 +115,10 @@ export class Session {
 
   /** Reads a file under the session's own folder, such as `state/jobs.json`. No link leads out of it. */
   read(path: string, limit: number = LIMITS.outputBytes): { data: Buffer; size: number } {
-    const file = realpathSync(join(this.host.own, path));
-    if (!isWithin(this.host.own, file)) throw new Error(`${path} leads out of the trial's folder`);
+    const named = join(this.host.own, path);
+    // A link that leads nowhere is not a file that is absent.
+    const file = lstatSync(named).isSymbolicLink() && !existsSync(named) ? null : realpathSync(named);
+    if (file === null || !isWithin(this.host.own, file)) throw new Error(`${path} leads out of the trial's folder`);
     return readUntrusted(file, limit);
   }
 
@@ -129,7 +135,8 @@ export class Session {
 
   #endAll(end: () => Promise<void>): Promise<void> {
     const running = [...this.#running];
-    const pipes = this.#pipes.splice(0);
+    const pipes = [...this.#pipes];
+    this.#pipes.clear();
     this.#resetting = this.#resetting.then(async () => {
       for (const command of running) command.kill();
       await end();
@@ -164,6 +171,8 @@ export class Session {
         const code = await (await launching).exited;
         stdout.drain();
         stderr.drain();
+        // A session that lingers may run thousands of probes before it closes.
+        if (this.parts.linger) for (const pipe of [stdout, stderr]) if (pipe.closeIfUnused()) this.#pipes.delete(pipe);
         const text = { stdout: out.end(), stderr: err.end() };
         const exitCode = ended ? null : code;
         return { exitCode, timedOut: ended === 'timeout', ...text, cut: out.cut + err.cut, seconds: elapsed() };
@@ -185,7 +194,7 @@ export class Session {
       output.push(chunk);
       listener?.(chunk);
     });
-    this.#pipes.push(pipe);
+    this.#pipes.add(pipe);
     return pipe;
   }
 
