@@ -1,8 +1,11 @@
 import type { Seat } from '../spec/types.js';
 import type { Adapter } from './adapter.js';
+import { claude } from './claude/cli.js';
+import { drive } from './cli/driver.js';
+import { codex } from './codex/cli.js';
 import { command } from './command.js';
 
-const ADAPTERS: Partial<Record<Seat['agent'], Adapter>> = { command };
+const ADAPTERS: Partial<Record<Seat['agent'], Adapter>> = { command, codex: drive(codex), claude: drive(claude) };
 
 export function adapterFor(seat: Seat): Adapter {
   const adapter = ADAPTERS[seat.agent];

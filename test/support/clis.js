@@ -29,6 +29,7 @@ export const cliEnv = (more = {}) => ({
   PATH: [...new Set(Object.keys(PINNED).map(binOf)), process.env.PATH].join(delimiter),
   HOME: tempDir(),
   DUMMY_KEY: KEY,
+  FAIRTRIAL_RETRIES: '0',
   ...more,
 });
 

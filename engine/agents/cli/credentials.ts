@@ -10,7 +10,7 @@ const SHORTEST_TOKEN = 12;
 const SECRET_KEY = /token|key|secret|password|^access$|^refresh$/i;
 
 /** The secrets in a sign-in file. */
-export function tokensIn(value: unknown, key = ''): string[] {
+function tokensIn(value: unknown, key = ''): string[] {
   if (typeof value === 'string') return SECRET_KEY.test(key) && value.length >= SHORTEST_TOKEN ? [value] : [];
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([name, inner]) => tokensIn(inner, Array.isArray(value) ? key : name));

@@ -62,11 +62,11 @@ export interface Cli {
   signInFile?: {
     /** Where a user finds it. */
     usually: string;
-    /** Where `invoke` puts the copy in the private home, if it does. */
-    copyAt?: string;
     /** Null if this is not such a file. */
     read(content: Record<string, unknown>): SignIn | null;
   };
+  /** Arguments that turn its own sandbox off. Null if it has none, so that it runs only in the engine's. */
+  bypasses: RegExp | null;
   /** Beyond the program and its credential. */
   prerequisites?(seat: Seat, machine: { sandboxed: boolean }): Problem[];
   invoke(setting: TurnSetting): Invocation;

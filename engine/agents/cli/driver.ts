@@ -2,6 +2,7 @@ import { formatProblem, type Problem } from '../../base/refusal.js';
 import { entryFor } from '../../sandbox/allowlist.js';
 import { findProgram } from '../../sandbox/programs.js';
 import { foldersOfProgram } from '../../sandbox/toolchain.js';
+import type { Seat } from '../../spec/types.js';
 import type { Adapter, TurnReport } from '../adapter.js';
 import { findCredential } from './credentials.js';
 import type { Cli } from './description.js';
@@ -13,6 +14,26 @@ const notStarted = (reason: string, problem: Problem): TurnReport => ({
   usage: null,
   partial: false,
 });
+
+/** One sandbox or the other is always on. */
+function settingProblems(cli: Cli, seat: Seat, sandboxed: boolean): Problem[] {
+  const problems = cli.prerequisites?.(seat, { sandboxed }) ?? [];
+  if (sandboxed) return problems;
+  const { program, bypasses } = cli;
+  const useOurs = 'run on Linux with bubblewrap, and with "isolation.sandbox: required"';
+  if (!bypasses) {
+    const message = `${program} has no sandbox of its own here, so it runs only in the engine's.`;
+    return [...problems, { message, remedy: `Use another agent, or ${useOurs}.` }];
+  }
+  const bypassing = (seat.args ?? []).filter((arg) => bypasses.test(arg));
+  return [
+    ...problems,
+    ...bypassing.map((arg) => ({
+      message: `The argument ${arg} could turn off the sandbox of ${program}, and the engine's is off.`,
+      remedy: `Take it out of "args", or ${useOurs}.`,
+    })),
+  ];
+}
 
 /** The adapter for a real CLI. */
 export function drive(cli: Cli): Adapter {
@@ -37,7 +58,7 @@ export function drive(cli: Cli): Adapter {
       return [
         ...(findProgram(cli.program) ? [] : [absent]),
         ...(problem ? [problem] : []),
-        ...(cli.prerequisites?.(seat, machine) ?? []),
+        ...settingProblems(cli, seat, machine.sandboxed),
       ];
     },
 
@@ -47,6 +68,8 @@ export function drive(cli: Cli): Adapter {
       for (const secret of secrets) request.redactor.add(secret);
       const program = findProgram(cli.program);
       if (!program) return notStarted('cannot-start', absent);
+      const [unfit] = settingProblems(cli, request.seat, request.session.sandboxed);
+      if (unfit) return notStarted('cannot-start', unfit);
       return problem ? notStarted('auth', problem) : takeTurn(cli, program, { ...request, credential });
     },
   };

@@ -13,3 +13,14 @@ export function timeOf(seconds: unknown): string | undefined {
   const date = new Date((amount(seconds) ?? Number.NaN) * 1000);
   return Number.isNaN(date.getTime()) ? undefined : date.toISOString();
 }
+
+/** Text, or the text of a list of blocks. */
+export const textOf = (content: unknown): string =>
+  text(content) ??
+  records(content)
+    .flatMap((block) => text(block.text) ?? [])
+    .join('\n');
+
+/** A flag and its value, if there is one. */
+export const option = (flag: string, value: string | number | undefined): string[] =>
+  value === undefined ? [] : [flag, String(value)];

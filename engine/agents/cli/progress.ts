@@ -3,17 +3,16 @@ import type { StepResult } from '../../receipts/data.js';
 
 /** Knows whether a CLI is at work or is waiting on its provider, and for how long. */
 export class Progress {
-  /** The model has produced something in this turn. */
-  began = false;
-  /** It has called a tool. */
+  /** The model has called a tool in this turn. */
   acted = false;
+  /** Set if the turn must not go on. */
+  refusal: StepResult | null = null;
   #quiet = stopwatch();
   #trouble: StepResult | null = null;
   readonly #tools = new Set<string>();
 
   /** The model produced something, so any trouble is over. */
   heard(): void {
-    this.began = true;
     this.#trouble = null;
     this.#quiet = stopwatch();
   }
@@ -33,6 +32,11 @@ export class Progress {
   /** A request failed, and the CLI may try it again. */
   troubled(error: StepResult): void {
     if (error.status === 'fault') this.#trouble = error;
+  }
+
+  /** The CLI did not apply a setting, so its work would be another arm's. */
+  refuse(detail: string): void {
+    this.refusal ??= { status: 'fault', reason: 'cannot-start', detail };
   }
 
   /** The error that nothing from the model has followed. */

@@ -1,7 +1,4 @@
 import { realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { readIfPresent } from '../../base/files.js';
-import { parseJson } from '../../base/json.js';
 import { Once } from '../../base/tasks.js';
 import { lastWords } from '../../base/words.js';
 import { layFiles } from '../../git/overlay.js';
@@ -9,24 +6,12 @@ import type { StepResult } from '../../receipts/data.js';
 import type { ExecResult } from '../../sandbox/session.js';
 import type { TurnReport, TurnRequest } from '../adapter.js';
 import { JsonLines } from '../json-lines.js';
-import { tokensIn } from './credentials.js';
 import type { Cli, Reading, TurnSetting } from './description.js';
+import { longestSilence, unusualSilence } from './patience.js';
 import { Progress } from './progress.js';
 
 const POLL_MS = 200;
 const LONGEST_DIAGNOSTIC = 1 << 16;
-
-/** Seconds without a word from the provider after which a turn is given up. */
-export function longestSilence(): number {
-  const seconds = Number(process.env.FAIRTRIAL_SILENCE);
-  return seconds > 0 ? seconds : 600;
-}
-
-/**
- * An agent spends most of its time waiting for its model, so an ordinary wait at the deadline is no fault. Otherwise
- * a slow arm would leave the denominator.
- */
-const unusualSilence = (limit: number): number => Math.min(120, limit / 4);
 
 const versions = new Once<string | undefined>();
 
@@ -63,7 +48,7 @@ function endingOf(cli: Cli, reading: Reading, progress: Progress, result: ExecRe
 
 /** Runs the CLI once, and decides whose doing its ending was. */
 export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): Promise<TurnReport> {
-  const { session, clock, prompt, log, redactor, note } = setting;
+  const { session, clock, prompt, log, note } = setting;
   // A sandbox shows the installation, but not always the link on PATH.
   const program = realpathSync(found);
   const { args, env, files } = cli.invoke(setting);
@@ -73,18 +58,13 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
   );
   const version = await clock.excused(() => versionOf(program, setting, env));
 
-  const learnTokens = () => {
-    const copy = cli.signInFile?.copyAt && readIfPresent(join(session.host.home, cli.signInFile.copyAt), 1 << 16);
-    if (copy) for (const token of tokensIn(parseJson(copy.data.toString()))) redactor.add(token);
-  };
   const progress = new Progress();
   const reader = cli.reader(setting, progress);
   const events = new JsonLines((event) => reader.event(event));
   const givenUp = new AbortController();
   const poll = setInterval(() => {
-    learnTokens();
     reader.poll?.();
-    const stall = progress.stalled(longestSilence());
+    const stall = progress.refusal ?? progress.stalled(longestSilence());
     if (stall) givenUp.abort(stall);
   }, POLL_MS);
   const result = await session
@@ -97,7 +77,6 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
       onStderr: linesTo((line) => reader.diagnostic?.(line)),
     })
     .finally(() => clearInterval(poll));
-  learnTokens();
   events.end();
   reader.poll?.();
 
@@ -105,6 +84,7 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
   if (events.dropped > 0) note({ type: 'notice', text: `${events.dropped} of the CLI's lines were not events.` });
   if (reading.usage) note({ type: 'usage', ...reading.usage });
   const report = { version, ...reading };
+  if (progress.refusal) return { ...report, ending: progress.refusal };
   if (result.exitCode !== null || reading.ending)
     return { ...report, ending: endingOf(cli, reading, progress, result) };
   if (givenUp.signal.aborted) return { ...report, ending: givenUp.signal.reason };

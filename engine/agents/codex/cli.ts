@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import { parseJson } from '../../base/json.js';
+import type { Cli, SignIn, TurnSetting } from '../cli/description.js';
+import { amount, option, record, text } from '../cli/fields.js';
+import { retries } from '../cli/patience.js';
+import { CodexReader } from './reader.js';
+import { CODEX_HOME } from './rollout.js';
+
+const KEY = 'CODEX_API_KEY';
+
+function gatewayOf({ seat, credential }: TurnSetting): Record<string, unknown> {
+  const gateway = {
+    name: 'gateway',
+    base_url: seat.baseUrl,
+    env_key: credential && 'key' in credential ? KEY : undefined,
+    requires_openai_auth: credential !== null && 'file' in credential,
+    request_max_retries: retries(),
+    stream_max_retries: retries(),
+  };
+  const keys = Object.entries(gateway).map(([key, value]) => [`model_providers.gateway.${key}`, value]);
+  return { model_provider: 'gateway', ...Object.fromEntries(keys) };
+}
+
+function configOf(setting: TurnSetting): string {
+  const { seat, session } = setting;
+  const ownSandbox = {
+    sandbox_mode: 'workspace-write',
+    'sandbox_workspace_write.writable_roots': [session.seen.own],
+    'sandbox_workspace_write.exclude_slash_tmp': true,
+  };
+  const config = {
+    model_reasoning_effort: seat.effort,
+    model_context_window: seat.contextWindow,
+    // A profile could reset PATH.
+    allow_login_shell: false,
+    'features.shell_snapshot': false,
+    // These act at the provider, where no allowlist reaches, or come with the user's account.
+    web_search: 'disabled',
+    'features.apps': false,
+    'features.plugins': false,
+    'features.unbounded_connection_retries': false,
+    'analytics.enabled': false,
+    check_for_update_on_startup: false,
+    cli_auth_credentials_store: 'file',
+    'shell_environment_policy.exclude': [KEY],
+    ...(session.sandboxed ? {} : ownSandbox),
+    ...(seat.baseUrl ? gatewayOf(setting) : {}),
+  };
+  // JSON's strings, numbers and lists are also TOML's.
+  const lines = Object.entries(config).filter(([, value]) => value !== undefined);
+  return lines.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join('');
+}
+
+function readSignIn(content: Record<string, unknown>): SignIn | null {
+  const tokens = record(content.tokens);
+  const access = text(tokens.access_token);
+  if (!access) return text(content.OPENAI_API_KEY) ? { copy: JSON.stringify(content), expiresAt: null } : null;
+  const expiry = amount(record(parseJson(Buffer.from(access.split('.')[1] ?? '', 'base64url').toString())).exp);
+  // codex wants both fields, and tries to refresh a sign-in that looks old.
+  const copy = { ...content, tokens: { ...tokens, refresh_token: '' }, last_refresh: new Date().toISOString() };
+  return { copy: JSON.stringify(copy), expiresAt: expiry && expiry * 1000 };
+}
+
+export const codex: Cli = {
+  program: 'codex',
+  package: '@openai/codex',
+  hosts: ({ auth }) => (auth && 'file' in auth ? ['chatgpt.com', 'api.openai.com'] : ['api.openai.com']),
+  routine: ['chatgpt.com', '*.chatgpt.com', 'auth.openai.com'],
+  keyVariables: () => ['OPENAI_API_KEY', KEY],
+  signInFile: { usually: '~/.codex/auth.json', read: readSignIn },
+  bypasses: /^--(dangerously-bypass-approvals-and-sandbox|yolo)$|danger-full-access/,
+
+  invoke(setting) {
+    const { seat, session, credential, conversation } = setting;
+    const thread = text(conversation);
+    return {
+      args: [
+        ...['exec', '--json', '--strict-config', '--skip-git-repo-check'],
+        ...(session.sandboxed ? ['--dangerously-bypass-approvals-and-sandbox'] : []),
+        ...option('--model', seat.model),
+        ...(seat.args ?? []),
+        ...(thread ? ['resume', thread] : []),
+        '-',
+      ],
+      env: {
+        CODEX_HOME: join(session.seen.home, CODEX_HOME),
+        ...(credential && 'key' in credential ? { [KEY]: credential.key } : {}),
+      },
+      files: {
+        [`${CODEX_HOME}/config.toml`]: configOf(setting),
+        [`${CODEX_HOME}/auth.json`]: credential && 'file' in credential ? credential.file : null,
+      },
+    };
+  },
+
+  reader: (request, progress) => new CodexReader(request, progress),
+};
