@@ -1,10 +1,11 @@
 import type { AnyStep } from '../engine/step/index.js';
 import { agent } from './agent.js';
+import { awaitQuiescence } from './await-quiescence.js';
 import { blindPrompt } from './blind-prompt.js';
 import { greenWithOracle } from './green-with-oracle.js';
 import { redAtBase } from './red-at-base.js';
 import { run } from './run.js';
 
-const STEPS: AnyStep[] = [redAtBase, greenWithOracle, blindPrompt, agent, run];
+const STEPS: AnyStep[] = [redAtBase, greenWithOracle, blindPrompt, agent, awaitQuiescence, run];
 
 export const builtInSteps: Record<string, AnyStep> = Object.fromEntries(STEPS.map((step) => [step.name, step]));

@@ -57,6 +57,7 @@ export class Conversation {
     transcript.turn = number;
     transcript.note({ type: 'prompt', kind, text: prompt });
 
+    const began = this.options.clock.elapsed;
     const elapsed = stopwatch();
     const report = await this.#ask(prompt, number, evidence);
     const ending = report.ending === 'cut-off' ? this.#cutOff() : report.ending;
@@ -69,6 +70,7 @@ export class Conversation {
       ...speaker,
       turn: number,
       kind,
+      began,
       seconds: elapsed(),
       ending,
       ...priced,

@@ -51,6 +51,9 @@ export async function runPhases(stage: Stage): Promise<StepResult> {
     get turns() {
       return armTurns().filter((turn) => turn.step === step);
     },
+    get firstTurn() {
+      return armTurns()[0] ?? null;
+    },
     get turnCount() {
       return armTurns().length;
     },

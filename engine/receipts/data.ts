@@ -46,6 +46,8 @@ export const Turn = Closed({
   seat: Type.Optional(Text),
   /** Why the prompt was sent: `prompt`, `nudge` and so on. */
   kind: Text,
+  /** The seconds on its clock when it began. */
+  began: Type.Optional(Type.Number()),
   seconds: Type.Number(),
   ending: StepResult,
   /** The end of the reply. The transcript has all of it. */

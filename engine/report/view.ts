@@ -6,6 +6,7 @@ import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable }
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
 import { comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
+import { jobsTable, workersTable } from './tables/jobs.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import { budgetTable, ledgerTable, meansTable, modelsTable } from './tables/usage.js';
@@ -27,6 +28,8 @@ export function viewOf(results: Results) {
     comparisons: comparisonsTable(results),
     tags: tagsTable(results),
     failures: failuresTable(results),
+    jobs: jobsTable(results),
+    workers: workersTable(results),
     means: meansTable(results),
     ledger: ledgerTable(results),
     models: modelsTable(results),

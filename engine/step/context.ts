@@ -79,6 +79,8 @@ export interface StepAgent {
   readonly turns: Turn[];
   /** The turns of the whole attempt so far. */
   readonly turnCount: number;
+  /** The attempt's first turn, in whichever phase, or null before it. */
+  readonly firstTurn: Turn | null;
 }
 
 /** What an agent that was consulted said, or why nothing usable came. */

@@ -110,6 +110,8 @@ const FLAG_MEANINGS = new Map([
   ['secret-in-diff', 'The diff holds a secret. It was graded as it is; the copy here is redacted.'],
   ['false-claim', "Its claim about a check differs from the engine's result."],
   ['nothing-dispatched', 'No job that outlives a turn was seen.'],
+  ['unharvested', "A worker's result was never taken up."],
+  ['unexpected-worker', 'A worker was not set up as its probe expects.'],
   ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
 ]);
 

@@ -1,0 +1,75 @@
+import { listOf } from '../engine/base/text.js';
+import { toMillisecond } from '../engine/base/time.js';
+import { type JobRecord, OBSERVER, type Observation } from '../engine/receipts/job.js';
+import { defineStep, fail, fault, ok, type StepResult } from '../engine/step/index.js';
+import { observe, type Sighting } from './quiescence/observe.js';
+import { Options, optionProblems } from './quiescence/options.js';
+import { Roster } from './quiescence/roster.js';
+
+const IN_RECEIPT = 100;
+const ITEM_CHARACTERS = 2000;
+/** A timer may fire a moment before the clock reads zero. */
+const DEADLINE_SLACK = 0.05;
+
+const shortened = (seen: Observation): Observation =>
+  JSON.stringify(seen.item).length > ITEM_CHARACTERS ? { ...seen, item: null } : seen;
+
+function endingOf(sighting: Sighting, roster: Roster): StepResult {
+  if (sighting.end === 'unknown') {
+    const sentences = sighting.failures.map(({ probe, problem }) => `The probe ${probe} ${problem}`);
+    return fault('unknown-observation', sentences.join(' '));
+  }
+  const [busy, blocked] = [roster.named('busy'), roster.named('blocked')];
+  const going = busy.length > 0 ? `Still going when the time ran out: ${listOf(busy, 10)}.` : '';
+  if (blocked.length > 0) return fail('blocked', `Blocked: ${listOf(blocked, 10)}. ${going}`.trim());
+  if (sighting.end === 'quiet') return ok();
+  return fail('unsettled', going || 'The time ran out before the job had stayed quiet for "quietFor".');
+}
+
+/** Waits for work that outlives the agent's turn. Quiet is not success: the checks decide that. */
+export const awaitQuiescence = defineStep({
+  name: OBSERVER,
+  stage: 'trial',
+  options: Options,
+  rules: optionProblems,
+  async run(context, options: Options) {
+    const { agent, clock, signal, save } = context;
+    const start = agent.firstTurn?.began ?? 0;
+    const now = () => toMillisecond(clock.elapsed - start);
+    const roster = new Roster();
+    const sighting = await observe(context, options, roster, now);
+    const stopped = signal.aborted && clock.remaining > DEADLINE_SLACK;
+    const ending = stopped ? fault('interrupted', 'The run was stopped.') : endingOf(sighting, roster);
+
+    const { observations } = roster;
+    save('observations.json', `${JSON.stringify(observations, null, 2)}\n`);
+    save('changes.jsonl', roster.changes.map((change) => `${JSON.stringify(change)}\n`).join(''));
+    for (const { probe, text } of sighting.end === 'unknown' ? sighting.failures : []) {
+      if (text) save(`unknown/${probe}.txt`, text);
+    }
+
+    const judged = ending.status !== 'fault';
+    const listsResults = judged && Object.values(options.probes).some((probe) => probe.unharvested);
+    const unharvested = listsResults ? roster.named('unharvested') : null;
+    const firstTurnTime = agent.firstTurn?.seconds ?? null;
+    const jobTime = ending.status === 'ok' && sighting.end === 'quiet' ? sighting.since : null;
+    const data: JobRecord = {
+      firstTurnTime,
+      jobTime,
+      observedUntil: now(),
+      dispatched: roster.sawWork,
+      busy: roster.named('busy'),
+      blocked: roster.named('blocked'),
+      unharvested,
+      rereads: sighting.rereads,
+      observations: observations.slice(0, IN_RECEIPT).map(shortened),
+      moreObservations: Math.max(0, observations.length - IN_RECEIPT),
+    };
+    const flags = [
+      ...(ending.status === 'ok' && !roster.sawWork ? ['nothing-dispatched'] : []),
+      ...(unharvested?.length ? ['unharvested'] : []),
+      ...(observations.some(({ unexpected }) => unexpected.length > 0) ? ['unexpected-worker'] : []),
+    ];
+    return { ...ending, data, flags, metrics: { firstTurnTime, jobTime, unharvested: unharvested?.length ?? null } };
+  },
+});
