@@ -17,7 +17,7 @@ export const AGENTS: Record<AgentName, AgentKind> = {
   opencode: { kind: 'cli', keys: [...CLI_KEYS, 'effort', 'contextWindow'] },
   gemini: { kind: 'cli', keys: CLI_KEYS },
   command: { kind: 'command', keys: ['run', 'model', 'price'] },
-  recorded: { kind: 'recorded', keys: ['commit', 'patch', 'cells'] },
+  recorded: { kind: 'recorded', keys: ['commit', 'patch', 'cells', 'claim', 'marks', 'journal', 'awards', 'metrics'] },
   oracle: { kind: 'control', keys: [] },
   noop: { kind: 'control', keys: [] },
 };

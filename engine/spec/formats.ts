@@ -47,6 +47,12 @@ export const FORMATS: Record<string, Format> = {
     pattern: TOKENS,
     resolve: parseTokens,
   },
+  quantity: {
+    expected: 'a number, a duration or a count',
+    remedy: 'Write it like 12.5, 16h or 20M.',
+    pattern: new RegExp(`${DURATION.source}|${TOKENS.source}`),
+    resolve: (text) => parseDuration(text) ?? parseTokens(text),
+  },
   commit: {
     expected: 'a commit',
     remedy: 'Give an id, a tag or a branch.',

@@ -9,6 +9,7 @@ import { Malformed } from './malformed.js';
 import { resolveStudy } from './resolve.js';
 import { RULES } from './rules/index.js';
 import { type AuthoredStudy, StudySchema } from './schema/study.js';
+import { hasSheets } from './scoring.js';
 import { readTree } from './source/files.js';
 import { byInputKey } from './source/input-keys.js';
 import { type MapNode, positionOf, trail } from './source/node.js';
@@ -87,6 +88,11 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
     locate: (path) => locate(root, path),
   };
   const all = [...problems, ...findings.map((finding) => toProblem(root, finding))];
+  if (hasSheets(spec) && !malformed.explains({ path: [], needs: [['scoring']], message: '' })) {
+    const { readSheets } = await import('./sheets/read.js');
+    const paths = new Map(references.map(({ key, absolute }) => [key, absolute]));
+    all.push(...readSheets(spec, (key) => paths.get(key) ?? key).problems);
+  }
   return { study, root, references, commits, problems: inReadingOrder(all) };
 }
 

@@ -3,6 +3,7 @@ import type { AuthoredArm } from './schema/arm.js';
 import type { AuthoredCell } from './schema/cell.js';
 import type { AuthoredCheck, AuthoredService } from './schema/check.js';
 import type { AuthoredStudy } from './schema/study.js';
+import { resolveScoring } from './scoring.js';
 import type { Arm, Cell, Check, Service, Spec } from './types.js';
 
 /*
@@ -104,5 +105,8 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     gates: [],
     phases: [],
     graders: [],
+    scoring: study.scoring ? resolveScoring(study.scoring) : null,
+    collect: study.collect ?? {},
+    amendments: study.amendments ?? [],
   };
 }

@@ -8,6 +8,7 @@ import type { Interpreter } from './interpret.js';
 import type { Malformed } from './malformed.js';
 import type { AuthoredStep } from './schema/step.js';
 import type { AuthoredStudy } from './schema/study.js';
+import { isScoredOnly } from './scoring.js';
 import { childOf, type MapNode, type Node, trail } from './source/node.js';
 import { closest, suggest } from './suggest.js';
 import type { Spec, StepUse } from './types.js';
@@ -150,7 +151,8 @@ function ownRules({ shape, use, path }: StepResolver['sound'][number], spec: Spe
 export async function resolveSteps(scope: StepScope, isWhole: boolean): Promise<Finding[]> {
   const resolver = new StepResolver(scope);
   for (const list of Object.values(LISTS)) {
-    const steps = scope.authored[list] ?? DEFAULTS[list].map((uses) => ({ uses }));
+    const defaults = list === 'gates' && isScoredOnly(scope.spec) ? [] : DEFAULTS[list];
+    const steps = scope.authored[list] ?? defaults.map((uses) => ({ uses }));
     const names = namesOf(steps);
     for (const [index, step] of steps.entries()) {
       scope.spec[list].push(await resolver.resolve(step, names[index] as string, list, [list, index]));

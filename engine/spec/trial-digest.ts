@@ -4,7 +4,9 @@ import type { Cell, Spec } from './types.js';
 
 /** Returns the digest of all in a study that can bear on one arm's trials of one cell, apart from the cell's commits. */
 export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
-  const { name, question, cells, arms, vary, repeats, budget, gates, inputs, limits, isolation, ...rest } = spec;
+  const { name, question, vary, repeats, budget, amendments, ...bearing } = spec;
+  // Scoring is applied to reused work anew.
+  const { cells, arms, gates, scoring, inputs, limits, isolation, ...rest } = bearing;
   // Whether a sandbox was really used is disclosed with each reused root.
   const shared = { ...rest, isolation: { ...isolation, sandbox: null }, time: limits.time };
   const keys = Object.keys(inputs);
@@ -16,7 +18,7 @@ export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
     return found;
   };
   // An input that only other arms or cells name is theirs. One that nothing names may be any script's helper.
-  const owned = new Set([...cells, ...Object.values(arms), gates].flatMap(mentionedIn));
+  const owned = new Set([...cells, ...Object.values(arms), gates, scoring ?? {}].flatMap(mentionedIn));
   const common = [...keys.filter((key) => !owned.has(key)), ...mentionedIn(shared)];
 
   return (cell, armName) => {

@@ -1,4 +1,6 @@
 import type { Json } from '../base/json.js';
+import type { Account } from './schema/account.js';
+import type { Criterion, Statement } from './schema/scoring.js';
 
 /*
  * A study after `extends`, `--set` and defaults: what the engine executes, and what a root's snapshot holds.
@@ -93,7 +95,7 @@ export interface Seat {
 }
 
 /** Work done elsewhere. */
-export interface Recording {
+export interface Recording extends Account {
   commit?: string;
   patch?: InputFile;
 }
@@ -113,6 +115,17 @@ export interface StepUse {
   uses: string;
   /** With the defaults of the step's own schema filled in. */
   with: Record<string, Json>;
+}
+
+export interface Scoring {
+  total: number;
+  /** A longer gap between two commits is not active time. */
+  idle: number;
+  /** Category -> id -> criterion. */
+  categories: Record<string, Record<string, Criterion>>;
+  /** Globs whose changes judges do not see. */
+  hide: string[];
+  judges: { scorer: Seat | null; adjudicator: Seat | null; slice: number };
 }
 
 export interface Spec {
@@ -135,6 +148,11 @@ export interface Spec {
   phases: StepUse[];
   /** Steps of the `grade` stage, run after the checks. */
   graders: StepUse[];
+  scoring: Scoring | null;
+  /** Name -> a table's path in the work, or under `$TRIAL_OUT/`. */
+  collect: Record<string, string>;
+  /** Corrections that were known before the run. */
+  amendments: Statement[];
 }
 
 /** A valid study, read from disk. */

@@ -2,6 +2,7 @@ import { LIMITS } from '../../base/limits.js';
 import { type Finding, type Path, showPath } from '../finding.js';
 import type { AuthoredCheck, AuthoredService } from '../schema/check.js';
 import type { AuthoredStudy } from '../schema/study.js';
+import { isScoredOnly } from '../scoring.js';
 import { closest, suggest } from '../suggest.js';
 import type { Cell } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
@@ -25,6 +26,7 @@ export const cellsHaveARepo: Rule = ({ spec }) =>
 
 export const cellsHaveAcceptance: Rule = ({ spec }) => {
   const slip = closest('acceptance', Object.keys(spec.cells.find(({ checks }) => !checks.acceptance)?.checks ?? {}));
+  if (isScoredOnly(spec) && !slip) return [];
   const remedy = slip
     ? `Did you mean "acceptance" where it says "${slip}"?`
     : 'Add checks.acceptance, with the command that decides pass or fail.';

@@ -9,6 +9,7 @@ import {
 import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist } from './files.js';
 import { namesAreUnique } from './names.js';
 import type { Rule } from './rule.js';
+import { accountsFitTheFramework, criteriaCanBeScored, judgesHaveWork, pointsAddUp } from './scoring.js';
 import { armsDifferOnlyInVary, varyNamesSettings } from './vary.js';
 
 /** What must hold across a study's keys, by the name that a problem carries. */
@@ -24,6 +25,10 @@ export const RULES: Record<string, Rule> = {
   'arm-files-do-not-overlap': armFilesDoNotOverlap,
   'vary-names-settings': varyNamesSettings,
   'arms-differ-only-in-vary': armsDifferOnlyInVary,
+  'points-add-up': pointsAddUp,
+  'criteria-can-be-scored': criteriaCanBeScored,
+  'judges-have-work': judgesHaveWork,
+  'accounts-fit-the-framework': accountsFitTheFramework,
   'files-are-pinned': filesArePinned,
   'named-files-exist': namedFilesExist,
   'inputs-leave-out-the-study': inputsLeaveOutTheStudy,

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, OneOf } from '../../base/shape.js';
 import { AGENT_NAMES } from '../agents.js';
+import { accountKeys } from './account.js';
 import { Commit, Env, InputFileSchema, OrNull, Text, Tokens } from './values.js';
 
 const { Optional } = Type;
@@ -41,9 +42,12 @@ const seatKeys = {
 /** A reviewer or a judge, in a step's options. Its `format` gets it the same key rules as an arm. */
 export const SeatSchema = Closed(seatKeys, { format: 'seat' });
 
+export const SeatFor = (description: string) => Closed(seatKeys, { format: 'seat', description });
+
 const recordingKeys = {
   commit: Optional(Commit('The commit that holds the recorded work.')),
   patch: Optional(InputFileSchema({ description: 'The recorded work, as a patch on the base.' })),
+  ...accountKeys,
 };
 
 export const ArmSchema = Closed({

@@ -4,6 +4,7 @@ import { ArmSchema } from './arm.js';
 import { CellSchema, cellDefaults } from './cell.js';
 import { CheckSchema, ServiceSchema } from './check.js';
 import { publish } from './publish.js';
+import { ScoringSchema, StatementSchema } from './scoring.js';
 import { StepSchema } from './step.js';
 import {
   Count,
@@ -92,6 +93,13 @@ export const StudySchema = Closed(
     ),
     phases: Optional(Type.Array(StepSchema, { minItems: 1, description: 'Steps of each trial. Default: agent.' })),
     graders: Optional(Type.Array(StepSchema, { description: 'Steps that run on each diff, after the checks.' })),
+    scoring: Optional(ScoringSchema),
+    collect: Optional(
+      Named(Type.String({ format: 'workspace-path' }), {
+        description: 'Name -> an NDJSON or CSV file in the work, or under $TRIAL_OUT/. It is published, never scored.',
+      }),
+    ),
+    amendments: Optional(Type.Array(StatementSchema, { description: 'Corrections that are known before the run.' })),
   },
   { patternProperties: { '^x-': { description: 'Ignored. A place for YAML anchors.' } } },
 );

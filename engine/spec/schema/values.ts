@@ -37,6 +37,10 @@ export const Timeout = (description: string) => Duration({ exclusiveMinimum: 0, 
 export const Tokens = (options: SchemaOptions = {}) =>
   Type.Unsafe<number>({ type: ['string', 'integer'], format: 'tokens', minimum: 1, ...options });
 
+/** A number, a duration or a count such as `20M`. */
+export const Quantity = (options: SchemaOptions = {}) =>
+  Type.Unsafe<number>({ type: ['string', 'number'], format: 'quantity', ...options });
+
 /** A path that must be pinned; resolved to its path under `$TRIAL_INPUTS`. */
 export const InputPath = (options: SchemaOptions = {}) => Type.String({ format: 'input', ...options });
 
