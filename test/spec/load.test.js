@@ -46,6 +46,9 @@ test('a small study gets every default', async () => {
     ],
     phases: [{ name: 'agent', uses: 'agent', with: {} }],
     graders: [],
+    scoring: null,
+    collect: {},
+    amendments: [],
   });
 });
 
