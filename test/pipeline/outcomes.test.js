@@ -101,6 +101,11 @@ test('a scripted arm that solves one cell of four reports 0.25 [0.046, 0.699], a
   const { luna } = study.results.arms;
   expect(luna).toMatchObject({ passed: 3, failed: 9, rate: 0.25 });
   expect(luna.interval.map((bound) => bound.toFixed(3))).toEqual(['0.046', '0.699']);
+  const seconds = study.results.trials.flatMap((trial) => (trial.arm === 'luna' ? trial.seconds : []));
+  expect(luna.mean.tokens).toBe(150);
+  expect(luna.mean.seconds).toBeGreaterThan(0);
+  expect(luna.mean.seconds).toBeCloseTo(seconds.reduce((sum, each) => sum + each) / 12, 2);
+  expect(study.read('report.md')).toMatch(/^\| luna.*\| 150 +\| [\d.]+ ?m?s /m);
   expect(study.read('report.md')).toMatch(/3\/3[\s\S]*0\/3[\s\S]*0\/3[\s\S]*0\/3/);
   const order = study.receipts().flatMap(({ type, arm }) => (type === 'attempt-started' ? arm : []));
   expect(order).toHaveLength(24);
