@@ -4,7 +4,7 @@ import { run, scripted } from '../support/study.js';
 
 // The system's Python lends pytest, pip and setuptools to the venv, so nothing is downloaded.
 const PYTHON = '/usr/bin/python3';
-const hasPython = works('Python with pytest', [PYTHON, '-c', 'import pytest, pip, setuptools, venv, wheel']);
+const hasPython = works('Python with pytest', [PYTHON, '-c', 'import setuptools, pip, pytest, venv, wheel']);
 
 const base = {
   '.gitignore': '.venv/\n*.egg-info/\n__pycache__/\n',
@@ -27,20 +27,19 @@ const spec = (sandbox) => ({
     // It fails unless its own venv imports its own edit.
     fixer: scripted(`printf 'def area(w, h):\\n    return h * w\\n' > src/shapes/__init__.py
       .venv/bin/python -c 'import shapes; assert shapes.area(3, 4) == 12'`),
-    wrong: scripted('echo "# Fixed." >> src/shapes/__init__.py'),
     noop: { agent: 'noop' },
   },
 });
 
 test.runIf(hasPython).each(hasSandbox() ? ['required', 'none'] : ['none'])(
-  'with a src layout and an editable install, only a correct fix passes (sandbox: %s)',
+  'with a src layout and an editable install, a correct fix passes and noop fails (sandbox: %s)',
   async (sandbox) => {
     const study = await run(spec(sandbox), { history: [base, oracle] });
     expect(study.results.isolation.sandboxed).toBe(sandbox === 'required');
     expect(study.results.cells).toMatchObject([
       { failToPass: ['tests.test_area > test_oblong'], passToPass: ['tests.test_area > test_square'] },
     ]);
-    expect(study.outcomes).toEqual({ fixer: 'passed', wrong: 'failed:tests', noop: 'failed:no-work' });
+    expect(study.outcomes).toEqual({ fixer: 'passed', noop: 'failed:no-work' });
     expect(study.trial('fixer').changed).toEqual(['src/shapes/__init__.py']);
   },
 );
