@@ -1,20 +1,18 @@
-import { Type } from '@sinclair/typebox';
-import { Closed } from '../engine/base/shape.js';
-import { Prompt } from '../engine/spec/schema/values.js';
-import type { InputFile } from '../engine/spec/types.js';
 import { defineStep } from '../engine/step/index.js';
-import { ClaimOption, claimProblems, noteClaim } from './turns.js';
+import { AgentOptions, agentProblems } from './agent-options.js';
+import { Supervisor } from './supervise.js';
+import { soleTurn } from './turns.js';
 
-export const agent = defineStep({
+export const agent = defineStep<'trial', AgentOptions>({
   name: 'agent',
   stage: 'trial',
-  options: Closed({ prompt: Type.Optional(Prompt()), claim: ClaimOption }),
-  rules: ({ claim }: { claim?: string }) => claimProblems(claim),
+  options: AgentOptions,
+  rules: agentProblems,
   resumable: true,
-  async run(context, { prompt, claim }: { prompt?: string | InputFile; claim?: string }) {
-    const { agent, cell, text } = context;
-    const turn = agent.turns.at(-1) ?? (await agent.turn(text(prompt ?? cell.prompt)));
-    noteClaim(context, turn, claim);
-    return turn.ending;
+  holds: ({ page }) => page !== undefined,
+  run(context, options) {
+    const prompt = context.text(options.prompt ?? context.cell.prompt);
+    if (options.until === undefined) return soleTurn(context, prompt, 'prompt', options.claim);
+    return new Supervisor(context, options, options.until, prompt).run();
   },
 });

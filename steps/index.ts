@@ -1,11 +1,13 @@
 import type { AnyStep } from '../engine/step/index.js';
 import { agent } from './agent.js';
+import { approval } from './approval.js';
 import { awaitQuiescence } from './await-quiescence.js';
 import { blindPrompt } from './blind-prompt.js';
 import { greenWithOracle } from './green-with-oracle.js';
 import { redAtBase } from './red-at-base.js';
+import { review } from './review.js';
 import { run } from './run.js';
 
-const STEPS: AnyStep[] = [redAtBase, greenWithOracle, blindPrompt, agent, awaitQuiescence, run];
+const STEPS: AnyStep[] = [redAtBase, greenWithOracle, blindPrompt, agent, review, approval, awaitQuiescence, run];
 
 export const builtInSteps: Record<string, AnyStep> = Object.fromEntries(STEPS.map((step) => [step.name, step]));

@@ -29,3 +29,10 @@ export function noteClaim(context: TrialContext, { turn, reply, ending }: Turn, 
   const known = eventsOfType(context.history, 'claimed').some((event) => event.turn === turn);
   if (claimed && !known) remember(context, { type: 'claimed', turn, claimed });
 }
+
+/** The turn of a step that takes only one. After a restart it is not taken again. */
+export async function soleTurn(context: TrialContext, prompt: string, kind: string, pattern: string | undefined) {
+  const turn = context.agent.turns.at(-1) ?? (await context.agent.turn(prompt, { kind }));
+  noteClaim(context, turn, pattern);
+  return turn.ending;
+}

@@ -2,6 +2,7 @@ import type { Emit } from '../receipts/receipt.js';
 import { Attempt, type Job } from './attempt.js';
 import type { Bench } from './bench.js';
 import { grade } from './grade.js';
+import { pageAboutHold } from './page.js';
 import { work } from './work.js';
 
 /** Takes a job to a verdict or a hold, here or on another machine. */
@@ -14,5 +15,6 @@ export const advanceOn =
     const attempt = new Attempt(bench, job, emit);
     const { state } = attempt;
     const captureProblem = state.captured && !state.approved ? null : await work(attempt);
-    if (state.worked?.ending.status !== 'hold') await grade(attempt, captureProblem);
+    if (state.worked?.ending.status === 'hold') await pageAboutHold(attempt);
+    else await grade(attempt, captureProblem);
   };

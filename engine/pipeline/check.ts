@@ -14,6 +14,7 @@ import {
   rootProblems,
   stepProblems,
 } from './prerequisites.js';
+import { seatProblems } from './seats.js';
 
 export interface RunRequest extends Partial<Selection> {
   root?: string;
@@ -50,6 +51,7 @@ export async function checkRun(study: Study, registry: Registry, request: RunReq
     stepProblems(spec, load),
   ]);
   const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.paying, footing.bwrap !== null);
+  const seats = plan.paying.length === 0 ? [] : await seatProblems(spec, load, footing.bwrap !== null);
   const root = request.root === undefined ? [] : rootProblems(request.root);
   const problems = [
     ...pins,
@@ -57,6 +59,7 @@ export async function checkRun(study: Study, registry: Registry, request: RunReq
     ...repositories,
     ...mountProblems(spec),
     ...agents,
+    ...seats,
     ...steps,
     ...root,
   ];

@@ -6,11 +6,13 @@ import type { StepResult } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Session } from '../sandbox/session.js';
-import type { StepAgent, StepChecks } from '../step/context.js';
+import type { PhaseChecks, StepAgent } from '../step/context.js';
 import { fault, ok } from '../step/result.js';
 import type { Attempt } from './attempt.js';
 import { runCheck } from './check-run.js';
+import { reviewersFor } from './reviewers.js';
 import { factsOf, repeating, runStep } from './step-run.js';
+import { verifyCheck } from './verification.js';
 import type { Workspace } from './workspace.js';
 
 export interface Stage {
@@ -22,12 +24,19 @@ export interface Stage {
 }
 
 /** The agent is not charged for the engine's checks. */
-function feedbackChecks({ attempt, workspace, clock }: Stage, evidence: Evidence): StepChecks {
-  return repeating((name, change) => {
-    const own = evidence.within(`checks/${name}-${attempt.state.turns.length}-${randomName().slice(0, 4)}`);
-    const order = { name, change, evidence: own, feedback: true };
-    return clock.excused(() => runCheck(attempt.bench, workspace.site, attempt.job.prepared, order));
-  });
+function feedbackChecks({ attempt, workspace, clock }: Stage, evidence: Evidence): PhaseChecks {
+  const { bench, job, state } = attempt;
+  const order = (name: string) => {
+    const own = evidence.within(`checks/${name}-${state.turns.length}-${randomName().slice(0, 4)}`);
+    return { name, evidence: own, feedback: true };
+  };
+  return {
+    ...repeating((name, change) =>
+      clock.excused(() => runCheck(bench, workspace.site, job.prepared, { ...order(name), change })),
+    ),
+    verify: (name, change) =>
+      clock.excused(() => verifyCheck(bench, workspace.site, job.prepared, { ...order(name), change })),
+  };
 }
 
 /** Runs the phases that have not finished, in order, and returns how the work ended. */
@@ -75,6 +84,7 @@ export async function runPhases(stage: Stage): Promise<StepResult> {
         trial: attempt.facts,
         agent: agentIn(use.name, emit),
         checks: feedbackChecks(stage, evidence),
+        consult: reviewersFor(stage, { emit, evidence }),
         clock,
         change: () => clock.excused(() => workspace.read()),
       }),

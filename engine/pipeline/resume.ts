@@ -1,12 +1,16 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { unmet } from '../base/refusal.js';
 import { requireRoot } from '../receipts/chain.js';
 import { ReceiptLog } from '../receipts/log.js';
-import type { Spec } from '../spec/types.js';
+import { isRecorded } from '../spec/agents.js';
+import { inputsDir } from '../spec/snapshot.js';
+import type { Spec, StepUse } from '../spec/types.js';
+import { loadStep } from '../step/load.js';
 import type { Registry } from './bench.js';
 import { findFooting } from './footing.js';
 import { agentProblems, mountProblems, repositoryProblems } from './prerequisites.js';
 import { openRoot } from './publish.js';
+import { seatProblems } from './seats.js';
 import { type Controls, sit } from './sitting.js';
 import { asWriter, DEFAULT_JOBS, refuse } from './start.js';
 
@@ -39,11 +43,14 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
           );
         }).length;
       const unfinished = started.mode === 'admit' ? [] : started.arms.filter((arm) => paid(arm) < planned);
+      const load = async ({ uses }: StepUse) => registry[uses] ?? loadStep(join(inputsDir(root), uses));
+      const reviewed = Object.entries(spec.arms).some(([name, arm]) => unfinished.includes(name) && !isRecorded(arm));
       refuse([
         ...footing.problems,
         ...(await repositoryProblems(spec, { cells: waiting, arms: started.arms })),
         ...mountProblems(spec),
         ...(await agentProblems(spec, unfinished, sandboxed)),
+        ...(reviewed ? await seatProblems(spec, load, sandboxed) : []),
       ]);
 
       const jobs = request.jobs ?? resumes.at(-1)?.jobs ?? started.jobs ?? DEFAULT_JOBS;

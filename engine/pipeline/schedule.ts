@@ -11,6 +11,7 @@ import { isRecorded } from '../spec/agents.js';
 import type { Executor } from './advance.js';
 import type { Bench } from './bench.js';
 import { Brakes, type Stop } from './brakes.js';
+import { owesPage } from './page.js';
 import type { PreparedCell } from './prepared-cell.js';
 import { TICKET } from './workspace.js';
 
@@ -61,7 +62,7 @@ export class Scheduler {
     const { signal, spec } = this.bench;
     const found = this.#last(id);
     if (found && isSettled(found)) return this.#release(found);
-    if (signal.aborted || (found && isHeld(found) && found.captured)) return;
+    if (signal.aborted || (found && isHeld(found) && found.captured && !owesPage(found))) return;
     if (found && (found.verdict === null || found.verdict.reason === 'capture' || found.verdict.stage === 'grade')) {
       if (found.approved && !this.#mayStart(id)) return;
       await this.#advance(id, found);

@@ -1,29 +1,21 @@
 import { judge } from '../checks/expectation.js';
-import type { CheckReport } from '../checks/types.js';
-import type { CheckSummary } from '../receipts/data.js';
-import type { Evidence } from '../receipts/store.js';
-import type { Change } from '../step/context.js';
+import type { Change, Verified } from '../step/context.js';
 import type { Bench } from './bench.js';
-import { runCheck } from './check-run.js';
+import { type CheckRun, runCheck } from './check-run.js';
 import type { PreparedCell } from './prepared-cell.js';
 import { protectionOf, type Site } from './site.js';
 
 const FAILURES_IN_RECEIPT = 50;
-
-export interface Verified {
-  report: CheckReport;
-  summary: CheckSummary;
-}
 
 /** Runs one check on a change. If it cannot run, a control decides whose doing that is. */
 export async function verifyCheck(
   bench: Bench,
   site: Site,
   cell: PreparedCell,
-  { name, change, evidence }: { name: string; change: Change; evidence: Evidence },
+  { name, change, evidence, feedback }: CheckRun & { change: Change },
 ): Promise<Verified> {
   const run = (tree: Change | null, suffix = '') =>
-    runCheck(bench, site, cell, { name, change: tree, evidence: evidence.within(`${name}${suffix}`) });
+    runCheck(bench, site, cell, { name, change: tree, feedback, evidence: evidence.within(`${name}${suffix}`) });
 
   let report = await run(change);
   let broken = false;
@@ -37,7 +29,7 @@ export async function verifyCheck(
     if (!broken) report = await run(change, '.again');
   }
 
-  const { green, detail, failing } = judge(report, name === 'acceptance' ? cell.expectation : null);
+  const { green, detail, failing } = judge(report, name === 'acceptance' && !feedback ? cell.expectation : null);
   const shown = failing.slice(0, FAILURES_IN_RECEIPT);
   return { report, summary: { counts: report.counts, green, detail, failing: shown, broken, dir: report.dir } };
 }

@@ -29,6 +29,9 @@ export type Usage = Static<typeof Usage>;
 export const Metrics = MapOf(Amount);
 export type Metrics = Static<typeof Metrics>;
 
+export const Page = Closed({ run: Type.Optional(Text), url: Type.Optional(Text) });
+export type Page = Static<typeof Page>;
+
 export const StepResult = Closed({
   status: OneOf(['ok', 'reject', 'fail', 'fault', 'hold']),
   reason: Type.Optional(Text),
@@ -37,6 +40,8 @@ export const StepResult = Closed({
   data: Type.Optional(AnyJson),
   metrics: Type.Optional(Metrics),
   flags: Type.Optional(Texts),
+  /** How to tell a person about a hold. */
+  page: Type.Optional(Page),
 });
 export type StepResult = Static<typeof StepResult>;
 

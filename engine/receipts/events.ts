@@ -1,4 +1,5 @@
 import { isRecord, type Json } from '../base/json.js';
+import type { ReviewFinding, ReviewRound } from './review.js';
 
 /** Events in a step's history that the engine reads too. A custom step's own events may have any other shape. */
 type Events = {
@@ -17,12 +18,21 @@ type Events = {
     lines: number;
     progress: boolean;
   };
+  /** One seat's findings, and a whole round. */
+  reviewed: { round: number; seat: string; findings: Pick<ReviewFinding, 'level' | 'file' | 'text'>[] };
+  round: ReviewRound;
 };
 
 export type EventOf<T extends keyof Events> = { type: T } & Events[T];
 
 /** A key that tells such an event from a custom step's event of the same name. */
-const TELLING = { approved: 'author', claimed: 'claimed', checked: 'progress' } satisfies Record<keyof Events, string>;
+const TELLING = {
+  approved: 'author',
+  claimed: 'claimed',
+  checked: 'progress',
+  reviewed: 'findings',
+  round: 'decision',
+} satisfies Record<keyof Events, string>;
 
 export const isEvent = <T extends keyof Events>(event: Json | undefined, type: T): event is Json & EventOf<T> =>
   isRecord(event) && event.type === type && TELLING[type] in event;

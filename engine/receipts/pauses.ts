@@ -7,6 +7,7 @@ export interface Pause {
   to: string | null;
   /** Null if the engine ended under it. */
   hold: { step: string | null; reason: string | null; detail: string | null } | null;
+  page?: DataOf<'paged'>;
   approval: (DataOf<'approved'> & { at: string }) | null;
 }
 
@@ -19,6 +20,7 @@ export function foldPauses(pauses: Pause[], receipt: Receipt, before: { lastAt: 
     const { reason = null, detail = null } = receipt.data;
     pauses.push({ from: receipt.at, to: null, hold: { step: receipt.step, reason, detail }, approval: null });
   } else if (receipt.type === 'approved' && open) open.approval = { ...receipt.data, at: receipt.at };
+  else if (receipt.type === 'paged' && open) open.page = receipt.data;
   else if (receipt.type === 'opened' && open) open.to = receipt.at;
   else if (receipt.type === 'opened' && before.opened) pauses.push(stopped(receipt.at));
   else if (receipt.type === 'worked' && receipt.data.ending.status !== 'hold') {

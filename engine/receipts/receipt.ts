@@ -59,6 +59,8 @@ export const RECEIPT_DATA = {
   /** The phases are over, or held. `seconds` is charged time; null if the attempt was cut short unseen. */
   worked: Closed({ ending: StepResult, seconds: Nullable(Type.Number()), notes: Type.Optional(Texts) }),
   captured: Capture,
+  /** A hold's page was sent, or `problem` says why not. */
+  paged: Closed({ problem: Nullable(Text) }),
   /** A person releases a held attempt. */
   approved: Closed({ author: Text, message: Nullable(Text) }),
   /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */

@@ -8,6 +8,7 @@ import { comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
+import { interventionsTable, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import { budgetTable, ledgerTable, meansTable, modelsTable } from './tables/usage.js';
 
@@ -30,6 +31,9 @@ export function viewOf(results: Results) {
     failures: failuresTable(results),
     jobs: jobsTable(results),
     workers: workersTable(results),
+    interventions: interventionsTable(results),
+    waits: waitsTable(results),
+    rounds: roundsTable(results),
     means: meansTable(results),
     ledger: ledgerTable(results),
     models: modelsTable(results),

@@ -1,9 +1,9 @@
 import type { Json } from '../base/json.js';
 import type { CheckReport, Expectation } from '../checks/types.js';
-import type { StepResult, Turn } from '../receipts/data.js';
+import type { CheckSummary, StepResult, Turn } from '../receipts/data.js';
 import type { HttpReply } from '../sandbox/launcher.js';
 import type { Background, Command, ExecOptions, ExecResult } from '../sandbox/session.js';
-import type { InputFile } from '../spec/types.js';
+import type { InputFile, Seat } from '../spec/types.js';
 
 /** A change to a cell's start tree, as two patches. */
 export interface Change {
@@ -30,6 +30,16 @@ export interface StepChecks {
   run(name: string, change: Change | null): Promise<CheckReport>;
   /** The same, several times. Gates share these runs, so asking twice costs nothing. */
   repeat(name: string, change: Change | null, runs: number): Promise<CheckReport[]>;
+}
+
+export interface Verified {
+  report: CheckReport;
+  summary: CheckSummary;
+}
+
+export interface PhaseChecks extends StepChecks {
+  /** Runs a check and judges it. If it cannot run, a control decides whether it is `broken` or the work is red. */
+  verify(name: string, change: Change): Promise<Verified>;
 }
 
 export interface CellFacts {
@@ -86,6 +96,15 @@ export interface StepAgent {
 /** What an agent that was consulted said, or why nothing usable came. */
 export type Advice<T> = { value: T } | { problem: StepResult };
 
+export interface Question<T> {
+  /** Names the seat in receipts and evidence. */
+  name: string;
+  seat: Seat;
+  prompt: string;
+  /** Reads the reply. If it throws, its message goes back to the agent, which tries again. */
+  read(reply: string): T;
+}
+
 export interface StepClock {
   /** Seconds charged to the attempt, and seconds left of its limit. */
   readonly elapsed: number;
@@ -99,6 +118,9 @@ export interface TrialContext extends SharedContext {
   clock: StepClock;
   /** The work so far. */
   change(): Promise<Change>;
+  checks: PhaseChecks;
+  /** Asks another agent, in a copy of the work that is thrown away. Its time and usage are not the arm's. */
+  consult<T>(question: Question<T>): Promise<Advice<T>>;
 }
 
 /** A grader's session is a pristine base plus the full diff. */

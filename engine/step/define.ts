@@ -1,7 +1,7 @@
 import type { TSchema } from '@sinclair/typebox';
 import type { Json } from '../base/json.js';
 import type { StepResult } from '../receipts/data.js';
-import type { Spec } from '../spec/types.js';
+import type { Seat, Spec } from '../spec/types.js';
 import type { Contexts } from './context.js';
 
 export type Stage = keyof Contexts;
@@ -12,6 +12,8 @@ export interface Prerequisites {
   programs?: string[];
   /** Variables of the user's environment. */
   env?: string[];
+  /** Agents that it consults, by name. They are checked as an arm is. */
+  seats?: Record<string, Seat>;
 }
 
 export interface OptionProblem {
@@ -31,6 +33,8 @@ export interface StepDefinition<S extends Stage = Stage, Options = Record<string
   prerequisites?: Prerequisites | ((options: Options) => Prerequisites);
   /** The step can pick up from its `history` after a crash. Otherwise such an attempt is `interrupted`. */
   resumable?: boolean;
+  /** The step may hold a trial for a person, which ties the trial to one machine. */
+  holds?: boolean | ((options: Options) => boolean);
   run(context: Contexts[S], options: Options): StepResult | Promise<StepResult>;
 }
 

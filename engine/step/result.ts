@@ -19,8 +19,9 @@ export const reject = ending('reject');
 export const fail = ending('fail');
 /** Not the agent's doing: it is retried, and stays out of the rate. */
 export const fault = ending('fault');
-/** The trial waits for `fairtrial approve`. */
-export const hold = ending('hold');
+/** The trial waits for `fairtrial approve`. With a `page`, the engine tells a person. */
+export const hold = (reason: string, detail?: string, extras: Extras & Pick<StepResult, 'page'> = {}): StepResult =>
+  ending('hold')(reason, detail, extras);
 
 const STATUSES = ['ok', 'reject', 'fail', 'fault', 'hold'];
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
@@ -35,5 +36,6 @@ export function toResult(value: unknown): StepResult {
   if (odd) throw new Error(`its metric "${odd[0]}" is neither a number nor null`);
   const flags = Array.isArray(value.flags) ? value.flags.map(String) : undefined;
   const words = { reason: text(value.reason), detail: text(value.detail), resetsAt: text(value.resetsAt) };
-  return JSON.parse(JSON.stringify({ status: value.status, ...words, data: value.data, metrics, flags }));
+  const page = isRecord(value.page) ? { run: text(value.page.run), url: text(value.page.url) } : undefined;
+  return JSON.parse(JSON.stringify({ status: value.status, ...words, data: value.data, metrics, flags, page }));
 }

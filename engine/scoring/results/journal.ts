@@ -53,10 +53,13 @@ function ofTurns({ turns, steps }: AttemptState): JournalEntry[] {
     });
 }
 
-function ofPause({ from, to, hold, approval }: Pause): JournalEntry[] {
+function ofPause({ from, to, hold, page, approval }: Pause): JournalEntry[] {
   if (!hold) return [{ kind: 'stopped', from, to, owner: 'infra', note: 'The engine was stopped.' }];
   const kind = hold.reason === 'approval' ? 'approval' : 'hold';
-  const note = [hold.detail ?? hold.reason, approval && `Approved by ${approval.author}.`].filter(Boolean).join(' ');
+  const paged = page && (page.problem === null ? 'The page was sent.' : `The page failed. ${page.problem}`);
+  const note = [hold.detail ?? hold.reason, paged, approval && `Approved by ${approval.author}.`]
+    .filter(Boolean)
+    .join(' ');
   const entries: JournalEntry[] = [{ kind, from, to: approval?.at ?? to, owner: 'owner', note }];
   if (!approval) return entries;
   const { at, author, message } = approval;

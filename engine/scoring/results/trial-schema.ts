@@ -6,6 +6,7 @@ import { AnyJson, CheckSummary, Metrics, Outcome, StepResult } from '../../recei
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
 import { amount, count, Text, Texts, texts } from './fields.js';
 import { JournalEntry } from './journal.js';
+import { RoundResult } from './reviews.js';
 import { Moment } from './timeline.js';
 import { metered, Oversight } from './usage-schema.js';
 
@@ -46,6 +47,7 @@ export const TrialResult = Closed(
     notes: texts('What capture could not keep.'),
     steps: Type.Array(StepSummary),
     claims: Type.Array(Claim, { description: 'Oldest first.' }),
+    reviews: Type.Array(RoundResult, { description: 'The round record. It is never scored.' }),
     journal: Type.Array(JournalEntry, { description: 'Of every attempt.' }),
     proof: Nullable(Proof, { description: 'Made inside the sandbox before the agent started. Null without one.' }),
     reaches: Type.Array(Closed({ attempt: Type.Integer(), ...Reach.properties }), { description: 'Of every attempt.' }),

@@ -3,6 +3,7 @@ import type { Metrics } from '../../receipts/data.js';
 import type { AttemptState, TrialId, TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
 import { interventionsIn, journalOf } from './journal.js';
+import { roundsOf } from './reviews.js';
 import { timelineOf } from './timeline.js';
 import type { AttemptResult, TrialResult } from './trial-schema.js';
 
@@ -36,6 +37,7 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
     steps: last ? stepsOf(last) : [],
     claims: last ? claimsOf(last, last.verdict?.checks ?? {}) : [],
+    reviews: last ? roundsOf(last) : [],
     journal: journalOf({ attempts }),
     ...isolationOf(attempts),
     metrics: last ? metricsOf(last, timed) : {},

@@ -1,0 +1,60 @@
+import { oneLine } from '../../base/text.js';
+import { isFalseClaim } from '../../receipts/claims.js';
+import type { JournalEntry } from '../../scoring/results/journal.js';
+import type { Results } from '../../scoring/results/schema.js';
+import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import { duration, moment } from '../format.js';
+import { type Column, link, type Table, tableOf } from '../table.js';
+import { nameOf } from './trials.js';
+
+const trialColumn: Column<{ trial: TrialResult }> = ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)];
+
+const secondsOf = ({ from, to }: JournalEntry) => (to === null ? null : (Date.parse(to) - Date.parse(from)) / 1000);
+
+/** One row for each trial that had to be kept moving. */
+export function interventionsTable({ trials }: Results): Table | null {
+  const rows = trials
+    .filter(({ journal }) => journal.some(({ kind }) => kind === 'no-progress' || kind === 'steer'))
+    .map((trial) => ({ trial }));
+  const metric = (name: string) => (row: { trial: TrialResult }) => String(row.trial.metrics[name] ?? '');
+  return tableOf(rows, [
+    trialColumn,
+    ['Outcome', ({ trial }) => [trial.outcome, trial.reason].filter(Boolean).join(': ')],
+    ['Turns', ({ trial }) => String(trial.turns)],
+    ['Send-backs', metric('sendBacks')],
+    ['Nudges', metric('nudges')],
+    ['Steers', metric('steers')],
+    ['False claims', ({ trial }) => (trial.claims.length > 0 ? String(trial.claims.filter(isFalseClaim).length) : '')],
+  ]);
+}
+
+/** The journal's entries that involve a person. */
+export function waitsTable({ trials }: Results): Table | null {
+  const rows = trials.flatMap((trial) =>
+    trial.journal.filter(({ owner }) => owner === 'owner').map((entry) => ({ trial, entry })),
+  );
+  const length = (entry: JournalEntry) => (entry.to === null ? 'still waiting' : duration(secondsOf(entry)));
+  return tableOf(rows, [
+    trialColumn,
+    ['From', ({ entry }) => moment(entry.from)],
+    ['Kind', ({ entry }) => entry.kind],
+    ['Wait', ({ entry }) => (entry.kind === 'steer' ? '' : length(entry))],
+    ['Note', ({ entry }) => oneLine(entry.note, 400)],
+  ]);
+}
+
+export function roundsTable({ trials }: Results): Table | null {
+  const rows = trials.flatMap((trial) => trial.reviews.map((round) => ({ trial, ...round })));
+  const several = new Set(rows.map(({ step }) => step)).size > 1;
+  return tableOf(rows, [
+    trialColumn,
+    ['Phase', ({ step }) => (several ? step : '')],
+    ['Round', ({ round }) => String(round)],
+    ['Seats', ({ seats }) => seats.join(', ')],
+    ['Raw', ({ raw }) => String(raw)],
+    ['Must', ({ must }) => String(must)],
+    ['Should', ({ should }) => String(should)],
+    ['Refuted', ({ refuted }) => String(refuted)],
+    ['Decision', ({ decision }) => decision],
+  ]);
+}

@@ -1,0 +1,58 @@
+import { sha256 } from '../base/digest.js';
+import { codeLines, isSourceFile, isSubstantive } from '../checks/source-lines.js';
+import { parsePatch } from '../git/patch.js';
+
+const MARK_LENGTH = 10;
+/** Bounds a receipt. Lines beyond it can count as new once more after a resume. */
+const MARKS_KEPT = 5000;
+
+function substance(lines: string[], path: string): string[] {
+  const kept = isSourceFile(path) ? codeLines(lines, path) : lines.filter((line) => isSubstantive(line, path));
+  return kept.map((line) => line.replace(/\s+/g, ''));
+}
+
+/** For each file, how many more times it holds each line than base does. Moved and respaced lines cancel out. */
+function balancesOf(patch: Buffer): Map<string, Map<string, number>> {
+  const files = new Map<string, Map<string, number>>();
+  for (const { path, added, removed } of parsePatch(patch)) {
+    const balance = files.get(path) ?? new Map<string, number>();
+    files.set(path, balance);
+    for (const line of substance(added, path)) balance.set(line, (balance.get(line) ?? 0) + 1);
+    for (const line of substance(removed, path)) balance.set(line, (balance.get(line) ?? 0) - 1);
+  }
+  return files;
+}
+
+/**
+ * Remembers every addition and removal that a workspace has shown, so that only new ones count. Undoing a change and
+ * making it again are then no progress. It reads the diff against base, so commits make no difference.
+ */
+export class Progress {
+  readonly #seen: Set<string>;
+
+  /** Takes the `marks` of earlier measurements. */
+  constructor(earlier: string[] = []) {
+    this.#seen = new Set(earlier.flatMap((marks) => marks.match(new RegExp(`.{${MARK_LENGTH}}`, 'g')) ?? []));
+  }
+
+  /** The substantive lines that are changed for the first time. A line that replaces another counts once. */
+  measure(patch: Buffer): { lines: number; marks: string } {
+    const fresh: string[] = [];
+    let lines = 0;
+    for (const [path, balance] of balancesOf(patch)) {
+      const counts = { added: 0, removed: 0 };
+      for (const [line, net] of balance) {
+        const side = net > 0 ? 'added' : 'removed';
+        for (let copy = 0; copy < Math.abs(net); copy += 1) {
+          const mark = sha256(`${path}\0${side}\0${copy}\0${line}`).slice(0, MARK_LENGTH);
+          if (this.#seen.has(mark)) continue;
+          this.#seen.add(mark);
+          fresh.push(mark);
+          counts[side] += 1;
+        }
+      }
+      lines += Math.max(counts.added, counts.removed);
+    }
+    return { lines, marks: fresh.slice(0, MARKS_KEPT).join('') };
+  }
+}
