@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
+import type { Mined, MineOptions } from './authoring/mine/types.js';
 import { packageFile } from './base/package.js';
 import type { Problem } from './base/refusal.js';
 import type { ApproveRequest } from './pipeline/approve.js';
@@ -21,7 +22,7 @@ export { type Problem, Refusal } from './base/refusal.js';
 export type { Receipt } from './receipts/receipt.js';
 export type { Spec } from './spec/types.js';
 export * from './step/index.js';
-export type { Audit, Change, Comparison, Plan, Results, Study, Verification };
+export type { Audit, Change, Comparison, Mined, MineOptions, Plan, Results, Study, Verification };
 
 const catalog: StepCatalog = {
   builtIn: builtInSteps as StepCatalog['builtIn'],
@@ -40,6 +41,14 @@ export async function loadStudy(file: string, options: LoadOptions = {}): Promis
 
 const loaded = (study: Study | string, options: LoadOptions = {}) =>
   typeof study === 'string' ? loadStudy(study, options) : study;
+
+/** Makes a pinned study of the changes in a repository's history that pass the gates. The repository is only read. */
+export async function mineStudy(repo: string, options: MineOptions): Promise<Mined> {
+  return (await import('./authoring/mine/mine.js')).mineStudy(repo, options, {
+    load: loadStudy,
+    registry: builtInSteps,
+  });
+}
 
 /** Adds and updates the study's pins, and turns commit names into full ids. */
 export async function pinStudy(file: string): Promise<{ changes: PinChange[] }> {

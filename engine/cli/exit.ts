@@ -12,16 +12,16 @@ export const stopping: { signal: AbortSignal; code: number | null } = {
 };
 
 /** The first signal stops the run in good order. Ctrl-C again, a moment later, exits at once. */
-export function stopOnSignals(): AbortSignal {
+export function stopOnSignals(
+  notice = 'Stopping, and saving the work in progress. Ctrl-C again leaves that to "fairtrial resume".',
+): AbortSignal {
   let since = 0;
   for (const [name, code] of Object.entries(SIGNALS)) {
     process.on(name, () => {
       if (stopping.code === null) {
         since = Date.now();
         stopping.code = code;
-        process.stderr.write(
-          '\nStopping, and saving the work in progress. Ctrl-C again leaves that to "fairtrial resume".\n',
-        );
+        process.stderr.write(`\n${notice}\n`);
         controller.abort();
         // npm passes on the signal that the terminal has already sent, so an immediate second one is an echo.
       } else if (Date.now() - since > 1000) process.exit(code);

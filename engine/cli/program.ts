@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { engineVersion } from '../base/package.js';
 import { addDiffCommand } from './commands/diff.js';
 import { addFollowCommands } from './commands/follow.js';
+import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
 import { addStudyCommands } from './commands/study.js';
@@ -24,7 +25,8 @@ export function buildProgram(): Command {
     .exitOverride()
     .showHelpAfterError('Add --help to see the options.')
     .addHelpText('after', AFTERWORD);
-  addStudyCommands(program.commandsGroup('Write a study:'));
+  addMineCommand(program.commandsGroup('Write a study:'));
+  addStudyCommands(program);
   addRunCommands(program.commandsGroup('Run it:'));
   addVerifyCommand(program);
   addFollowCommands(program);

@@ -90,9 +90,12 @@ const CLEAN_ENV = {
   ),
 };
 
-/** Runs git on exactly this git folder: it discovers no repository, and reads no user or system configuration. */
+/** With this, git discovers no repository, and reads no user or system configuration. */
+export const gitEnvironment = (gitDir: string) => ({ ...CLEAN_ENV, GIT_DIR: gitDir });
+
+/** Runs git on exactly this git folder. */
 export const git = (gitDir: string, args: string[], options: RunOptions = {}): Promise<Buffer> =>
-  run('git', args, { ...options, env: { ...CLEAN_ENV, GIT_DIR: gitDir, ...options.env } });
+  run('git', args, { ...options, env: { ...gitEnvironment(gitDir), ...options.env } });
 
 export const linesOf = (output: Buffer): string[] => output.toString().split('\n').filter(Boolean);
 

@@ -66,6 +66,9 @@ const unresolvedTable = ({ trials }: Results): Table | null =>
     MAX_ROWS,
   );
 
+/** A table in columns, without colour. */
+export const plainTable = (table: Table): string[] => layOut(table, (_style, text) => text);
+
 function layOut({ head, rows, cut }: Table, paint: Paint): string[] {
   const grid = [head, ...rows].map((row) => row.map((entry) => oneLine(textOf(entry))));
   const widths = head.map((_, column) => Math.max(...grid.map((row) => row[column]?.length ?? 0)));

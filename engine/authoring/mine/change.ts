@@ -1,0 +1,46 @@
+import { type FilePatch, parsePatch } from '../../git/patch.js';
+import { classifyTestFile, protector } from '../../git/protect.js';
+import type { History, Tree } from './history.js';
+import { sourcesOf } from './limits.js';
+import type { Candidate } from './types.js';
+
+/** A changed file, with its text at base and with the oracle. */
+export interface EditedFile extends FilePatch {
+  before: string;
+  after: string;
+}
+
+/** A candidate's change, read in full. */
+export interface Change {
+  base: Tree;
+  oracle: Tree;
+  patch: Buffer;
+  sources: EditedFile[];
+  /** Tests, with their helpers and data. */
+  tests: EditedFile[];
+  /** All that the source diff leaves out: the above, and the runner's configuration. */
+  hidden: string[];
+}
+
+export async function readChange(history: History, candidate: Candidate): Promise<Change> {
+  const [base, oracle, patch] = await Promise.all([
+    history.tree(candidate.base),
+    history.tree(candidate.oracle),
+    history.source.patch(candidate.base, candidate.oracle),
+  ]);
+  const files = parsePatch(patch).filter(({ binary }) => !binary);
+  const sources = new Set(sourcesOf(candidate.changed).map(({ path }) => path));
+  const read = async (wanted: (path: string) => boolean) => {
+    const edited: EditedFile[] = [];
+    for (const file of files.filter(({ path }) => wanted(path))) {
+      edited.push({ ...file, before: await base.read(file.path), after: await oracle.read(file.path) });
+    }
+    return edited;
+  };
+  return {
+    ...{ base, oracle, patch },
+    sources: await read((path) => sources.has(path)),
+    tests: await read((path) => classifyTestFile(path) !== null),
+    hidden: candidate.changed.map(({ path }) => path).filter(protector([])),
+  };
+}

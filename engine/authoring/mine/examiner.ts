@@ -1,0 +1,137 @@
+import { join } from 'node:path';
+import { digestJson } from '../../base/digest.js';
+import { plural } from '../../base/text.js';
+import type { Usage } from '../../receipts/data.js';
+import { type Change, readChange } from './change.js';
+import type { History } from './history.js';
+import { difficultyOf, sizeOf } from './limits.js';
+import { isRevert } from './message.js';
+import { draftPrompt } from './prompt.js';
+import { type Engine, type Rehearsed, rehearse } from './rehearsal.js';
+import { detect } from './runners/detect.js';
+import type { Draft, Frame } from './study-text.js';
+import { type Suite, suitesOf } from './suites.js';
+import { type Candidate, type DroppedCell, drop, isDropped, type MinedCell, type MineOptions } from './types.js';
+import { WRITER, writePrompt } from './writer.js';
+
+const QUICK_SECONDS = 20;
+/** An unrelated test can cause these, so the changed tests alone may still make a cell. */
+const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle'];
+
+export interface Kept {
+  draft: Draft;
+  cell: MinedCell;
+}
+
+/** Turns candidates into cells, or says why not. */
+export class Examiner {
+  /** Of each of the writer's turns. */
+  readonly usage: (Usage | null)[] = [];
+  /** Digests of the source changes that are cells already, with their ids. */
+  readonly #solutions = new Map<string, string>();
+  /** The commands whose whole suite took too long once. They are not timed again. */
+  readonly #slow = new Set<string>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly history: History,
+    private readonly frame: Frame,
+    private readonly options: MineOptions & { signal: AbortSignal },
+  ) {}
+
+  async examine(candidate: Candidate): Promise<Kept | DroppedCell> {
+    const change = await readChange(this.history, candidate);
+    const messages = await candidate.messages();
+    const unfit = await this.#whyUnfit(candidate, change, messages);
+    if (unfit) return unfit;
+    const { runner, installs } = await detect(change, this.options);
+    if (!runner) return drop(candidate, 'no-runner', 'No known test runner was found. Give the command with --test.');
+
+    const { quick = QUICK_SECONDS } = this.options;
+    const { whole, changed } = suitesOf(change, runner);
+    const skipsWhole = changed && (quick === 0 || this.#slow.has(runner.name));
+    const suites = [skipsWhole ? null : whole, changed].filter((suite) => suite !== null);
+    const prompt = await draftPrompt(messages, change, sizeOf(candidate).lines);
+    let result: Kept | DroppedCell = drop(candidate, 'no-tests', `It changes no test that ${runner.name} runs.`);
+    let install = 0;
+    for (let at = 0; at < suites.length && installs[install]; ) {
+      const draft = { candidate, runner, prompt, install: installs[install], suite: suites[at], tags: {} } as Draft;
+      result = await this.#gate(draft, change, at < suites.length - 1 ? quick : null);
+      if (!isDropped(result)) break;
+      if (result.reason === 'setup-failed') install += 1;
+      else if (SUITE_TROUBLES.includes(result.reason)) at += 1;
+      else break;
+    }
+    if (!isDropped(result) && install > 0) {
+      result.cell.notes.push("The project's own install failed, so the cell has a looser one.");
+    }
+    return result;
+  }
+
+  async #whyUnfit(
+    candidate: Candidate,
+    { sources, oracle }: Change,
+    [message = '']: string[],
+  ): Promise<DroppedCell | null> {
+    const solution = digestJson(sources.map(({ path, added, removed }) => [path, added, removed]));
+    const twin = this.#solutions.get(solution);
+    if (twin) return drop(candidate, 'duplicate', `It makes the same source change as ${twin}.`);
+    this.#solutions.set(solution, candidate.id);
+    if (isRevert(message)) return drop(candidate, 'answer-in-history', 'It reverts a commit that an agent would see.');
+
+    const [largest] = sources
+      .filter(({ path }) => oracle.paths.has(path))
+      .sort((a, b) => b.added.length - a.added.length);
+    const copy =
+      largest?.added.length && (await this.history.earlierCopy(largest.path, candidate.base, candidate.oracle));
+    if (!copy) return null;
+    return drop(candidate, 'answer-in-history', `Its version of ${largest.path} was there before ${copy.slice(0, 7)}.`);
+  }
+
+  /** `timeout` is set while the whole suite is on trial. */
+  #gate(draft: Draft, change: Change, timeout: number | null): Promise<Kept | DroppedCell> {
+    const { frame, options } = this;
+    const timed: Frame['settings'] = timeout === null ? [] : [[['checks', 'acceptance', 'timeout'], timeout]];
+    const order = { frame: { ...frame, settings: [...frame.settings, ...timed] }, draft, signal: options.signal };
+    return rehearse(this.engine, order, async (rehearsed) => {
+      const { admitted, reason, detail, dir } = rehearsed.admission;
+      if (rehearsed.isSlow && timeout !== null) this.#slow.add(draft.runner.name);
+      if (admitted) return this.#finish(draft, change, rehearsed);
+      const logs = rehearsed.isSlow && timeout !== null ? null : rehearsed.keep(dir, this.#logsOf(draft));
+      return { ...drop(draft.candidate, reason ?? 'gate-failed', detail ?? ''), logs };
+    });
+  }
+
+  #logsOf({ candidate }: Draft): string {
+    return join(this.options.out, 'logs', candidate.id);
+  }
+
+  /** Only a cell that has passed is worth a writer's fee. */
+  async #finish(draft: Draft, change: Change, { bench, admission, keep }: Rehearsed): Promise<Kept> {
+    const { candidate, runner, suite } = draft;
+    let { prompt } = draft;
+    if (this.options.writer !== undefined && admission.prepared) {
+      const prepared = JSON.parse(bench.store.read(admission.prepared).toString());
+      prompt = await writePrompt(bench, prepared, change, prompt, (usage) => this.usage.push(usage));
+      keep(WRITER, `${this.#logsOf(draft)}.writer`);
+    }
+    const { id, base, oracle, date, subject, source } = candidate;
+    const { failToPass, passToPass, tolerated, caveats } = admission;
+    const size = sizeOf(candidate);
+    const tags = tagsOf(
+      { difficulty: difficultyOf(size), source, prompt: prompt.origin, suite: suite.kind },
+      candidate,
+    );
+    const failing = tolerated.length > 0 ? [`With the oracle too, ${plural(tolerated.length, 'test')} failed.`] : [];
+    return {
+      draft: { ...draft, prompt, tags },
+      cell: {
+        ...{ id, base, oracle, date, subject, tags, runner: runner.name, ...size },
+        ...{ failToPass: failToPass.length, passToPass: passToPass.length, thin: prompt.origin === 'thin' },
+        notes: [...prompt.notes, ...failing, ...caveats],
+      },
+    };
+  }
+}
+
+const tagsOf = (own: Record<string, string> & { suite: Suite['kind'] }, { tags }: Candidate) => ({ ...own, ...tags });

@@ -1,0 +1,59 @@
+import { plain } from '../../base/text.js';
+
+/* Commit messages, without what only git and the forge care about. Links and numbers would lead to the answer. */
+
+const MERGE_LINE =
+  /^Merge (?:pull request|(?:remote-tracking )?branch|tag|commit|[0-9a-f]{7,} into|.*\S+\/\S+ into |#\d)|^Auto merge of /;
+const TRAILER =
+  /^(?:[\w-]+-by|change-id|pr-url|refs?|reviewed-on|differential revision|piperorigin-revid|git-svn-id|cc):|^see merge request |^\(cherry picked from |^#\s*conflicts:|^#\t|^-{3,}$/i;
+const REFERENCE = String.raw`(?:[\w.-]+/[\w.-]+)?(?:[#!]|GH-)\d+|https?://\S+/(?:issues|pull|merge_requests|commit)/\S*\w`;
+const CLOSING = String.raw`(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see|for)\b:?\s*)?(?:(?:issue|pr)\s*)?`;
+const REFERENCES = new RegExp(
+  String.raw` ?\(${CLOSING}(?:${REFERENCE})(?:,\s*(?:${REFERENCE}))*\)|(?:^|,? )${CLOSING}(?:${REFERENCE})(?=$|[\s.,:;])[.,:]?`,
+  'gi',
+);
+/** A step on a branch that says nothing of what the branch does. */
+const NOISE =
+  /^(?:[*-] )?(?:(?:fixup|squash|amend)! .*|(?:chore|style)(?:\(.*\))?: .*|wip|oops|nits?|(?:fix |run )?(?:typos?|lint(?:ing|er)?|format(?:ting)?|prettier|tests?|ci)|(?:add(?:ed)?|update[ds]?) (?:tests?|changelog|readme|\S+\.\w+)|(?:address|apply) .*(?:review|feedback|comments|suggestions?).*)\.?$/i;
+
+export const isRevert = (message: string): boolean => /^Revert ["']|^This reverts commit /m.test(message);
+
+/** A pull request that the forge turned into one commit. */
+export const isSquash = (message: string): boolean => /^.* \([#!]\d+\)$|^Squashed commit of /.test(firstLine(message));
+
+const firstLine = (text: string): string => text.trimStart().split('\n', 1)[0] ?? '';
+
+export function cleanMessage(message: string): string {
+  const lines = plain(message)
+    .split('\n')
+    .filter((line, index) => !(index === 0 && (MERGE_LINE.test(line) || /^Squashed commit of /.test(line))))
+    .filter((line) => !TRAILER.test(line.trim()) && !/^(?:commit [0-9a-f]{40}|(?:Author|Date): .*)$/.test(line))
+    .map((line) => line.replace(REFERENCES, '').trimEnd())
+    .filter((line) => !NOISE.test(line));
+  return lines
+    .join('\n')
+    .replace(/\n{3,}/g, '\n\n')
+    .trim();
+}
+
+export const subjectOf = (message: string): string => firstLine(cleanMessage(message)) || firstLine(message);
+
+/** Several messages as one text, with each paragraph once. */
+export function joinMessages(messages: string[]): string {
+  const paragraphs = messages.flatMap((message) => cleanMessage(message).split('\n\n')).filter(Boolean);
+  const keyOf = (paragraph: string) => paragraph.replace(/^[*-] /, '').toLowerCase();
+  const keys = paragraphs.map(keyOf);
+  return paragraphs.filter((paragraph, index) => keys.indexOf(keyOf(paragraph)) === index).join('\n\n');
+}
+
+/** The first words of the subject, then the commit. */
+export function cellId(subject: string, oracle: string): string {
+  const words = subject
+    .replace(/^\w+(?:\(.*?\))?!?: |^\[[\w ]+\] /, '')
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+  const slug = /^.{1,28}(?=-|$)/.exec((words ?? []).join('-'))?.[0] ?? 'change';
+  return `${slug}-${oracle.slice(0, 7)}`;
+}

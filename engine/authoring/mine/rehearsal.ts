@@ -1,0 +1,84 @@
+import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { Refusal } from '../../base/refusal.js';
+import { makeWorkFolder, randomName } from '../../base/scratch.js';
+import type { CheckReport } from '../../checks/types.js';
+import { removeTree } from '../../git/tree-copy.js';
+import { admitCell } from '../../pipeline/admit.js';
+import { Bench, type Registry } from '../../pipeline/bench.js';
+import { checkRun } from '../../pipeline/check.js';
+import { gatherFromRepositories } from '../../pipeline/materials.js';
+import type { Admission } from '../../receipts/data.js';
+import { tryLock } from '../../receipts/lock.js';
+import { Store } from '../../receipts/store.js';
+import { writeSnapshot } from '../../spec/snapshot.js';
+import type { Study } from '../../spec/types.js';
+import { isTaken, STUDY, writeStudyFolder } from '../study-folder.js';
+import { type Draft, type Frame, studyFiles } from './study-text.js';
+
+/** What the engine's entry point lends to authoring. */
+export interface Engine {
+  load(file: string): Promise<Study>;
+  registry: Registry;
+}
+
+export interface Rehearsed {
+  bench: Bench;
+  admission: Admission;
+  /** The check ran out of time with the oracle. */
+  isSlow: boolean;
+  /** Copies a folder of the evidence to a new folder at or near `to`, and returns that. Null if there is none. */
+  keep(dir: string, to: string): string | null;
+}
+
+/** A place in a draft, which is gone by now, would only mislead. */
+const unplaced = ({ kind, problems }: Refusal): Refusal =>
+  new Refusal(
+    kind,
+    problems.map(({ file: _file, line: _line, column: _column, ...problem }) => problem),
+  );
+
+/** Writes a study of one cell, as it would be written for good, and sends that cell through the real gates. */
+export async function rehearse<T>(
+  { load, registry }: Engine,
+  { frame, draft, signal }: { frame: Frame; draft: Draft; signal: AbortSignal },
+  use: (rehearsed: Rehearsed) => Promise<T>,
+): Promise<T> {
+  const dir = makeWorkFolder('benches', randomName());
+  let bench: Bench | undefined;
+  try {
+    tryLock(dir);
+    writeStudyFolder(join(dir, 'draft'), studyFiles(frame, [draft]));
+    const study = await load(join(dir, 'draft', STUDY)).catch((error) =>
+      Promise.reject(error instanceof Refusal ? unplaced(error) : error),
+    );
+    const arms = Object.keys(study.spec.arms).filter((arm) => ['noop', 'writer'].includes(arm));
+    const { footing, problems } = await checkRun(study, registry, { arms });
+    if (problems.length > 0) throw unplaced(new Refusal('unmet', problems));
+
+    const store = new Store(makeWorkFolder('benches', basename(dir), 'root'));
+    writeSnapshot(study, store.root);
+    const hidden = { places: [], answers: [frame.repo] };
+    bench = new Bench({ spec: study.spec, store, registry, bwrap: footing.bwrap, hidden, signal });
+    let admission: Admission | undefined;
+    await admitCell(bench, bench.cell(draft.candidate.id), gatherFromRepositories(bench, []), (entry) => {
+      if (entry.type === 'admission') admission = entry.data;
+    });
+    if (!admission) throw new Error('The admission left no receipt.');
+    const first = store.path(`${admission.dir}/checks/acceptance/oracle-1/result.json`);
+    const isSlow =
+      existsSync(first) && (JSON.parse(readFileSync(first, 'utf8')) as CheckReport).obstacle?.kind === 'timeout';
+    return await use({ bench, admission, isSlow, keep: (from, to) => keep(store.path(from), to) });
+  } finally {
+    await bench?.close();
+    await removeTree(dir);
+  }
+}
+
+function keep(from: string, to: string): string | null {
+  if (!existsSync(from)) return null;
+  let free = to;
+  for (let number = 2; isTaken(free); number++) free = `${to}.${number}`;
+  cpSync(from, free, { recursive: true, filter: (path) => path !== join(from, 'hidden') && !path.endsWith('.patch') });
+  return free;
+}

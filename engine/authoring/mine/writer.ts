@@ -1,0 +1,90 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { parse } from 'yaml';
+import { invalid, messageOf } from '../../base/refusal.js';
+import type { Bench } from '../../pipeline/bench.js';
+import { consult } from '../../pipeline/consult.js';
+import type { PreparedCell } from '../../pipeline/prepared-cell.js';
+import { Site } from '../../pipeline/site.js';
+import type { Usage } from '../../receipts/data.js';
+import { Evidence } from '../../receipts/store.js';
+import { AGENT_NAMES, isRealCli } from '../../spec/agents.js';
+import type { Change } from './change.js';
+import { leaksIn, type Prompt, renderPrompt } from './prompt.js';
+
+/** The writer is an arm of the draft, so that it gets an arm's rules and prerequisites. */
+export const WRITER = 'writer';
+const DIFF_CHARACTERS = 200_000;
+
+export interface Writer {
+  arm: object;
+  /** The files that its command names, which a sandbox would not show. */
+  mounts: string[];
+}
+
+export function parseWriter(text: string): Writer {
+  const [, name, model] = /^(\w+)(?::(\S+))?$/.exec(text) ?? [];
+  if (AGENT_NAMES.some((agent) => agent === name && isRealCli({ agent })))
+    return { arm: { agent: name, model }, mounts: [] };
+  if (/^\{\s*"?\w+"?:/.test(text)) {
+    try {
+      return { arm: parse(text), mounts: [] };
+    } catch (error) {
+      throw invalid(
+        `--writer is not a YAML map: ${messageOf(error)}`,
+        "Write it like '{ agent: codex, effort: high }'.",
+      );
+    }
+  }
+  const mounts: string[] = [];
+  const run = text.replace(/(?<=^|\s)[\w./-]*[./][\w./-]+(?=\s|$)/g, (word) => {
+    if (!statSync(word, { throwIfNoEntry: false })?.isFile()) return word;
+    mounts.push(resolve(word));
+    return `'${resolve(word).replaceAll("'", `'\\''`)}'`;
+  });
+  return { arm: { agent: 'command', run }, mounts };
+}
+
+function readReply(reply: string, change: Change): string {
+  const text = (/<task>([\s\S]*)<\/task>/.exec(reply)?.[1] ?? reply).trim();
+  if (text === '') throw new Error('It was empty.');
+  const [leak] = leaksIn(text, change);
+  if (leak) throw new Error(`It quotes this line of the solution: ${leak}`);
+  return `${text}\n`;
+}
+
+/** Asks the writer for a better prompt, in a copy of base. If none comes, the draft stays, with a note. */
+export async function writePrompt(
+  bench: Bench,
+  cell: PreparedCell,
+  change: Change,
+  draft: Prompt,
+  spend: (usage: Usage | null) => void,
+): Promise<Prompt> {
+  const site = await Site.of(bench, cell);
+  const diff = change.patch.toString();
+  const advice = await consult(bench, {
+    seat: bench.arm(WRITER),
+    speaker: { role: 'reviewer', seat: WRITER },
+    fill: (dir) => site.copyTo(dir, { git: true }),
+    prompt: renderPrompt('writer', {
+      draft: draft.text.trim(),
+      diff: diff.slice(0, DIFF_CHARACTERS),
+      cut: diff.length > DIFF_CHARACTERS,
+    }),
+    read: (reply) => readReply(reply, change),
+    evidence: new Evidence(bench.store, WRITER),
+    emit: (entry) => {
+      if (entry.type === 'turn') spend(entry.data.usage);
+    },
+  });
+  if ('value' in advice) return { text: bench.redactor.json(advice.value), origin: 'written', notes: [] };
+  const { reason, detail } = advice.problem;
+  return {
+    ...draft,
+    notes: [
+      ...draft.notes,
+      `The writer gave no usable prompt (${reason}), so the draft stands. ${detail ?? ''}`.trim(),
+    ],
+  };
+}

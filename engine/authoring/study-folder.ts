@@ -1,0 +1,46 @@
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { messageOf, unmet } from '../base/refusal.js';
+import { isGitUrl, withoutCredentials } from '../git/locate.js';
+import { studySchema } from '../spec/schema/study.js';
+
+/* A new study's folder. Nothing that is already there is ever replaced. */
+
+export const STUDY = 'study.yaml';
+export const SCHEMA = 'study.schema.json';
+
+/** Editors take completion from this line. The schema lies beside the study, so that it works offline. */
+export const SCHEMA_LINE = `# yaml-language-server: $schema=${SCHEMA}`;
+
+export function isTaken(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch (error) {
+    throw unmet(`${path} cannot be written: ${messageOf(error)}.`, 'Choose another folder.');
+  }
+}
+
+export function refuseTaken(dir: string, names: string[]): void {
+  const taken = names.map((name) => join(dir, name)).find(isTaken);
+  if (taken) throw unmet(`${taken} already exists, and is left as it is.`, 'Choose another folder, or move it away.');
+}
+
+/** Writes the files and the schema, and returns their paths. The study goes last, so that it is never seen alone. */
+export function writeStudyFolder(dir: string, { [STUDY]: study = '', ...rest }: Record<string, string>): string[] {
+  refuseTaken(dir, [STUDY, ...Object.keys(rest)]);
+  const schema = isTaken(join(dir, SCHEMA)) ? {} : { [SCHEMA]: `${JSON.stringify(studySchema(), null, 2)}\n` };
+  return Object.entries({ ...rest, ...schema, [STUDY]: study }).map(([name, text]) => {
+    const file = join(dir, name);
+    try {
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, text, { flag: 'wx' });
+    } catch (error) {
+      throw unmet(`${file} cannot be written: ${messageOf(error)}.`, "Check its folder's permissions and free space.");
+    }
+    return file;
+  });
+}
+
+/** A repository as a study in `dir` names it. */
+export const repoFrom = (dir: string, repo: string): string =>
+  isGitUrl(repo) ? withoutCredentials(repo) : relative(resolve(dir), resolve(repo)) || '.';

@@ -1,0 +1,96 @@
+import { dirname, join } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { oneLine, plural } from '../../base/text.js';
+import { type Mined, type MineOptions, mineStudy } from '../../index.js';
+import { parseDuration } from '../../spec/units.js';
+import { EXIT, stopOnSignals } from '../exit.js';
+import { addCommand, repeated, wholeNumber } from '../options.js';
+import { answer, type JsonFlag, printAside, shortPath } from '../output.js';
+
+type MineFlags = JsonFlag & Omit<MineOptions, 'paths' | 'journals'> & { path?: string[]; journal?: string[] };
+
+const DROPPED_SHOWN = 20;
+
+function duration(value: string): number {
+  const seconds = parseDuration(value);
+  if (seconds === null) throw new InvalidArgumentError('Write it like 20s or 2m.');
+  return seconds;
+}
+
+async function describe(mined: Mined, out: string): Promise<string> {
+  const [{ droppedTable, keptTable, SUMMARY, tally }, { plainTable }] = await Promise.all([
+    import('../../authoring/mine/summary.js'),
+    import('../../report/terminal.js'),
+  ]);
+  const { study, cells, dropped, caveats, writerUsage } = mined;
+  // With no study there is no summary on disk, so nothing may be cut here.
+  const shown = study ? droppedTable(dropped.slice(0, DROPPED_SHOWN), 110) : droppedTable(dropped);
+  const notes = cells.flatMap(({ id, notes: own, thin }) => own.slice(thin ? 1 : 0).map((note) => `${id}: ${note}`));
+  const cost = writerUsage?.cost == null ? [] : [`The writer cost $${writerUsage.cost.toFixed(2)}.`];
+  const logs = dropped.some((cell) => cell.logs) ? [`Logs of dropped cells: ${shortPath(join(out, 'logs'))}`] : [];
+  const next = study
+    ? [
+        `Study: ${shortPath(study)} (${plural(cells.length, 'cell')})`,
+        `These tables in full: ${shortPath(join(dirname(study), SUMMARY))}`,
+        ...logs,
+        `Add your agents under "arms", then: fairtrial run ${shortPath(study)} --check`,
+      ]
+    : ['No cell passed, so no study was written.', ...logs];
+  const blocks = [
+    ...[keptTable(mined), shown].map((table) => (table ? plainTable(table) : [])),
+    [tally(mined), ...cost],
+    [...notes, ...caveats].map((caveat) => `! ${oneLine(caveat)}`),
+    next,
+  ];
+  return blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n');
+}
+
+async function mine(repo: string, { json, path, journal, ...options }: MineFlags): Promise<void> {
+  const mined = await mineStudy(repo, {
+    ...options,
+    paths: path,
+    journals: journal,
+    signal: stopOnSignals('Stopping. The cells found so far are written.'),
+    onCandidate: (result) =>
+      printAside(`${oneLine(result.id)}: ${'reason' in result ? `dropped (${result.reason})` : 'kept'}`),
+  });
+  answer({ json }, { ok: mined.study !== null, ...mined }, await describe(mined, options.out));
+  if (mined.study === null) process.exitCode = EXIT.no;
+}
+
+export function addMineCommand(program: Command): void {
+  addCommand(program, 'mine <repo>', "make a study from a repository's history", [
+    'mine . --out ../study',
+    "mine ../service --out study --since 2025-01-01 --path 'src/**' --count 30 -j 4",
+    'mine ../service --out study --journal tasks.jsonl --writer codex',
+    `mine ../service --out study --setup 'make deps' --test 'prove -v "$@"' --format tap`,
+  ])
+    .requiredOption('--out <dir>', 'the folder for the study, outside the repository')
+    .option('--count <n>', 'how many cells to keep (default: 12)', wholeNumber)
+    .option('--tries <n>', 'how many candidates to try (default: 10, and 3 for each cell)', wholeNumber)
+    .option('--ref <name>', 'the branch or commit to walk back from (default: HEAD)')
+    .option('--since <date>', 'only changes from this day on, such as 2025-01-31')
+    .option('--until <date>', 'only changes up to this day')
+    .option('--path <glob>', 'only changes to source under this path (repeatable)', repeated)
+    .option('--min-lines <n>', 'the fewest changed lines of source (default: 1)', wholeNumber)
+    .option('--max-lines <n>', 'the most changed lines of source (default: 400)', wholeNumber)
+    .option('--max-files <n>', 'the most changed source files (default: 10)', wholeNumber)
+    .option('--journal <file>', 'take tasks from this JSONL file, not from history (repeatable)', repeated)
+    .option('--test <command>', 'runs the tests in "$@" (default: detected)')
+    .addOption(
+      new Option('--format <format>', 'of the report of --test (default: guessed)').choices([
+        'tap',
+        'junit',
+        'ctrf',
+        'libtest',
+        'exit-code',
+      ]),
+    )
+    .option('--setup <command>', "installs dependencies; '' for none (default: detected)")
+    .option('--prepare <command>', "runs after a diff, before the tests; '' for none (default: detected)")
+    .option('--quick <duration>', 'run the whole suite if it ends within this; 0 for never (default: 20s)', duration)
+    .option('--writer <agent>', 'who writes the prompts: AGENT, AGENT:MODEL or a command')
+    .option('--set <key=value>', 'a further key of the study (repeatable)', repeated)
+    .option('-j, --jobs <n>', 'how many candidates are tried at a time', wholeNumber)
+    .action(mine);
+}
