@@ -45,8 +45,8 @@ export function listingOf(text: string, probe: Probe): Listing {
   const items: Item[] = [];
   const taken = new Set<string>();
   for (const [index, item] of (list as Json[]).entries()) {
-    const name = idOf(item, index, probe);
-    const id = taken.has(name) ? `${name}#${index + 1}` : name;
+    let id = idOf(item, index, probe);
+    while (taken.has(id)) id += `#${index + 1}`;
     taken.add(id);
     const status = probe.status === undefined ? null : wordOf(fieldOf(item, probe.status));
     if (status === undefined) return { problem: `gave the item ${id}, which has no "${probe.status}".`, text };

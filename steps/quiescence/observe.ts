@@ -88,7 +88,8 @@ export async function observe(
     await sleep(every, signal);
   }
   // If the deadline only cut short the wait for a first sign of work, the job was quiet all the same.
-  if (quietEnough && quietSince !== null) return { end: 'quiet', rereads, since: quietSince };
+  if (quietEnough && quietSince !== null)
+    return { end: 'quiet', rereads, since: roster.sawWork ? quietSince : attached };
   // A probe that fails now and then can keep the quiet from ever being confirmed. That is not the agent's doing.
   if (blinding.length > 0) return { end: 'unknown', rereads, failures: blinding };
   return { end: 'cut-off', rereads };

@@ -1,0 +1,3 @@
+export const commands = {
+  names: (turns) => turns.map(({ name }) => name).join('\n'),
+};
