@@ -11,10 +11,12 @@ import { homeIn, workspaceIn } from '../sandbox/folders.js';
 import { keepOutFolder } from '../sandbox/kept-files.js';
 import { Services } from '../sandbox/services.js';
 import type { Session } from '../sandbox/session.js';
+import { tokenOf } from '../sandbox/token.js';
 import type { Check } from '../spec/types.js';
 import type { Change } from '../step/context.js';
 import type { Bench } from './bench.js';
 import type { PreparedCell } from './prepared-cell.js';
+import { hasServices, obstacleAfter } from './service-life.js';
 import { runSetup, SetupError, toolsOf } from './setup.js';
 import type { Site } from './site.js';
 
@@ -47,9 +49,12 @@ export async function runCheck(bench: Bench, site: Site, cell: HiddenTests, run:
   if (!check) throw new Error(`The cell ${site.cell.id} has no check named "${run.name}".`);
   const elapsed = stopwatch();
   const tests = run.name === 'acceptance' && !run.feedback ? cell : { hidden: [], tests: [] };
-  const reading = await bench.withFolder((dir) => runIn(dir, bench, site, check, tests, run));
+  const reading = await bench.withFolder((dir) => {
+    const proceed = async () => bench.redactor.json(await runIn(dir, bench, site, check, tests, run));
+    return hasServices(check) ? bench.redactor.during(tokenOf(dir), proceed) : proceed();
+  });
   bench.signal.throwIfAborted();
-  const report = bench.redactor.json({ check: run.name, ...reading, seconds: elapsed(), dir: run.evidence.dir });
+  const report = { check: run.name, ...reading, seconds: elapsed(), dir: run.evidence.dir };
   run.evidence.json('result.json', report);
   return report;
 }
@@ -83,15 +88,17 @@ async function runIn(dir: string, bench: Bench, site: Site, check: Check, tests:
     tools: await toolsOf(bench, check),
     network: check.network,
     mounts: [...spec.isolation.mounts, ...check.mounts],
-    linger: Object.keys(check.services).length > 0,
+    linger: hasServices(check),
   });
   const services = new Services(session, run.evidence);
   try {
     const unready = await services.start(check.services, bench.signal);
-    return unready ? blocked('service', unready) : await execute(bench, session, check, tests.tests, run.evidence);
+    if (unready) return blocked('service', unready);
+    const reading = await execute(bench, session, check, tests.tests, run.evidence);
+    return { ...reading, obstacle: obstacleAfter(services.death, reading) };
   } finally {
-    await services.harvest().finally(() => session.close());
-    const notes = keepOutFolder(session.host.own, run.evidence, redactor);
+    const notes = await services.harvest().finally(() => session.close());
+    notes.push(...keepOutFolder(session.host.own, run.evidence, redactor));
     if (notes.length > 0) run.evidence.write('notes.txt', `${notes.join('\n')}\n`);
   }
 }

@@ -9,8 +9,9 @@ import type { StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
 import { endLeftovers } from '../sandbox/direct.js';
 import { keepOutFolder } from '../sandbox/kept-files.js';
-import { Services } from '../sandbox/services.js';
+import { logsOf, Services } from '../sandbox/services.js';
 import type { Session } from '../sandbox/session.js';
+import { tokenOf } from '../sandbox/token.js';
 import { isRealCli, isRecorded } from '../spec/agents.js';
 import { fault, ok } from '../step/result.js';
 import { openAgentSession, proveAgentSession, whyUnproven } from './agent-session.js';
@@ -18,6 +19,7 @@ import type { Attempt } from './attempt.js';
 import { adoptRecorded, recordCapture } from './capture.js';
 import { runPhases } from './phases.js';
 import { solutionsOf } from './prepared-cell.js';
+import { endingAfter, lingers } from './service-life.js';
 import { Site } from './site.js';
 import { Workspace } from './workspace.js';
 
@@ -39,6 +41,12 @@ export async function work(attempt: Attempt): Promise<string | null> {
   }
 
   const workspace = new Workspace(attempt, site, state.scratch ?? join(bench.dir, 'lost'));
+  const proceed = () => workIn(attempt, workspace);
+  return lingers(bench.spec) ? bench.redactor.during(tokenOf(workspace.dir), proceed) : proceed();
+}
+
+async function workIn(attempt: Attempt, workspace: Workspace): Promise<string | null> {
+  const { job, state } = attempt;
   if (job.prior) await endLeftovers(workspace.dir);
   if (state.approved) attempt.emit({ type: 'reopened', data: {} });
   if (!state.worked) {
@@ -53,7 +61,7 @@ export async function work(attempt: Attempt): Promise<string | null> {
     const captured = await workspace.read();
     recordCapture(attempt, {
       ...captured,
-      foreign: await site.baseline.holds(workspace.tree, solutionsOf(job.prepared)),
+      foreign: await workspace.site.baseline.holds(workspace.tree, solutionsOf(job.prepared)),
     });
     return null;
   } catch (error) {
@@ -72,7 +80,7 @@ async function endingAfterBreak({ bench, state, job }: Attempt, workspace: Works
     if (step?.result?.status === 'ok') continue;
     if (step?.result) return step.result;
     // Workers that ran in a service died with the engine, and the agent does not know.
-    if (Object.keys(bench.spec.services).length > 0) return ENGINE_DIED;
+    if (lingers(bench.spec)) return ENGINE_DIED;
     return !step || (await bench.step(use)).resumable ? null : ENGINE_DIED;
   }
   return ok();
@@ -88,7 +96,8 @@ const chargedSoFar = ({ state }: Attempt): number =>
 function endWithoutSession(attempt: Attempt, workspace: Workspace, ending: StepResult): void {
   const evidence = attempt.evidence();
   const turns = attempt.state.turns.filter(({ role }) => role === 'arm').length;
-  for (const name of [TRANSCRIPT, ...Object.values(streamsOf(turns + 1))]) evidence.stream(name);
+  const logs = [streamsOf(turns + 1), ...Object.keys(attempt.bench.spec.services).map(logsOf)];
+  for (const name of [TRANSCRIPT, ...logs.flatMap(Object.values)]) evidence.stream(name);
   const seconds = attempt.state.openTurns > 0 ? null : chargedSoFar(attempt);
   recordWorked(attempt, workspace, evidence, { ending, seconds, notes: [] });
 }
@@ -132,17 +141,18 @@ async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
     const counts = { TRIAL_REPEAT: String(job.repeat), TRIAL_ATTEMPT: String(job.attempt) };
     // A real CLI shares its session with services and phases, so none of them is told the cell or the arm.
     const env = isRealCli(arm) ? counts : { ...counts, TRIAL_CELL: job.cell, TRIAL_ARM: job.arm };
-    const linger = Object.keys(spec.services).length > 0;
-    const session = await openAgentSession(bench, arm, { dir: workspace.dir, transcript, env, linger });
+    const session = await openAgentSession(bench, arm, { dir: workspace.dir, transcript, env, linger: lingers(spec) });
     const services = new Services(session, evidence);
     try {
       const unproven = await prove(attempt, session);
       const unready = unproven ?? (await services.start(spec.services, bench.signal));
       if (unready) return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', unready);
       clock.resume();
-      return await runPhases({ attempt, workspace, session, transcript, clock }).finally(() => clock.pause());
+      const ending = await runPhases({ attempt, workspace, session, transcript, clock }).finally(() => clock.pause());
+      if (services.death?.killed) notes.push(services.death.detail);
+      return services.death ? endingAfter(services.death, ending) : ending;
     } finally {
-      notes.push(...(await services.harvest().catch((error) => [messageOf(error)])));
+      notes.push(...(await services.harvest()));
       await session.close();
     }
   };
