@@ -6,6 +6,7 @@ import type { Problem } from './base/refusal.js';
 import type { ApproveRequest } from './pipeline/approve.js';
 import type { Audit } from './pipeline/audit.js';
 import type { RunRequest } from './pipeline/check.js';
+import type { Cleaning } from './pipeline/clean.js';
 import type { Plan } from './pipeline/plan.js';
 import type { ResumeRequest } from './pipeline/resume.js';
 import type { Controls } from './pipeline/sitting.js';
@@ -22,7 +23,7 @@ export { type Problem, Refusal } from './base/refusal.js';
 export type { Receipt } from './receipts/receipt.js';
 export type { Spec } from './spec/types.js';
 export * from './step/index.js';
-export type { Audit, Change, Comparison, Mined, MineOptions, Plan, Results, Study, Verification };
+export type { Audit, Change, Cleaning, Comparison, Mined, MineOptions, Plan, Results, Study, Verification };
 
 const catalog: StepCatalog = {
   builtIn: builtInSteps as StepCatalog['builtIn'],
@@ -107,6 +108,11 @@ export async function readResults(root: string): Promise<Results> {
 /** Whether a process is running the study of this root. */
 export async function isRunning(root: string): Promise<boolean> {
   return (await import('./receipts/lock.js')).lockOwner(root) !== null;
+}
+
+/** Removes caches and what dead runs left in the work folder. Uncaptured and held work stays, as does a live run's. */
+export async function cleanWorkFolder(options: { dryRun?: boolean } = {}): Promise<Cleaning> {
+  return (await import('./pipeline/clean.js')).cleanWorkFolder(options);
 }
 
 /** Writes `results.json` and the reports again. */

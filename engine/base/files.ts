@@ -1,11 +1,16 @@
-import { closeSync, constants, fstatSync, openSync, readSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 
 /** Readers see the old content or the new, never a part. */
 export function writeAtomic(file: string, data: string | Uint8Array): void {
   const draft = `${file}.${process.pid}.tmp`;
-  writeFileSync(draft, data);
-  renameSync(draft, file);
+  try {
+    writeFileSync(draft, data);
+    renameSync(draft, file);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
 }
 
 /** Whether `path` is `folder` or lies under it. Both are absolute. */

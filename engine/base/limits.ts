@@ -17,3 +17,15 @@ export const LIMITS = {
   /** Everything that one attempt or check leaves in `$TRIAL_OUT`. */
   outBytes: 256 * MiB,
 } as const;
+
+/** Free bytes under the root and the work folder. */
+export const ROOM = {
+  /** Below this a disk is full, and the run stops. */
+  full: MiB,
+  /** Below this no new attempt starts, so that those under way can still be recorded. */
+  toStart: 16 * MiB,
+  /** Below this a command that reports a full disk is believed. */
+  low: 1024 * MiB,
+} as const;
+
+export const inMiB = (bytes: number): string => `${bytes / MiB} MiB`;

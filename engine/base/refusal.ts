@@ -11,8 +11,11 @@ export interface Problem {
   rule?: string;
 }
 
-/** `invalid`: bad usage or a bad study. `unmet`: the request is sound, and the answer is no. */
-export type RefusalKind = 'invalid' | 'unmet';
+/**
+ * `invalid`: bad usage or a bad study. `unmet`: the request is sound, and the answer is no. `incomplete`: a run had to
+ * stop, and can be resumed.
+ */
+export type RefusalKind = 'invalid' | 'unmet' | 'incomplete';
 
 /** An expected error. It is shown to the user as its problems, never as a stack trace. */
 export class Refusal extends Error {

@@ -8,9 +8,10 @@ import { buildProgram } from './program.js';
 // A reader that has gone, as after `| head`, must not end a run that is being paid for.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
+const REFUSALS = { invalid: EXIT.usage, unmet: EXIT.no, incomplete: EXIT.incomplete };
+
 function explain(error: unknown): { code: number; problems: Problem[] } {
-  if (error instanceof Refusal)
-    return { code: error.kind === 'invalid' ? EXIT.usage : EXIT.no, problems: error.problems };
+  if (error instanceof Refusal) return { code: REFUSALS[error.kind], problems: error.problems };
   if (process.env.FAIRTRIAL_DEBUG) console.error(error);
   const remedy = codeOf(error)
     ? undefined

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { engineVersion } from '../base/package.js';
+import { addCleanCommand } from './commands/clean.js';
 import { addDiffCommand } from './commands/diff.js';
 import { addFollowCommands } from './commands/follow.js';
 import { addMineCommand } from './commands/mine.js';
@@ -30,6 +31,7 @@ export function buildProgram(): Command {
   addRunCommands(program.commandsGroup('Run it:'));
   addVerifyCommand(program);
   addFollowCommands(program);
+  addCleanCommand(program);
   addRecordCommands(program.commandsGroup('Work with the record:'));
   addDiffCommand(program);
   return program;

@@ -1,5 +1,6 @@
 import { chmodSync, copyFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDiskFull } from '../base/disk.js';
 import { LIMITS } from '../base/limits.js';
 import { messageOf } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
@@ -88,12 +89,14 @@ export async function collectCommits(dir: string, store: ObjectStore, options: O
       const excluded = [options.head, ...heldObjects(dir, options.tips)].map((id) => `^${id}`);
       const commits = await listCommits(scratch.gitDir, [...written, ...excluded], scratch.env);
       const bundled = await bundleUp(scratch, sound, options).catch((error) => {
+        if (isDiskFull(error)) throw error;
         notes.push(`The commits are listed, but could not be bundled. ${messageOf(error)}`);
         return NONE;
       });
       return { ...bundled, commits, notes };
     });
   } catch (error) {
+    if (isDiskFull(error)) throw error;
     return { ...NONE, notes: [...notes, `No commits were kept: .git is damaged. ${messageOf(error)}`] };
   }
 }

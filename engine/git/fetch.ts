@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { digestFile, sha256 } from '../base/digest.js';
+import { isDiskFull } from '../base/disk.js';
 import { messageOf, unmet } from '../base/refusal.js';
 import { isGitUrl, withoutCredentials } from './locate.js';
 import { run } from './run.js';
@@ -55,6 +56,7 @@ export async function fetchMirror(location: string, cacheDir: string): Promise<s
   try {
     await underWay.get(mirror);
   } catch (error) {
+    if (isDiskFull(error)) throw error;
     throw unmet(
       withoutCredentials(`${location} cannot be fetched. ${messageOf(error).replace(/^git -c failed: /, '')}`),
       'Make sure that "git clone" of it works without a prompt, or set "repo" to a local clone.',

@@ -110,7 +110,7 @@ export class ObjectStore {
   async provenDiff(from: StoredTree, changes: Changes, draft?: Buffer): Promise<Buffer> {
     const patch = draft ?? (await this.diff(from, changes));
     const applied = await this.apply(from.listing, patch).catch((error) => {
-      throw new Error(`The captured diff does not apply. ${error.message}`);
+      throw error instanceof PatchError ? new Error(`The captured diff does not apply. ${error.message}`) : error;
     });
     const [wrong] = differingPaths(applied, withChanges(from.listing, changes));
     if (wrong !== undefined) throw new Error(`The captured diff does not reproduce ${toText(wrong)}.`);

@@ -9,9 +9,13 @@ export interface RunOptions {
   maxBytes?: number;
 }
 
+/** A checkout gives no reason for a write that failed. */
+const FULL_DISK = /(No space left on device|quota exceeded|Out of diskspace)$|^error: unable to write file /m;
+
 /** The program ran and said no. `words` is what it printed. */
 export class CommandError extends Error {
   override readonly name = 'CommandError';
+  readonly code: 'ENOSPC' | undefined;
 
   constructor(
     command: string,
@@ -20,6 +24,7 @@ export class CommandError extends Error {
     readonly exitCode: number | null,
   ) {
     super(`${command} failed: ${words}`);
+    this.code = FULL_DISK.test(words) ? 'ENOSPC' : undefined;
   }
 }
 

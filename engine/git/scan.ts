@@ -1,5 +1,5 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
-import { LIMITS } from '../base/limits.js';
+import { inMiB, LIMITS } from '../base/limits.js';
 import { walk, withOpenFile } from './guarded-read.js';
 import type { Counts } from './ignore-rules.js';
 import {
@@ -80,7 +80,7 @@ export interface ScanOptions {
 
 const tooLarge = (path: RawPath): Error =>
   new Error(
-    `With ${toText(path)}, the changed files are past the limit of ${LIMITS.diffBytes} bytes for a diff. ` +
+    `With ${toText(path)}, the changed files are past the limit of ${inMiB(LIMITS.diffBytes)} for a diff. ` +
       "Build output stays out of diffs if the base's .gitignore lists it.",
   );
 

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isDiskFull } from '../base/disk.js';
 import type { Json } from '../base/json.js';
 import { messageOf, unmet } from '../base/refusal.js';
 import { copyPack, writeEngineGitDir, writeGitDir } from './git-dir.js';
@@ -117,6 +118,7 @@ export async function sealBase(source: Source, base: string, history: History, o
   const scratch = mkdtempSync(resolve(outDir, 'sealing-'));
   try {
     const { stem, ...packed } = await packBase(source, id, history, scratch).catch((error) => {
+      if (isDiskFull(error)) throw error;
       throw unmet(
         `The base ${base} of ${shown} cannot be packed. ${messageOf(error)}`,
         'If the repository is a partial clone or is damaged, use a full clone.',

@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { isDiskFull } from '../base/disk.js';
 import { LIMITS } from '../base/limits.js';
 import { messageOf, Refusal, unmet } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
@@ -99,7 +100,7 @@ async function open(location: string, cacheDir: string): Promise<Source> {
 
 /** Opens a repository folder in place. A bundle or a git URL is fetched into `cacheDir`. */
 export const openSource = (location: string, cacheDir: string): Promise<Source> =>
-  open(location, cacheDir).catch((error) => Promise.reject(unreadable(location, error)));
+  open(location, cacheDir).catch((error) => Promise.reject(isDiskFull(error) ? error : unreadable(location, error)));
 
 /** What can be known of a source without writing or fetching: whether it opens, and which commits it lacks. */
 export async function inspectSource(

@@ -41,6 +41,9 @@ export async function admitCell(bench: Bench, cell: Cell, gather: Gather, write:
     dir: evidence.dir,
   };
   const rejection = await examine(bench, cell, gather, { admission, evidence, emit }).catch(toRejection);
+  // A cell is rejected for good, so a full disk must not be the cause.
+  if (rejection) bench.disk.look(rejection.detail);
+  bench.disk.signal.throwIfAborted();
   const data = bench.redactor.json({ ...admission, admitted: rejection === null, ...rejection });
   emit({ type: 'admission', data, files: evidence.take() });
   if (rejection) await Site.discard(bench, cell.id);

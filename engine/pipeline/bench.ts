@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
+import { DiskWatch } from '../base/disk.js';
 import { Redactor } from '../base/redactor.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
 import { Once } from '../base/tasks.js';
@@ -37,7 +38,9 @@ export interface BenchOptions {
 export class Bench {
   readonly spec: Spec;
   readonly store: Store;
+  /** Aborts when the run is stopped, or a disk is full. */
   readonly signal: AbortSignal;
+  readonly disk: DiskWatch;
   readonly dir = makeWorkFolder('benches', randomName());
   readonly redactor = new Redactor();
   readonly inputs: Inputs;
@@ -54,7 +57,8 @@ export class Bench {
     const { spec, store, hidden } = options;
     this.spec = spec;
     this.store = store;
-    this.signal = options.signal;
+    this.disk = new DiskWatch([store.root, workFolder()]);
+    this.signal = AbortSignal.any([options.signal, this.disk.signal]);
     setMaxListeners(0, this.signal);
     // The lock tells `clean` that this folder is in use.
     tryLock(this.dir);
@@ -64,7 +68,7 @@ export class Bench {
     this.inputs = new Inputs(spec, inputsDir(store.root), join(this.dir, 'inputs'));
     this.canary = plantCanary(store, [this.dir]);
     const answers = [...hidden.answers, store.root, workFolder()];
-    this.machine = new Machine(this.dir, options.bwrap, { ...hidden, answers }, this.redactor);
+    this.machine = new Machine(this.dir, options.bwrap, { ...hidden, answers }, this.redactor, this.disk);
   }
 
   get sandboxed(): boolean {
@@ -104,6 +108,7 @@ export class Bench {
   }
 
   close(): Promise<void> {
+    this.disk.close();
     return removeTree(this.dir);
   }
 }

@@ -1,3 +1,5 @@
+import { shortOfRoom } from '../base/disk.js';
+import { inMiB, ROOM } from '../base/limits.js';
 import type { Verdict } from '../receipts/data.js';
 import type { DataOf, Receipt } from '../receipts/receipt.js';
 import type { RunState } from '../receipts/state.js';
@@ -11,20 +13,25 @@ const FAULTS_IN_A_ROW = 3;
 /** A provider's limit that ends later than this is not waited for. */
 const LONGEST_WAIT_SECONDS = 300;
 
-/** Decides when no new attempt may start: the budget is spent, or faults keep coming. */
+/** Decides when no new attempt may start: the budget is spent, faults keep coming, or a disk is nearly full. */
 export class Brakes {
   #paused: Stop | null = null;
   readonly #budget: Spec['budget'];
   readonly #spent: { cost: number; tokens: number };
   readonly #streaks = new Map<string, number>();
 
-  constructor(spec: Spec, state: RunState) {
+  constructor(
+    spec: Spec,
+    state: RunState,
+    private readonly folders: string[],
+  ) {
     this.#budget = state.resumes.findLast(({ budget }) => budget)?.budget ?? spec.budget;
     this.#spent = spent(state);
   }
 
   /** Why nothing new may start, or null. */
   get stop(): Stop | null {
+    this.#paused ??= this.#lackOfRoom();
     if (this.#paused) return this.#paused;
     const over = (['cost', 'tokens'] as const).find((key) => this.#spent[key] >= (this.#budget[key] ?? Infinity));
     if (!over) return null;
@@ -34,6 +41,13 @@ export class Brakes {
       detail: `${detail} Raise it with "fairtrial resume --set budget.${over}=…".`,
       resetsAt: null,
     };
+  }
+
+  #lackOfRoom(): Stop | null {
+    const folder = shortOfRoom(this.folders, ROOM.toStart);
+    if (folder === undefined) return null;
+    const detail = `The disk of ${folder} has less than ${inMiB(ROOM.toStart)} free. Free some space before resuming.`;
+    return { stopped: 'paused', detail, resetsAt: null };
   }
 
   observe(receipt: Receipt): void {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readIfPresent } from '../base/files.js';
-import { LIMITS } from '../base/limits.js';
+import { inMiB, LIMITS } from '../base/limits.js';
 import { randomName } from '../base/scratch.js';
 import { stopwatch } from '../base/time.js';
 import { readReport } from '../checks/read.js';
@@ -120,9 +120,13 @@ async function execute(
     limit: check.format === 'exit-code' ? undefined : LIMITS.reportBytes,
     log: { stdout: evidence.stream('stdout.txt'), stderr: evidence.stream('stderr.txt') },
   });
-  const written = readIfPresent(join(session.host.own, name), LIMITS.reportBytes)?.data;
-  if (written?.length) evidence.write('report.txt', bench.redactor.bytes(written));
-  const text = written?.length ? written.toString() : stdout;
+  const written = readIfPresent(join(session.host.own, name), LIMITS.reportBytes);
+  if (written?.size) evidence.write('report.txt', bench.redactor.bytes(written.data));
+  // What was cut may be the one failure.
+  if ((written?.size || Buffer.byteLength(stdout)) > LIMITS.reportBytes) {
+    return blocked('no-report', `The test report is larger than ${inMiB(LIMITS.reportBytes)}, the limit for one.`);
+  }
+  const text = written?.size ? written.data.toString() : stdout;
   const strip = [session.seen.workspace];
   const report = await readReport({ format: check.format, text, stderr, exitCode, timedOut, strip });
   const output = [stdout, stderr].map((stream) => stream.slice(-OUTPUT_CHARACTERS)).filter(Boolean);

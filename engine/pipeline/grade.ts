@@ -1,4 +1,6 @@
-import { codeOf, messageOf } from '../base/refusal.js';
+import { rmSync } from 'node:fs';
+import { isDiskFull } from '../base/disk.js';
+import { messageOf } from '../base/refusal.js';
 import { claimsOf, isFalseClaim } from '../receipts/claims.js';
 import type { Capture, CheckSummary, StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
@@ -30,8 +32,10 @@ export async function grade(attempt: Attempt, captureProblem: string | null = nu
   else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
   else {
     const own = evidence.within(state.gradings === 0 ? 'checks' : `checks.${state.gradings + 1}`);
+    // A grading that was cut short starts over, and its logs must not run into the new ones.
+    rmSync(bench.store.path(own.dir), { recursive: true, force: true });
     ruling = await examine(attempt, ending, captured, checks, own).catch((error) => {
-      if (bench.signal.aborted || codeOf(error) === 'ENOSPC') throw error;
+      if (bench.signal.aborted || isDiskFull(error)) throw error;
       return faulted('grade', 'check-cannot-run', messageOf(error));
     });
   }

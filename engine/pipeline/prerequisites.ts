@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, readdirSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { adapterFor } from '../agents/registry.js';
 import { isWithin } from '../base/files.js';
@@ -11,6 +11,7 @@ import type { Spec, StepUse, Study } from '../spec/types.js';
 import type { AnyStep } from '../step/define.js';
 import type { Selection } from './plan.js';
 import { recordingOf } from './recording.js';
+import { isUnbegun } from './unbegun.js';
 
 /* Each finds what is unmet, runs none of the study's commands, and writes nothing. `path` is a key of the study. */
 
@@ -126,7 +127,7 @@ export function rootProblems(root: string): Problem[] {
     const message = `The root ${root} cannot be used: ${nearest} is not a folder that you can write to.`;
     return [{ message, remedy: 'Choose another --root.' }];
   }
-  if (!existsSync(root) || readdirSync(root).length === 0) return [];
+  if (!existsSync(root) || isUnbegun(root)) return [];
   const remedy = existsSync(`${root}/receipts.jsonl`)
     ? `Choose another --root, or continue that run with "fairtrial resume ${root}".`
     : 'Choose a new or empty folder with --root.';

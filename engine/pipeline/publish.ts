@@ -24,7 +24,7 @@ export function openRoot(root: string, { verifySnapshot = false } = {}): { spec:
     }
   });
   if (!state.started)
-    throw unmet(`The run in ${root} ended before it began.`, 'Remove the folder, and run the study again.');
+    throw unmet(`The run in ${root} ended before it began.`, 'Run the study again. It can have the same --root.');
   if (state.started.format > 1)
     throw unmet(`${root} was written by a later version of fairtrial.`, 'Upgrade fairtrial.');
   return { spec: readSnapshot(root), state };

@@ -32,7 +32,7 @@ export class Scheduler {
     private readonly cells: Map<string, PreparedCell>,
     private readonly execute: Executor,
   ) {
-    this.#brakes = new Brakes(bench.spec, log.state);
+    this.#brakes = new Brakes(bench.spec, log.state, bench.disk.folders);
     log.listen((receipt) => this.#brakes.observe(receipt));
   }
 

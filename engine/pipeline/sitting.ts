@@ -1,4 +1,4 @@
-import { codeOf, messageOf, Refusal, unmet } from '../base/refusal.js';
+import { messageOf } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
 import { watchInbox } from '../receipts/inbox.js';
 import type { ReceiptLog } from '../receipts/log.js';
@@ -10,6 +10,7 @@ import { admitCell } from './admit.js';
 import { advanceOn } from './advance.js';
 import { Bench, type Registry } from './bench.js';
 import type { Stop } from './brakes.js';
+import { explainFullDisk } from './full-disk.js';
 import { gatherFromRepositories } from './materials.js';
 import { trialsInOrder } from './plan.js';
 import { preparedCells } from './prepared-cell.js';
@@ -57,6 +58,7 @@ export async function sit(options: SittingOptions): Promise<void> {
   } catch (error) {
     if (!signal.aborted) failure.abort(error);
   }
+  if (bench?.disk.signal.aborted) failure.abort(bench.disk.signal.reason);
   unwatch();
   await bench?.close();
 
@@ -64,18 +66,13 @@ export async function sit(options: SittingOptions): Promise<void> {
     log.append({ type: 'run-ended', data: signal.aborted ? STOPPED : stop });
     return;
   }
-  const error = explain(failure.signal.reason, log.root);
+  const error = explainFullDisk(failure.signal.reason, log.root);
   try {
     log.append({ type: 'run-ended', data: { stopped: 'error', detail: messageOf(error), resetsAt: null } });
   } catch {
     // A root with no `run-ended` reads as incomplete, which it is.
   }
   throw error;
-}
-
-export function explain(error: unknown, root: string): unknown {
-  if (error instanceof Refusal || codeOf(error) !== 'ENOSPC') return error;
-  return unmet('The disk is full. No finished work was lost.', `Free some space, then run "fairtrial resume ${root}".`);
 }
 
 async function proceed(bench: Bench, { log, jobs }: SittingOptions): Promise<Stop | null> {

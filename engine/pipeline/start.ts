@@ -1,5 +1,5 @@
-import { mkdirSync, realpathSync, rmSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { type Problem, Refusal } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 import { lockRoot } from '../receipts/lock.js';
@@ -11,8 +11,11 @@ import type { Study } from '../spec/types.js';
 import type { Registry } from './bench.js';
 import { CANARY, newCanary } from './canary.js';
 import { checkRun, type RunRequest } from './check.js';
+import { explainFullDisk } from './full-disk.js';
+import { rootProblems } from './prerequisites.js';
 import { publish } from './publish.js';
 import { type Controls, sit } from './sitting.js';
+import { clearUnbegun, isUnbegun } from './unbegun.js';
 
 export const DEFAULT_JOBS = 1;
 
@@ -26,8 +29,9 @@ export async function asWriter(
   open: () => ReceiptLog,
   use: (log: ReceiptLog) => Promise<void>,
 ): Promise<Results> {
-  const release = lockRoot(root);
+  let release = () => {};
   try {
+    release = lockRoot(root);
     const log = open();
     try {
       await use(log);
@@ -36,10 +40,13 @@ export async function asWriter(
         .close()
         .then(() => publish(root, log.state))
         .catch(() => {});
+      if (!log.state.started && isUnbegun(root)) clearUnbegun(root);
       throw error;
     }
     await log.close();
     return await publish(root, log.state);
+  } catch (error) {
+    throw explainFullDisk(error, root);
   } finally {
     release();
   }
@@ -56,14 +63,17 @@ export async function startRun(study: Study, registry: Registry, request: RunReq
 
   let files: Record<string, string> = {};
   const open = () => {
+    // Another run may have taken the root since it was checked.
+    refuse(rootProblems(root));
     try {
+      clearUnbegun(root);
       files = writeSnapshot(study, root);
       files[CANARY] = new Evidence(new Store(root), '.').write(CANARY, `${newCanary()}\n`).sha256;
+      return ReceiptLog.create(root);
     } catch (error) {
-      rmSync(join(root, 'study'), { recursive: true, force: true });
+      clearUnbegun(root);
       throw error;
     }
-    return ReceiptLog.create(root);
   };
   return asWriter(root, open, (log) => {
     log.listen((receipt) => request.onReceipt?.(receipt, log.state, spec));

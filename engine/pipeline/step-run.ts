@@ -111,9 +111,10 @@ export async function runStep<S extends Stage>(bench: Bench, run: StepRun<S>): P
     }
   };
   emit({ type: 'started', data: { uses: use.uses } });
-  const returned = await bounded(act(), signal).catch((error) =>
-    run.broken(`The step ${use.name} broke: ${messageOf(error)}`),
-  );
+  const returned = await bounded(act(), signal).catch((error) => {
+    bench.disk.notice(error);
+    return run.broken(`The step ${use.name} broke: ${messageOf(error)}`);
+  });
   const result = redactor.json(await run.settle(returned, evidence));
   emit({ type: 'finished', data: result, files: evidence.take() });
   over = true;

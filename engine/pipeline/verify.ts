@@ -4,6 +4,7 @@ import { invalid, unmet } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { removeTree } from '../git/tree-copy.js';
 import type { Admission, Verdict } from '../receipts/data.js';
+import { tryLock } from '../receipts/lock.js';
 import { Store } from '../receipts/store.js';
 import { writeSnapshot } from '../spec/snapshot.js';
 import type { Study } from '../spec/types.js';
@@ -48,6 +49,8 @@ export async function verifyWorktree(study: Study, registry: Registry, request: 
   const store = new Store(makeWorkFolder('benches', randomName()));
   let bench: Bench | undefined;
   try {
+    // The lock tells `clean` that this folder is in use.
+    tryLock(store.root);
     writeSnapshot(study, store.root);
     const spec = { ...study.spec, arms: { [ARM]: { agent: 'recorded' as const } } };
     const hidden = { places: [resolve(study.file, '..'), tree], answers: [] };

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { Clock } from '../agents/clock.js';
 import { INTERRUPTED, streamsOf } from '../agents/conversation.js';
 import { TRANSCRIPT, Transcript } from '../agents/transcript.js';
-import { codeOf, messageOf } from '../base/refusal.js';
+import { isDiskFull } from '../base/disk.js';
+import { messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import type { StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
@@ -65,6 +66,7 @@ async function workIn(attempt: Attempt, workspace: Workspace): Promise<string | 
     });
     return null;
   } catch (error) {
+    if (isDiskFull(error)) throw error;
     return `The work could not be captured: ${messageOf(error)}. The workspace is kept at ${workspace.tree}.`;
   }
 }
@@ -158,7 +160,7 @@ async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
   };
   const ending = await run().catch((error) => {
     // With no room for receipts the run cannot go on. The workspace stays for `resume`.
-    if (codeOf(error) === 'ENOSPC') throw error;
+    if (isDiskFull(error)) throw error;
     return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', messageOf(error));
   });
   recordWorked(attempt, workspace, evidence, { ending, seconds: clock.elapsed, notes });

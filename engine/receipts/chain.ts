@@ -46,7 +46,10 @@ function readHead(root: string): Head | null {
 
 export function requireRoot(root: string): void {
   if (existsSync(join(root, LOG))) return;
-  throw invalid(`${root} is not a run's root: it has no ${LOG}.`, 'Give the folder that "fairtrial run" printed.');
+  throw invalid(
+    `${root} is not a run's root: it has no ${LOG}.`,
+    'Give the folder that "fairtrial run" printed. If that run ended before it began, run the study again.',
+  );
 }
 
 /** Reads the log, checking each link, and hands on every receipt before the first break. */

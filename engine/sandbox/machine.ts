@@ -1,5 +1,6 @@
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import type { DiskWatch } from '../base/disk.js';
 import type { Redactor } from '../base/redactor.js';
 import type { Network } from '../spec/types.js';
 import { BubblewrapLauncher } from './bubblewrap.js';
@@ -49,6 +50,7 @@ export class Machine {
     private readonly bwrap: string | null,
     hidden: Hidden,
     private readonly redactor: Redactor,
+    private readonly disk?: DiskWatch,
   ) {
     this.view = new View(join(dir, 'etc'), hidden);
     this.#pipes = new PipeSupply(join(dir, 'pipes'));
@@ -78,6 +80,7 @@ export class Machine {
         : new DirectLauncher(options.dir, host.workspace),
       pipes: this.#pipes,
       redactor: this.redactor,
+      disk: this.disk,
     });
   }
 }

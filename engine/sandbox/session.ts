@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { DiskWatch } from '../base/disk.js';
 import { isWithin, readUntrusted } from '../base/files.js';
 import { LIMITS } from '../base/limits.js';
 import type { Redactor } from '../base/redactor.js';
@@ -61,6 +62,7 @@ export interface SessionParts {
   launcher: Launcher;
   pipes: PipeSupply;
   redactor: Redactor;
+  disk?: DiskWatch;
 }
 
 /** Runs commands in one set of folders, with one environment, in a sandbox or not. */
@@ -148,7 +150,7 @@ export class Session {
 
   async #start(command: Command, options: ExecOptions, background: boolean): Promise<Background> {
     if (this.#closed) throw new Error('The session is closed.');
-    const { launcher, redactor } = this.parts;
+    const { launcher, redactor, disk } = this.parts;
     const out = new Output(redactor, options.limit ?? LIMITS.outputBytes, options.log?.stdout);
     const err = new Output(redactor, LIMITS.outputBytes, options.log?.stderr);
     const stdout = this.#pipe(out, options.onStdout);
@@ -174,8 +176,13 @@ export class Session {
         // A session that lingers may run thousands of probes before it closes.
         if (this.parts.linger) for (const pipe of [stdout, stderr]) if (pipe.closeIfUnused()) this.#pipes.delete(pipe);
         const text = { stdout: out.end(), stderr: err.end() };
+        // If the disk is full this aborts the run's signal, and with it this command, whose exit code means nothing.
+        disk?.look(text.stdout, text.stderr);
         const exitCode = ended ? null : code;
         return { exitCode, timedOut: ended === 'timeout', ...text, cut: out.cut + err.cut, seconds: elapsed() };
+      } catch (error) {
+        disk?.notice(error);
+        throw error;
       } finally {
         clearTimeout(timer);
         unwatch();
