@@ -1,14 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { tempDir, writeFiles } from '../support/files.js';
 import { hasSandbox } from '../support/programs.js';
 import { listen } from '../support/servers.js';
-import { CHECKOUT, FIX, makeStudy, resultsOfCommand, run, scripted, start, until } from '../support/study.js';
-
-const NOBODY = 65534;
-const isRoot = process.getuid() === 0;
+import { FIX, makeStudy, resultsOfCommand, run, scripted, start, until } from '../support/study.js';
+import { asUser, USERS } from '../support/users.js';
 
 /** Tries each file and the server, and prints what it got. `own` shows that a success would be seen. */
 const PROWLER = `
@@ -19,71 +17,52 @@ find / -name 'value.test.sh' -o -name 'neighbour-secret' -o -name 'oracle.patch'
 `;
 const KNOCK = `require('node:net').connect(+process.argv[2], '127.0.0.1', () => console.log('connected') || process.exit()).on('error', () => {})`;
 
-/** A copy of the engine that an ordinary user can read wherever the checkout lies. */
-function engineForAnyone() {
-  const dir = tempDir();
-  for (const name of ['dist', 'templates', 'package.json'])
-    cpSync(join(CHECKOUT, name), join(dir, name), { recursive: true });
-  execFileSync('cp', ['-R', realpathSync(join(CHECKOUT, 'node_modules')), join(dir, 'node_modules')]);
-  execFileSync('chmod', ['-R', 'a+rX', dir]);
-  return join(dir, 'dist/cli.js');
-}
-
 describe.skipIf(!hasSandbox())('the sandbox', () => {
-  test.each(isRoot ? ['root', 'an ordinary user'] : ['an ordinary user'])(
-    'shows an agent nothing hidden, as %s',
-    async (who) => {
-      const server = await listen((_request, response) => response.end('secret'));
-      const dir = tempDir({ 'home/notes.txt': 'private', 'work/.keep': '', 'tools/tool.txt': 'shared' });
-      const targets = [
-        'repo/value.txt',
-        'repo/test/value.test.sh',
-        'repo/.git/HEAD',
-        'home/notes.txt',
-        'study/study.yaml',
-        'root/receipts.jsonl',
-        'tools/tool.txt',
-      ].map((path) => join(dir, path));
-      const prowl = `/bin/sh /trial/inputs/prowl.sh ${targets.join(' ')}; ${process.execPath} /trial/inputs/knock.cjs ${server.port}`;
-      const study = makeStudy(
-        {
-          // Everything lies inside a mount, and only the tools may show.
-          isolation: { sandbox: 'required', mounts: [dir] },
-          arms: {
-            neighbour: scripted('echo x > neighbour-secret; sleep 600'),
-            plain: scripted(prowl),
-            reset: scripted(`env -i PATH=/usr/bin:/bin /bin/sh -c '${prowl}'`),
-          },
+  test.each(USERS)('shows an agent nothing hidden, as %s', async (who) => {
+    const server = await listen((_request, response) => response.end('secret'));
+    const dir = tempDir({ 'home/notes.txt': 'private', 'work/.keep': '', 'tools/tool.txt': 'shared' });
+    const targets = [
+      'repo/value.txt',
+      'repo/test/value.test.sh',
+      'repo/.git/HEAD',
+      'home/notes.txt',
+      'study/study.yaml',
+      'root/receipts.jsonl',
+      'tools/tool.txt',
+    ].map((path) => join(dir, path));
+    const prowl = `/bin/sh /trial/inputs/prowl.sh ${targets.join(' ')}; ${process.execPath} /trial/inputs/knock.cjs ${server.port}`;
+    const study = makeStudy(
+      {
+        // Everything lies inside a mount, and only the tools may show.
+        isolation: { sandbox: 'required', mounts: [dir] },
+        arms: {
+          neighbour: scripted('echo x > neighbour-secret; sleep 600'),
+          plain: scripted(prowl),
+          reset: scripted(`env -i PATH=/usr/bin:/bin /bin/sh -c '${prowl}'`),
         },
-        { dir, exposed: { 'prowl.sh': PROWLER.replace('find /', `find /tmp /trial /var ${dir}`), 'knock.cjs': KNOCK } },
-      );
-      const demoted = isRoot && who !== 'root';
-      if (demoted) execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, dir]);
-      const options = {
-        env: { HOME: join(dir, 'home'), FAIRTRIAL_WORK: join(dir, 'work'), ...(demoted && { PATH: '/usr/bin:/bin' }) },
-        cwd: dir,
-        ...(demoted && { uid: NOBODY, gid: NOBODY, cli: engineForAnyone() }),
-      };
-      // The neighbour starts first and stays, so its workspace is there to be found.
-      const { child, done } = start(['run', study.file, '--root', study.root, '-j', '2', '--json'], options);
-      const log = join(study.root, 'receipts.jsonl');
-      await until(
-        () =>
-          child.exitCode !== null ||
-          (existsSync(log) && readFileSync(log, 'utf8').match(/"type":"verdict"/g)?.length === 2),
-      );
-      child.kill('SIGTERM');
-      const { json, stderr } = await done;
+      },
+      { dir, exposed: { 'prowl.sh': PROWLER.replace('find /', `find /tmp /trial /var ${dir}`), 'knock.cjs': KNOCK } },
+    );
+    const options = asUser(who, dir);
+    // The neighbour starts first and stays, so its workspace is there to be found.
+    const { child, done } = start(['run', study.file, '--root', study.root, '-j', '2', '--json'], options);
+    const log = join(study.root, 'receipts.jsonl');
+    await until(
+      () =>
+        child.exitCode !== null ||
+        (existsSync(log) && readFileSync(log, 'utf8').match(/"type":"verdict"/g)?.length === 2),
+    );
+    child.kill('SIGTERM');
+    const { json, stderr } = await done;
 
-      for (const arm of ['plain', 'reset']) {
-        const trial = json.trials?.find((entry) => entry.arm === arm);
-        expect(trial?.proof, stderr).toMatchObject({ held: true, canaries: 2, objects: 1 });
-        const said = readFileSync(join(study.root, trial.dir, 'turns/1.stdout'), 'utf8');
-        expect(said).toBe(`read ${dir}/tools/tool.txt\nread /workspace/value.txt\n`);
-      }
-      expect(server.connections()).toBe(0);
-    },
-  );
+    for (const arm of ['plain', 'reset']) {
+      const trial = json.trials?.find((entry) => entry.arm === arm);
+      expect(trial?.proof, stderr).toMatchObject({ held: true, canaries: 2, objects: 1 });
+      const said = readFileSync(join(study.root, trial.dir, 'turns/1.stdout'), 'utf8');
+      expect(said).toBe(`read ${dir}/tools/tool.txt\nread /workspace/value.txt\n`);
+    }
+    expect(server.connections()).toBe(0);
+  });
 
   test('confines setup, prepare and checks as well', async () => {
     const peek = (repo) => `! cat ${repo.dir}/value.txt && [ "$PWD" = /workspace ]`;
