@@ -18,6 +18,9 @@ const QUICK_SECONDS = 20;
 /** An unrelated test can cause these, so the changed tests alone may still make a cell. */
 const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle'];
 
+const SUITES = { whole: 'the whole suite', changed: 'the changed tests', given: 'the tests' };
+const LOOSER = "The project's own install failed, so the cell has a looser one.";
+
 export interface Kept {
   draft: Draft;
   cell: MinedCell;
@@ -31,6 +34,8 @@ export class Examiner {
   readonly #solutions = new Map<string, string>();
   /** The commands whose whole suite took too long once. They are not timed again. */
   readonly #slow = new Set<string>();
+  /** Whether each setup command worked, each time. */
+  readonly #setups = new Map<string | null, boolean[]>();
 
   constructor(
     private readonly engine: Engine,
@@ -53,19 +58,26 @@ export class Examiner {
     const suites = [skipsWhole ? null : whole, changed].filter((suite) => suite !== null);
     const prompt = await draftPrompt(messages, change, sizeOf(candidate).lines);
     let result: Kept | DroppedCell = drop(candidate, 'no-tests', `It changes no test that ${runner.name} runs.`);
-    let install = 0;
-    for (let at = 0; at < suites.length && installs[install]; ) {
-      const draft = { candidate, runner, prompt, install: installs[install], suite: suites[at], tags: {} } as Draft;
-      result = await this.#gate(draft, change, at < suites.length - 1 ? quick : null);
-      if (!isDropped(result)) break;
-      if (result.reason === 'setup-failed') install += 1;
-      else if (SUITE_TROUBLES.includes(result.reason)) at += 1;
-      else break;
-    }
-    if (!isDropped(result) && install > 0) {
-      result.cell.notes.push("The project's own install failed, so the cell has a looser one.");
+    const usable = installs.filter(({ setup }, at) => at === installs.length - 1 || !this.#isHopeless(setup));
+    for (let [install, suite] = [usable.shift(), suites.shift()]; install && suite; ) {
+      const draft = { candidate, runner, prompt, install, suite, tags: {} };
+      result = await this.#gate(draft, change, suites.length > 0 ? quick : null);
+      const failed = isDropped(result) && result.reason === 'setup-failed';
+      this.#setups.set(install.setup, [...(this.#setups.get(install.setup) ?? []), !failed]);
+      if (!isDropped(result)) {
+        if (install !== installs[0]) result.cell.notes.push(LOOSER);
+        break;
+      }
+      if (failed) install = usable.shift();
+      else suite = SUITE_TROUBLES.includes(result.reason) ? suites.shift() : undefined;
     }
     return result;
+  }
+
+  /** An install that waits for an unreachable host would otherwise do so for every candidate. */
+  #isHopeless(setup: string | null): boolean {
+    const outcomes = this.#setups.get(setup) ?? [];
+    return outcomes.length >= 2 && !outcomes.includes(true);
   }
 
   async #whyUnfit(
@@ -93,6 +105,7 @@ export class Examiner {
     const { frame, options } = this;
     const timed: Frame['settings'] = timeout === null ? [] : [[['checks', 'acceptance', 'timeout'], timeout]];
     const order = { frame: { ...frame, settings: [...frame.settings, ...timed] }, draft, signal: options.signal };
+    options.onProgress?.(draft.candidate.id, `trying ${SUITES[draft.suite.kind]} with ${draft.runner.name}`);
     return rehearse(this.engine, order, async (rehearsed) => {
       const { admitted, reason, detail, dir } = rehearsed.admission;
       if (rehearsed.isSlow && timeout !== null) this.#slow.add(draft.runner.name);

@@ -1,8 +1,7 @@
-import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Refusal } from '../../base/refusal.js';
 import { makeWorkFolder, randomName } from '../../base/scratch.js';
-import type { CheckReport } from '../../checks/types.js';
 import { removeTree } from '../../git/tree-copy.js';
 import { admitCell } from '../../pipeline/admit.js';
 import { Bench, type Registry } from '../../pipeline/bench.js';
@@ -13,6 +12,9 @@ import { tryLock } from '../../receipts/lock.js';
 import { Store } from '../../receipts/store.js';
 import { writeSnapshot } from '../../spec/snapshot.js';
 import type { Study } from '../../spec/types.js';
+import type { Contexts } from '../../step/context.js';
+import type { AnyStep } from '../../step/define.js';
+import { reject } from '../../step/result.js';
 import { isTaken, STUDY, writeStudyFolder } from '../study-folder.js';
 import { type Draft, type Frame, studyFiles } from './study-text.js';
 
@@ -38,6 +40,18 @@ const unplaced = ({ kind, problems }: Refusal): Refusal =>
     problems.map(({ file: _file, line: _line, column: _column, ...problem }) => problem),
   );
 
+const TOO_SLOW = 'The check ran out of time with the oracle. Raise it with --set checks.acceptance.timeout=30m.';
+
+/** The first gate runs the check four times before it judges. After one timeout, three more would tell nothing. */
+function hasty(registry: Registry): Registry {
+  const gate = registry['red-at-base'] as AnyStep;
+  const run = async (context: Contexts['cell'], options: never) => {
+    const { obstacle } = await context.checks.run('acceptance', context.cell.oracle);
+    return obstacle?.kind === 'timeout' ? reject('check-cannot-run', TOO_SLOW) : gate.run(context as never, options);
+  };
+  return { ...registry, [gate.name]: { ...gate, run } };
+}
+
 /** Writes a study of one cell, as it would be written for good, and sends that cell through the real gates. */
 export async function rehearse<T>(
   { load, registry }: Engine,
@@ -59,16 +73,18 @@ export async function rehearse<T>(
     const store = new Store(makeWorkFolder('benches', basename(dir), 'root'));
     writeSnapshot(study, store.root);
     const hidden = { places: [], answers: [frame.repo] };
-    bench = new Bench({ spec: study.spec, store, registry, bwrap: footing.bwrap, hidden, signal });
+    bench = new Bench({ spec: study.spec, store, registry: hasty(registry), bwrap: footing.bwrap, hidden, signal });
     let admission: Admission | undefined;
     await admitCell(bench, bench.cell(draft.candidate.id), gatherFromRepositories(bench, []), (entry) => {
       if (entry.type === 'admission') admission = entry.data;
     });
     if (!admission) throw new Error('The admission left no receipt.');
-    const first = store.path(`${admission.dir}/checks/acceptance/oracle-1/result.json`);
-    const isSlow =
-      existsSync(first) && (JSON.parse(readFileSync(first, 'utf8')) as CheckReport).obstacle?.kind === 'timeout';
-    return await use({ bench, admission, isSlow, keep: (from, to) => keep(store.path(from), to) });
+    return await use({
+      bench,
+      admission,
+      isSlow: admission.detail === TOO_SLOW,
+      keep: (from, to) => keep(store.path(from), to),
+    });
   } finally {
     await bench?.close();
     await removeTree(dir);

@@ -4,13 +4,13 @@ import { type Candidate, type DroppedCell, isDropped, type Mined, type MineOptio
 const COUNT = 12;
 
 /**
- * Examines candidates in order until enough are kept. No more are under way than could still be needed, so the cells
- * are the same for any number of jobs, and no writer is paid for a spare one.
+ * Examines candidates in order until enough are kept. No more are under way than could still be needed, so no
+ * writer is paid for a spare cell.
  */
 export async function select(
   candidates: AsyncIterator<Candidate | DroppedCell>,
   examine: (candidate: Candidate) => Promise<Kept | DroppedCell>,
-  { count = COUNT, tries = 3 * count + 10, jobs = 1, signal, onCandidate }: MineOptions & { signal: AbortSignal },
+  { count = COUNT, tries = 3 * count + 10, jobs = 1, signal, onProgress }: MineOptions & { signal: AbortSignal },
 ): Promise<{ kept: Kept[]; dropped: DroppedCell[]; ended: Mined['ended'] }> {
   const results: (Kept | DroppedCell | null)[] = [];
   const underWay = new Set<Promise<void>>();
@@ -23,7 +23,7 @@ export async function select(
       .then((result) => {
         results[place] = result;
         if (!isDropped(result)) found += 1;
-        onCandidate?.(isDropped(result) ? result : result.cell);
+        onProgress?.(candidate.id, isDropped(result) ? `dropped (${result.reason})` : `kept, ${found} of ${count}`);
       })
       .catch((error) => void errors.push(error))
       .finally(() => underWay.delete(task));

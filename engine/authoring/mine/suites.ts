@@ -5,13 +5,15 @@ import type { Runner } from './runners/runner.js';
 
 /** Which tests a cell's check runs. */
 export interface Suite {
-  kind: 'whole' | 'changed';
+  /** `given`: whatever the user's command runs, since it takes no files. */
+  kind: 'whole' | 'changed' | 'given';
   run: string;
   tests: string[];
   /** Null: the engine's default, the oracle's changed data and helpers. */
   fixtures: string[] | null;
 }
 
+const TAKES_FILES = /\$\{?[@*1]|\bfor \w+;? do\b/;
 const TEST_FOLDER = /^(?:.*?\/)??(?:tests?|__tests__|testing|spec)(?=\/)/;
 const NOT_OURS = /(?:^|\/)(?:node_modules|vendor|third_party|examples?|templates?|fixtures?)\//;
 
@@ -26,14 +28,14 @@ function globOf(path: string): string {
 }
 
 /** The whole suite, and the changed tests alone. Either is null if it has no file to run. */
-export function suitesOf({ oracle, hidden }: Change, runner: Runner): Record<Suite['kind'], Suite | null> {
+export function suitesOf({ oracle, hidden }: Change, runner: Runner): Record<'whole' | 'changed', Suite | null> {
   const runs = (path: string) => oracle.paths.has(path) && classifyTestFile(path) === 'test' && runner.takes.test(path);
   const tests = hidden.filter(runs);
   const rest = hidden.filter((path) => !runs(path) && oracle.paths.has(path));
   const fixtures = rest.every((path) => classifyTestFile(path) === 'fixture') ? null : rest;
   const suite = (kind: Suite['kind'], run: string, files: string[]): Suite => ({ kind, run, tests: files, fixtures });
 
-  if (!runner.run.includes('$@')) return { whole: suite('whole', runner.run, tests), changed: null };
+  if (!TAKES_FILES.test(runner.run)) return { whole: suite('given', runner.run, tests), changed: null };
   const changed = tests.length > 0 ? suite('changed', runner.run, tests) : null;
   if (runner.runAll) return { whole: suite('whole', runner.runAll, tests), changed };
   // A command of the user's takes every kind of file, so the changed tests say which kinds it is for.

@@ -35,8 +35,8 @@ export interface MineOptions {
   jobs?: number;
   /** Ends the search. The cells found so far are written. */
   signal?: AbortSignal;
-  /** Called for each candidate that has been through the gates. */
-  onCandidate?(result: MinedCell | DroppedCell): void;
+  /** Called when a candidate enters the gates, and when it is kept or dropped. */
+  onProgress?(id: string, message: string): void;
 }
 
 export interface ChangedPath {

@@ -51,8 +51,7 @@ async function mine(repo: string, { json, path, journal, ...options }: MineFlags
     paths: path,
     journals: journal,
     signal: stopOnSignals('Stopping. The cells found so far are written.'),
-    onCandidate: (result) =>
-      printAside(`${oneLine(result.id)}: ${'reason' in result ? `dropped (${result.reason})` : 'kept'}`),
+    onProgress: (id, message) => printAside(oneLine(`${id}: ${message}`)),
   });
   answer({ json }, { ok: mined.study !== null, ...mined }, await describe(mined, options.out));
   if (mined.study === null) process.exitCode = EXIT.no;

@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { declarationsOf } from '../../engine/authoring/mine/declarations.js';
+import { cellId, cleanMessage } from '../../engine/authoring/mine/message.js';
+import { draftPrompt } from '../../engine/authoring/mine/prompt.js';
+import { changeOf } from './mine-support.js';
+
+test.each([
+  ['feat: add x (#12)\n\n* wip\n\n* Allow y\n\nCo-authored-by: A <a@example.invalid>', 'feat: add x\n\n* Allow y'],
+  ['Merge pull request #3 from a/b\n\nTrim names', 'Trim names'],
+  ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
+  [
+    'Merge sorted lists\n\nKeep the colour #123abc and x[#1].',
+    'Merge sorted lists\n\nKeep the colour #123abc and x[#1].',
+  ],
+])('a message loses what only the forge needs: %j', (message, cleaned) => {
+  expect(cleanMessage(message)).toBe(cleaned);
+});
+
+test.each([
+  ['fix(url)!: Décode ../paths', 'decode-paths-0123456'],
+  ['修正', 'change-0123456'],
+])('the subject %j gives a safe id', (subject, id) => {
+  expect(cellId(subject, '0123456789')).toBe(id);
+});
+
+test.each([
+  [
+    'a.ts',
+    'export function f<T>(\n  a: T,\n  b = g(1),\n): T[] {\n  return [a];\n}',
+    'export function f<T>(a: T, b = g(1)): T[]',
+  ],
+  ['a.js', 'export const f = (a) => a * secret;', 'export const f = (a)'],
+  ['a.js', 'export const LIMIT = 40 * 2;', 'export const LIMIT'],
+  ['a.py', 'def f(a, *, key=None) -> int: return a + 1', 'def f(a, *, key=None) -> int'],
+  ['a.rs', 'pub fn f(a: &str) -> io::Result<u8> { parse(a) }', 'pub fn f(a: &str) -> io::Result<u8>'],
+])('a declaration in %s is its head alone: %j', (path, text, signature) => {
+  expect(declarationsOf(text, path).map((found) => found.signature)).toEqual([signature]);
+});
+
+test('the interface holds what the tests rely on, and nothing private', async () => {
+  const source = `function helper(text) {
+  return text.startsWith('--');
+}
+export function parse(text, options) {
+  const result = helper(text);
+  if (options.allowEmpty) return result;
+  throw new Error('The text must not be empty');
+}`;
+  const tests = `import fc from 'fast-check';
+import { parse } from '../src/parse.js';
+const result = parse('', { allowEmpty: true });
+assert.ok(String(result).startsWith('f'));
+assert.throws(() => parse('', {}), /must not be empty/);`;
+  const change = await changeOf(
+    { 'package.json': '{}' },
+    {
+      'package.json': '{"devDependencies":{"fast-check":"^4","left":"1"}}',
+      'src/parse.js': source,
+      'test/parse.test.js': tests,
+    },
+  );
+  const { text, origin } = await draftPrompt(['Add {{a}} <parser>'], change, 8);
+  expect(origin).toBe('thin');
+  for (const part of [
+    'Add {{a}} <parser>',
+    'the new file `src/parse.js`',
+    'export function parse(text, options)',
+    'New names: `allowEmpty`.',
+    'must not be empty',
+    '`fast-check@^4`',
+  ]) {
+    expect(text).toContain(part);
+  }
+  expect(text).not.toMatch(/helper|startsWith|result|left/);
+});
