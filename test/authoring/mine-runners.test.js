@@ -39,6 +39,14 @@ test.each([
   expect(installs[0].setup).toMatch(setup);
 });
 
+test('the looser install leaves out tools that come from git', async () => {
+  const change = await nodeChange({ devDependencies: { tape: '5', lint: 'github:a/b', 'lint.js': 'a/c#v1' } });
+  const { installs } = await detect(change, {});
+  expect(installs.at(-1).setup).toMatch(
+    /^npm pkg delete 'devDependencies\[lint]' 'devDependencies\[lint.js]' && npm install/,
+  );
+});
+
 test("tests that import a build's output get a build, and flags outrank what was detected", async () => {
   const change = await nodeChange({ scripts: { test: 'node --test', build: 'tsc' } }, "require('../dist/a.js')");
   expect((await detect(change, {})).installs).toEqual([{ setup: null, prepare: 'npm run build' }]);

@@ -10,7 +10,7 @@ import { draftPrompt } from './prompt.js';
 import { type Engine, type Rehearsed, rehearse } from './rehearsal.js';
 import { detect } from './runners/detect.js';
 import type { Draft, Frame } from './study-text.js';
-import { type Suite, suitesOf } from './suites.js';
+import { suitesOf } from './suites.js';
 import { type Candidate, type DroppedCell, drop, isDropped, type MinedCell, type MineOptions } from './types.js';
 import { WRITER, writePrompt } from './writer.js';
 
@@ -32,7 +32,7 @@ export class Examiner {
   readonly usage: (Usage | null)[] = [];
   /** Digests of the source changes that are cells already, with their ids. */
   readonly #solutions = new Map<string, string>();
-  /** The commands whose whole suite took too long once. They are not timed again. */
+  /** The runners whose whole suite took too long once. They are not timed again. */
   readonly #slow = new Set<string>();
   /** Whether each setup command worked, each time. */
   readonly #setups = new Map<string | null, boolean[]>();
@@ -131,10 +131,13 @@ export class Examiner {
     const { id, base, oracle, date, subject, source } = candidate;
     const { failToPass, passToPass, tolerated, caveats } = admission;
     const size = sizeOf(candidate);
-    const tags = tagsOf(
-      { difficulty: difficultyOf(size), source, prompt: prompt.origin, suite: suite.kind },
-      candidate,
-    );
+    const tags = {
+      difficulty: difficultyOf(size),
+      source,
+      prompt: prompt.origin,
+      suite: suite.kind,
+      ...candidate.tags,
+    };
     const failing = tolerated.length > 0 ? [`With the oracle too, ${plural(tolerated.length, 'test')} failed.`] : [];
     return {
       draft: { ...draft, prompt, tags },
@@ -146,5 +149,3 @@ export class Examiner {
     };
   }
 }
-
-const tagsOf = (own: Record<string, string> & { suite: Suite['kind'] }, { tags }: Candidate) => ({ ...own, ...tags });

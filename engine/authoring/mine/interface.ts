@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { codeLines } from '../../checks/source-lines.js';
 import type { Change, EditedFile } from './change.js';
 import { declarationsOf } from './declarations.js';
-import { importsOf, readManifest } from './runners/node.js';
+import { importsOf, readManifest } from './runners/node-manifest.js';
 
 /** What the hidden tests rely on that base does not have, and so what no solution could guess. */
 export interface Interface {

@@ -1,8 +1,7 @@
-import { posix } from 'node:path';
-import { isRecord, parseJson } from '../../../base/json.js';
 import type { Change } from '../change.js';
-import type { Tree } from '../history.js';
-import { type Install, ifChanged, NO_INSTALL, type Project, type Runner } from './runner.js';
+import { nodeInstalls } from './node-install.js';
+import { importsOf, type Manifest, readManifest } from './node-manifest.js';
+import type { Project, Runner } from './runner.js';
 
 const SCRIPT = /(?<!\.test-d)\.[cm]?[jt]sx?$/;
 const BIN = 'node_modules/.bin';
@@ -43,24 +42,6 @@ const RUNNERS = [
   },
 ];
 
-export async function readManifest(tree: Tree) {
-  const parsed = parseJson((await tree.read('package.json')).replace(/^\uFEFF/, ''));
-  const manifest = isRecord(parsed) ? parsed : {};
-  const mapAt = (key: string) => (isRecord(manifest[key]) ? manifest[key] : {}) as Record<string, string>;
-  return {
-    name: manifest.name,
-    main: manifest.main,
-    manager: String(manifest.packageManager ?? ''),
-    scripts: mapAt('scripts'),
-    packages: { ...mapAt('dependencies'), ...mapAt('devDependencies') },
-    hasWorkspaces: 'workspaces' in manifest || tree.paths.has('pnpm-workspace.yaml'),
-  };
-}
-type Manifest = Awaited<ReturnType<typeof readManifest>>;
-
-export const importsOf = (text: string): string[] =>
-  [...text.matchAll(/\b(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]/g)].map(([, name = '']) => name);
-
 /** What the tests import tells best. Runners with global functions show only in the scripts or the dependencies. */
 function runnerOf({ scripts, packages }: Manifest, imports: string[]): Runner | null {
   const commands = [
@@ -86,41 +67,6 @@ function runnerOf({ scripts, packages }: Manifest, imports: string[]): Runner | 
   return { name, run, format, inputs, takes: SCRIPT };
 }
 
-/** The command for a lock file, and the one for a manifest that has moved on from it. Caches stay out of the home. */
-async function lockedInstall(tree: Tree, { manager }: Manifest): Promise<[string, string] | null> {
-  const major = /^(?:pnpm|yarn)@(\d+)/.exec(manager)?.[1];
-  const npx = 'npx --yes --cache "$TMPDIR/npm"';
-  if (tree.paths.has('pnpm-lock.yaml')) {
-    const lock = /lockfileVersion: '?(\d+)/.exec(await tree.read('pnpm-lock.yaml'))?.[1];
-    const install = `CI=1 ${npx} pnpm@${major ?? { 5: 7, 6: 8 }[Number(lock)] ?? 9} install --store-dir "$TMPDIR/pnpm"`;
-    return [`${install} --frozen-lockfile`, `${install} --no-frozen-lockfile`];
-  }
-  if (tree.paths.has('yarn.lock')) {
-    const berry = 'YARN_NODE_LINKER=node-modules corepack yarn install';
-    const classic = `${npx} yarn@1 install --ignore-engines --cache-folder "$TMPDIR/yarn"`;
-    return Number(major) > 1 ? [`${berry} --immutable`, berry] : [`${classic} --frozen-lockfile`, classic];
-  }
-  const hasLock = tree.paths.has('package-lock.json') || tree.paths.has('npm-shrinkwrap.json');
-  return hasLock ? [npm('ci'), npm('install')] : null;
-}
-
-const npm = (command: string): string => `npm ${command} --no-audit --no-fund --cache "$TMPDIR/npm"`;
-
-/** Whether the tests import something that only a build makes. */
-function needsBuild({ oracle, tests }: Change, { name, main, scripts }: Manifest): boolean {
-  if (!scripts.build) return false;
-  const isBuilt = (path: string) => {
-    const top = /^(?:dist|lib|build|out|cjs|esm)(?=\/|$)/.exec(posix.normalize(path))?.[0];
-    return top !== undefined && ![...oracle.paths].some((known) => known.startsWith(`${top}/`));
-  };
-  return tests.some(({ path, after }) =>
-    importsOf(after).some((target) => {
-      const file = target.startsWith('.') ? posix.join(posix.dirname(path), target) : target === name ? '.' : null;
-      return file !== null && isBuilt(/^\.\/?$/.test(file) ? String(main ?? 'dist') : file);
-    }),
-  );
-}
-
 export async function nodeProject(change: Change): Promise<Project | null> {
   const scripts = change.tests.filter(({ path }) => SCRIPT.test(path));
   if (scripts.length === 0 && !change.oracle.paths.has('package.json')) return null;
@@ -129,15 +75,5 @@ export async function nodeProject(change: Change): Promise<Project | null> {
     after,
     scripts.flatMap(({ after: text }) => importsOf(text)),
   );
-  const build = needsBuild(change, after) ? 'npm run build' : null;
-  if (!after.hasWorkspaces && Object.keys({ ...before.packages, ...after.packages }).length === 0) {
-    return { runner, installs: [{ ...NO_INSTALL, prepare: build }] };
-  }
-  const installOf = ([setup, update]: [string, string]): Install => {
-    const prepare = ifChanged(['package.json'], update);
-    return { setup, prepare: build ? `{ ${prepare}; } && ${build}` : prepare };
-  };
-  const loose = npm('install --no-package-lock --legacy-peer-deps');
-  const locked = await lockedInstall(change.base, before);
-  return { runner, installs: [...(locked ? [locked] : []), [loose, loose] as [string, string]].map(installOf) };
+  return { runner, installs: await nodeInstalls(change, before, after) };
 }
