@@ -2,15 +2,18 @@ import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
 import type { Mined, MineOptions } from './authoring/mine/types.js';
 import { packageFile } from './base/package.js';
-import type { Problem } from './base/refusal.js';
+import { invalid, type Problem } from './base/refusal.js';
+import type { AmendRequest } from './pipeline/amend.js';
 import type { ApproveRequest } from './pipeline/approve.js';
 import type { Audit } from './pipeline/audit.js';
 import type { RunRequest } from './pipeline/check.js';
 import type { Cleaning } from './pipeline/clean.js';
+import type { DraftRequest } from './pipeline/judging/draft.js';
 import type { Plan } from './pipeline/plan.js';
 import type { ResumeRequest } from './pipeline/resume.js';
 import type { Controls } from './pipeline/sitting.js';
 import type { Verification, VerifyRequest } from './pipeline/verify.js';
+import type { TrialId } from './receipts/state.js';
 import type { Results } from './scoring/results/schema.js';
 import type { StepCatalog } from './spec/catalog.js';
 import type { Change, Comparison } from './spec/compare/types.js';
@@ -23,7 +26,19 @@ export { type Problem, Refusal } from './base/refusal.js';
 export type { Receipt } from './receipts/receipt.js';
 export type { Spec } from './spec/types.js';
 export * from './step/index.js';
-export type { Audit, Change, Cleaning, Comparison, Mined, MineOptions, Plan, Results, Study, Verification };
+export type {
+  AmendRequest,
+  Audit,
+  Change,
+  Cleaning,
+  Comparison,
+  Mined,
+  MineOptions,
+  Plan,
+  Results,
+  Study,
+  Verification,
+};
 
 const catalog: StepCatalog = {
   builtIn: builtInSteps as StepCatalog['builtIn'],
@@ -130,6 +145,37 @@ export async function verifyWorktree(
   options: VerifyRequest & LoadOptions,
 ): Promise<Verification> {
   return (await import('./pipeline/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
+}
+
+/** Appends a correction, with its author and reason. The old value stays in the results. */
+export async function amendRoot(root: string, request: AmendRequest): Promise<Results['amendments'][number]> {
+  return (await import('./pipeline/amend.js')).amendRoot(root, request);
+}
+
+/** Grades the saved diffs of `parent` again, in a new root. No arm runs, and `parent` is only read. */
+export async function regradeRun(
+  parent: string,
+  options: Controls & LoadOptions & { root: string; study?: Study | string },
+): Promise<Results> {
+  if (options.set && !options.study) throw invalid('--set changes a study file.', 'Name one with --study.');
+  const study = options.study === undefined ? undefined : await loaded(options.study, options);
+  return (await import('./pipeline/regrade/start.js')).regradeRoot(parent, builtInSteps, { ...options, study });
+}
+
+/** Has the study's scorer write a checklist from a cell's prompt alone. The study need not be pinned yet. */
+export async function draftChecklist(file: string, options: DraftRequest & LoadOptions) {
+  const reading = await (await import('./spec/load.js')).readStudy(file, { set: options.set, catalog });
+  return (await import('./pipeline/judging/draft.js')).draftChecklist(reading, builtInSteps, options);
+}
+
+/** Writes a blinded tree and a sheet for each finished trial, and returns their folders. */
+export async function exportMarks(root: string, options: Partial<TrialId> & { out: string }) {
+  return (await import('./pipeline/judging/people.js')).exportMarks(root, options);
+}
+
+/** Adds the marks of filled sheets to a root: all of them, or none. */
+export async function importMarks(root: string, sheets: string[], options: { author?: string } = {}) {
+  return (await import('./pipeline/judging/people.js')).importMarks(root, sheets, options);
 }
 
 export const SCHEMA_NAMES = ['study', 'receipt', 'results'] as const;

@@ -17,7 +17,7 @@ const spellings = (secret: string): string[] => [
     .slice(0, Math.floor(Buffer.byteLength(secret) / 3) * 4),
 ];
 
-const escapePattern = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+export const escapePattern = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 /** Replaces secret values. It matches bytes, as latin1, so that output in any encoding passes unharmed. */
 export class Redactor {

@@ -26,3 +26,12 @@ export const withJobs = (command: Command): Command =>
 
 export const withRoot = (command: Command): Command =>
   command.option('--root <dir>', 'a new or empty folder for the evidence (default: runs/NAME-TIME)');
+
+export const withTrials = (command: Command): Command =>
+  command
+    .option('--cell <id>', 'only trials of this cell')
+    .option('--arm <name>', 'only trials of this arm')
+    .option('--repeat <n>', 'only this repeat', wholeNumber);
+
+export const withAuthor = (command: Command): Command =>
+  command.option('--author <name>', 'who goes on the record (default: your user name)');

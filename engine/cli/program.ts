@@ -1,8 +1,10 @@
 import { Command } from 'commander';
 import { engineVersion } from '../base/package.js';
 import { addCleanCommand } from './commands/clean.js';
+import { addCorrectionCommands } from './commands/correct.js';
 import { addDiffCommand } from './commands/diff.js';
 import { addFollowCommands } from './commands/follow.js';
+import { addMarksCommands } from './commands/marks.js';
 import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
@@ -33,6 +35,8 @@ export function buildProgram(): Command {
   addFollowCommands(program);
   addCleanCommand(program);
   addRecordCommands(program.commandsGroup('Work with the record:'));
+  addMarksCommands(program);
+  addCorrectionCommands(program);
   addDiffCommand(program);
   return program;
 }

@@ -8,7 +8,7 @@ import { decodeIndex } from './index-file.js';
 import { type Changes, clashes, differingPaths, sameEntry, withChanges } from './listing.js';
 import { ObjectStore, type StoredTree } from './object-store.js';
 import { layChanges } from './overlay.js';
-import { toRaw, toText } from './raw-path.js';
+import { type RawPath, toRaw, toText } from './raw-path.js';
 import { type ScanRules, type StampedFile, scan, stampFiles } from './scan.js';
 import { type Sealed, unpack } from './seal.js';
 import { simpleDiff } from './simple-diff.js';
@@ -154,9 +154,23 @@ export class Baseline {
 
   /** Turns a fresh copy of the start tree into the start tree with the patch. Ignored files in the way give way. */
   async apply(dir: string, patch: Buffer): Promise<void> {
-    if (patch.length === 0) return;
-    const known = this.proven.get(sha256(patch));
-    layChanges(dir, known ?? (await this.store.withScratch((scratch) => scratch.changesOf(this.start.listing, patch))));
+    layChanges(dir, await this.changesIn(patch));
+  }
+
+  /** What a diff does to the start tree. */
+  async changesIn(diff: Buffer): Promise<Changes> {
+    if (diff.length === 0) return new Map();
+    const known = this.proven.get(sha256(diff));
+    return known ?? this.store.withScratch((scratch) => scratch.changesOf(this.start.listing, diff));
+  }
+
+  /** A captured diff's source diff under other protection. */
+  async restate(full: Buffer, protection: Protection): Promise<Diffs> {
+    return this.diffsOf(await this.changesIn(full), protection);
+  }
+
+  has(path: RawPath): boolean {
+    return this.start.listing.has(path);
   }
 
   /** Which of these objects the workspace's `.git` holds. */

@@ -78,7 +78,8 @@ async function examine(
 ): Promise<Rejection | null> {
   const materials = await gather(cell, evidence, emit);
   Object.assign(admission, { base: materials.sealed.base, oracle: materials.oracle?.commit ?? null });
-  const site = await bench.sites.get(cell.id, () => Site.build(bench, cell, materials, { evidence }));
+  const recorded = materials.setup && bench.store.read(materials.setup);
+  const site = await bench.sites.get(cell.id, () => Site.build(bench, cell, materials, { evidence, recorded }));
   if (admission.oracle && (await site.baseline.holds(site.baseline.tree, [admission.oracle])).length > 0) {
     const remedy = 'If the task was made by removing code, set isolation.history to base-only.';
     return { reason: 'gate-failed', detail: `The oracle is in the history that an agent would get. ${remedy}` };

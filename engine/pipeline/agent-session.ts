@@ -17,13 +17,13 @@ export const mountsOf = (bench: Bench, seat: Seat): string[] => [
 export function openAgentSession(
   bench: Bench,
   seat: Seat,
-  options: { dir: string; transcript: Transcript; env?: Record<string, string>; linger?: boolean },
+  options: { dir: string; transcript: Transcript; env?: Record<string, string>; linger?: boolean; inputs?: string },
 ): Promise<Session> {
   const { isolation, env } = bench.spec;
   const needs = adapterFor(seat).needs(seat);
   return bench.machine.open({
     dir: options.dir,
-    inputs: bench.inputs.forAgents(),
+    inputs: options.inputs ?? bench.inputs.forAgents(),
     network: isolation.network ?? needs.hosts,
     mounts: mountsOf(bench, seat),
     env: { ...env, ...seat.env, ...fromHost(isolation.secrets), ...options.env },

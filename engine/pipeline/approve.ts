@@ -22,14 +22,15 @@ export function currentUser(): string {
   }
 }
 
+export const isChosen = (wanted: Partial<TrialId>, id: TrialId): boolean =>
+  (['cell', 'arm', 'repeat'] as const).every((key) => (wanted[key] ?? id[key]) === id[key]);
+
 export async function approveHolds(root: string, request: ApproveRequest): Promise<TrialId[]> {
   const { state } = openRoot(root);
   const data = { author: request.author ?? currentUser(), message: request.message ?? null };
-  const wanted = (id: TrialId) =>
-    (['cell', 'arm', 'repeat'] as const).every((key) => (request[key] ?? id[key]) === id[key]);
   const entries = [...state.trials.values()]
-    .filter(wanted)
-    .flatMap(({ attempts, reused, ...id }): (Entry & TrialId)[] => {
+    .filter((id) => isChosen(request, id))
+    .flatMap(({ attempts, reused, amendments, ...id }): (Entry & TrialId)[] => {
       const last = attempts.at(-1);
       if (!last || !isHeld(last)) return [];
       const step = Object.keys(last.steps).find((name) => last.steps[name]?.result?.status === 'hold') ?? null;

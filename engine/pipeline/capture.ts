@@ -3,7 +3,7 @@ import type { Capture } from '../receipts/data.js';
 import type { Attempt } from './attempt.js';
 import { protectionOf, type Site } from './site.js';
 
-const PATHS_IN_RECEIPT = 200;
+export const PATHS_IN_RECEIPT = 200;
 const NO_CHANGE: Diffs = { full: Buffer.alloc(0), source: Buffer.alloc(0), changed: [], protected: [] };
 
 type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable' | 'foreign'>;

@@ -14,7 +14,7 @@ import {
   rootProblems,
   stepProblems,
 } from './prerequisites.js';
-import { seatProblems } from './seats.js';
+import { judgeProblems, seatProblems } from './seats.js';
 
 export interface RunRequest extends Partial<Selection> {
   root?: string;
@@ -38,20 +38,27 @@ function sourceOf({ sources }: Study, path: string): string {
 }
 
 /** Plans a run and looks for everything that would stop it. `run` executes this very plan. */
-export async function checkRun(study: Study, registry: Registry, request: RunRequest): Promise<Checked> {
+export async function checkRun(
+  study: Study,
+  registry: Registry,
+  request: RunRequest,
+  { regrade = false } = {},
+): Promise<Checked> {
   const { spec } = study;
   const reuse = request.reuse && new (await import('./reuse.js')).Reuse(spec, request.reuse);
-  const plan = planRun(spec, request, (id) => reuse?.has(id) ?? false);
+  const plan = planRun(spec, request, (id) => regrade || (reuse?.has(id) ?? false));
   const pins = pinProblems(study);
   const load = async ({ uses }: StepUse) =>
     registry[uses] ?? (pins.length > 0 ? undefined : loadStep(sourceOf(study, join(uses))));
   const [footing, repositories, steps] = await Promise.all([
     findFooting(spec),
-    repositoryProblems(spec, plan),
+    regrade ? [] : repositoryProblems(spec, plan),
     stepProblems(spec, load),
   ]);
   const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.paying, footing.bwrap !== null);
   const seats = plan.paying.length === 0 ? [] : await seatProblems(spec, load, footing.bwrap !== null);
+  // A regrade needs its judges only for what changed, and pauses if one cannot start.
+  const judges = regrade || request.mode === 'admit' ? [] : await judgeProblems(spec, footing.bwrap !== null);
   const root = request.root === undefined ? [] : rootProblems(request.root);
   const problems = [
     ...pins,
@@ -60,6 +67,7 @@ export async function checkRun(study: Study, registry: Registry, request: RunReq
     ...mountProblems(spec),
     ...agents,
     ...seats,
+    ...judges,
     ...steps,
     ...root,
   ];

@@ -18,6 +18,8 @@ export interface Consultation<T> {
   speaker: Pick<Turn, 'role' | 'seat'>;
   /** Fills the session's folder: `workspaceIn(dir)`, and `homeIn(dir)` if it likes. All of it is thrown away after. */
   fill(dir: string): Promise<void>;
+  /** A folder of inputs, in place of those that arms see. */
+  inputs?: string;
   prompt: string;
   /** Reads a reply. If it throws, its message goes back to the agent, which tries again. */
   read(reply: string): T;
@@ -34,7 +36,7 @@ export function consult<T>(bench: Bench, order: Consultation<T>): Promise<Advice
   return bench.withFolder(async (dir) => {
     await order.fill(dir);
     const transcript = new Transcript(evidence.stream(TRANSCRIPT), redactor);
-    const session = await openAgentSession(bench, seat, { dir, transcript });
+    const session = await openAgentSession(bench, seat, { dir, transcript, inputs: order.inputs });
     const clock = new Clock(spec.limits.time);
     try {
       const proof = await proveAgentSession(bench, seat, session, { absent: [], present: null });

@@ -1,6 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { unmet } from '../base/refusal.js';
 import { readChain } from '../receipts/chain.js';
+import type { FileRef } from '../receipts/data.js';
 import { FileLedger } from '../receipts/file-ledger.js';
 import { carriedIn, type DataOf, type Entry, type Receipt } from '../receipts/receipt.js';
 import { type RunState, type TrialId, trialKey } from '../receipts/state.js';
@@ -45,13 +46,28 @@ export class EarlierRoot {
    */
   carry(id: TrialId, to: Store, keep: (receipt: Receipt) => boolean = () => true): Entry {
     const receipts = (this.#byTrial().get(trialKey(id)) ?? []).filter(keep);
-    const evidence = new Evidence(to, '.');
-    for (const path of new Set(receipts.flatMap(({ files }) => Object.keys(files)))) {
-      const sha256 = this.#ledger.files.get(path)?.sha256;
-      if (sha256) evidence.copy(path, this.store.verified({ path, sha256 }));
-    }
+    const paths = new Set(receipts.flatMap(({ files }) => Object.keys(files)));
     const data = { from: this.originOf(id), receipts: receipts.map(({ seq, prev, ...rest }) => rest) };
-    return { type: 'reused', ...id, data, files: evidence.take() };
+    return { type: 'reused', ...id, data, files: this.copy(this.#listed([...paths]), to) };
+  }
+
+  /** Copies files into `to`, checking each digest, and returns the `files` of a receipt. */
+  copy(refs: FileRef[], to: Store): Record<string, string> {
+    const evidence = new Evidence(to, '.');
+    for (const ref of refs) evidence.copy(ref.path, this.store.verified(ref));
+    return evidence.take();
+  }
+
+  copyFolder(dir: string, to: Store): Record<string, string> {
+    this.#byTrial();
+    return this.copy(this.#listed([...this.#ledger.files.keys()].filter((path) => path.startsWith(`${dir}/`))), to);
+  }
+
+  #listed(paths: string[]): FileRef[] {
+    return paths.flatMap((path) => {
+      const sha256 = this.#ledger.files.get(path)?.sha256;
+      return sha256 ? { path, sha256 } : [];
+    });
   }
 
   #byTrial(): Map<string, Receipt[]> {

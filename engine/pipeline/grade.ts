@@ -43,9 +43,11 @@ export async function grade(attempt: Attempt, captureProblem: string | null = nu
   const raised = Object.values(state.steps).flatMap(({ result }) => result?.flags ?? []);
   if (claimsOf(state, checks).some(isFalseClaim)) raised.push('false-claim');
   const flags = [...new Set([...flagsOf(bench.cell(job.cell), attempt.arm, captured), ...found, ...raised])];
+  const collects = Object.keys(bench.spec.collect).length > 0 && ruling.outcome !== 'fault';
+  const tables = collects ? await (await import('./collect.js')).collectTables(attempt, evidence) : undefined;
   attempt.emit({
     type: 'verdict',
-    data: bench.redactor.json({ ...ruling, flags, checks, forensics }),
+    data: bench.redactor.json({ ...ruling, flags, checks, forensics, tables }),
     files: evidence.take(),
   });
 }

@@ -53,8 +53,16 @@ export class Inputs {
 
   /** For a check whose output goes back to the agent: what the agent sees anyway, and what these commands name. */
   forFeedback(commands: string): string {
-    const named = Object.keys(this.spec.inputs).filter((key) => commands.includes(key));
-    return this.#folder([...new Set([...this.#exposed, ...named])]);
+    return this.#folder([...new Set([...this.#exposed, ...this.#named(commands)])]);
+  }
+
+  /** For a judge: only what its command names. An input that arms see may tell them apart. */
+  forJudge(command = ''): string {
+    return this.#folder(this.#named(command));
+  }
+
+  #named(commands: string): string[] {
+    return Object.keys(this.spec.inputs).filter((key) => commands.includes(key));
   }
 
   #folder(keys: string[]): string {

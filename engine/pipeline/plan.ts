@@ -85,3 +85,9 @@ export function* trialsInOrder({ cells, arms }: Selection, repeats: number): Gen
     }
   }
 }
+
+export const trialsOfAdmitted = (
+  { cells, arms }: Selection,
+  admitted: Map<string, unknown>,
+  repeats: number,
+): TrialId[] => [...trialsInOrder({ cells: cells.filter((id) => admitted.has(id)), arms }, repeats)];

@@ -11,6 +11,8 @@ export interface Materials {
   oracle: { commit: string | null; patch: FileRef } | null;
   /** By arm. */
   recorded: Record<string, { commit: string | null; patch: FileRef; commits: Commit[] }>;
+  /** What setup changed in files that count, if an earlier run has settled that. */
+  setup?: FileRef;
 }
 
 /** An admitted cell: all that `work` and `grade` need, as JSON that names files of the store. */

@@ -112,7 +112,7 @@ export async function stepProblems(
 
 const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
 
-function isWritableFolder(path: string): boolean {
+export function isWritableFolder(path: string): boolean {
   try {
     accessSync(path, constants.R_OK | constants.W_OK);
     return statSync(path).isDirectory();

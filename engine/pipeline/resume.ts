@@ -1,7 +1,9 @@
 import { join, resolve } from 'node:path';
 import { unmet } from '../base/refusal.js';
+import { withdrawalOf } from '../receipts/amendments.js';
 import { requireRoot } from '../receipts/chain.js';
 import { ReceiptLog } from '../receipts/log.js';
+import { whyWithdrawn } from '../scoring/results/amendments.js';
 import { isRecorded } from '../spec/agents.js';
 import { inputsDir } from '../spec/snapshot.js';
 import type { Spec, StepUse } from '../spec/types.js';
@@ -30,6 +32,11 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
       const { spec, state } = openRoot(root, { verifySnapshot: true });
       const { started, resumes, cells, trials } = state;
       if (!started) throw unmet(`${root} holds no run.`);
+      const withdrawal = withdrawalOf(state);
+      if (withdrawal) {
+        const remedy = `To undo that, run "fairtrial amend retract ${folder} ${withdrawal.id}".`;
+        throw unmet(`This run was ${whyWithdrawn(withdrawal)}`, remedy);
+      }
       const footing = await findFooting(spec);
       const sandboxed = footing.bwrap !== null;
       const waiting = started.cells.filter((id) => !cells.get(id)?.admission);
@@ -42,12 +49,13 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
             trial.arm === arm && last?.verdict && (last.verdict.outcome !== 'fault' || last.verdict.stage === 'grade')
           );
         }).length;
-      const unfinished = started.mode === 'admit' ? [] : started.arms.filter((arm) => paid(arm) < planned);
+      const unfinished =
+        started.mode === 'admit' || started.parent ? [] : started.arms.filter((arm) => paid(arm) < planned);
       const load = async ({ uses }: StepUse) => registry[uses] ?? loadStep(join(inputsDir(root), uses));
       const reviewed = Object.entries(spec.arms).some(([name, arm]) => unfinished.includes(name) && !isRecorded(arm));
       refuse([
         ...footing.problems,
-        ...(await repositoryProblems(spec, { cells: waiting, arms: started.arms })),
+        ...(await repositoryProblems(spec, { cells: started.parent ? [] : waiting, arms: started.arms })),
         ...mountProblems(spec),
         ...(await agentProblems(spec, unfinished, sandboxed)),
         ...(reviewed ? await seatProblems(spec, load, sandboxed) : []),

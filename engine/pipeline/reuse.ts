@@ -1,4 +1,6 @@
 import { canonical } from '../base/json.js';
+import { unmet } from '../base/refusal.js';
+import { withdrawalOf } from '../receipts/amendments.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import { isSettled, type TrialId, trialKey } from '../receipts/state.js';
 import type { Store } from '../receipts/store.js';
@@ -10,7 +12,7 @@ import { type PreparedCell, preparedCells } from './prepared-cell.js';
 type Matcher = (id: TrialId) => boolean;
 
 /** Whether a commit as a study names it can be the one that an earlier run resolved. */
-const mayBe = (name: Cell['oracle'], earlier: Cell['oracle'], resolved: string | null): boolean =>
+export const mayBe = (name: Cell['oracle'], earlier: Cell['oracle'], resolved: string | null): boolean =>
   typeof name !== 'string' || name === earlier || resolved?.startsWith(name) === true;
 
 function matcherFor(spec: Spec, root: EarlierRoot): Matcher {
@@ -40,6 +42,9 @@ export class Reuse {
     this.#roots = folders
       .map((folder) => new EarlierRoot(folder))
       .map((root) => ({ root, matches: matcherFor(spec, root) }));
+    const withdrawn = this.#roots.find(({ root }) => withdrawalOf(root.state));
+    if (withdrawn)
+      throw unmet(`The run in ${withdrawn.root.store.root} was withdrawn, so its trials cannot be reused.`);
   }
 
   /** Before admission: whether some root seems to have the trial. */

@@ -1,5 +1,6 @@
 import { adapterFor } from '../agents/registry.js';
 import type { Problem } from '../base/refusal.js';
+import { JUDGE_ROLES } from '../spec/scoring.js';
 import type { Spec, StepUse } from '../spec/types.js';
 import type { AnyStep } from '../step/define.js';
 
@@ -19,4 +20,13 @@ export async function seatProblems(
     }
   }
   return problems;
+}
+
+export async function judgeProblems(spec: Spec, sandboxed: boolean, roles = JUDGE_ROLES): Promise<Problem[]> {
+  const found = roles.map(async (role) => {
+    const seat = spec.scoring?.judges[role];
+    const problems = seat ? await adapterFor(seat).prerequisites(seat, { sandboxed }) : [];
+    return problems.map((problem) => ({ ...problem, path: `scoring.judges.${role}` }));
+  });
+  return (await Promise.all(found)).flat();
 }

@@ -1,10 +1,13 @@
 import { messageOf } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
+import { withdrawalOf } from '../receipts/amendments.js';
 import { watchInbox } from '../receipts/inbox.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
 import type { RunState } from '../receipts/state.js';
+import { trialKey } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';
+import type { Started } from '../scoring/results/run.js';
 import type { Spec } from '../spec/types.js';
 import { admitCell } from './admit.js';
 import { advanceOn } from './advance.js';
@@ -12,7 +15,7 @@ import { Bench, type Registry } from './bench.js';
 import type { Stop } from './brakes.js';
 import { explainFullDisk } from './full-disk.js';
 import { gatherFromRepositories } from './materials.js';
-import { trialsInOrder } from './plan.js';
+import { trialsOfAdmitted } from './plan.js';
 import { preparedCells } from './prepared-cell.js';
 import { Reuse } from './reuse.js';
 import { Scheduler } from './schedule.js';
@@ -75,11 +78,21 @@ export async function sit(options: SittingOptions): Promise<void> {
   throw error;
 }
 
-async function proceed(bench: Bench, { log, jobs }: SittingOptions): Promise<Stop | null> {
-  const { started, cells: known } = log.state;
+async function proceed(bench: Bench, options: SittingOptions): Promise<Stop | null> {
+  const { log, jobs } = options;
+  const { started } = log.state;
   if (!started) throw new Error('The root has no run-started receipt.');
+  if (started.parent)
+    await (await import('./regrade/sitting.js')).regradeTrials(bench, log, started, started.parent, jobs);
+  const stop = started.parent ? null : await runTrials(bench, started, options);
+  if (stop?.stopped === 'budget' || started.mode === 'admit' || !bench.spec.scoring?.judges.scorer) return stop;
+  const judged = await (await import('./judging/judges.js')).judgeTrials(bench, log, started, jobs);
+  return stop ?? judged;
+}
+
+async function runTrials(bench: Bench, started: Started, { log, jobs }: SittingOptions): Promise<Stop | null> {
   const gather = gatherFromRepositories(bench, started.arms);
-  const waiting = started.cells.filter((id) => !known.get(id)?.admission);
+  const waiting = started.cells.filter((id) => !log.state.cells.get(id)?.admission);
   await inParallel(waiting, jobs, async (id) => {
     bench.signal.throwIfAborted();
     await admitCell(bench, bench.cell(id), gather, (entry) => void log.append(entry));
@@ -87,11 +100,11 @@ async function proceed(bench: Bench, { log, jobs }: SittingOptions): Promise<Sto
   if (started.mode === 'admit') return null;
 
   const cells = preparedCells(bench.store, log.state);
-  const selection = { cells: started.cells.filter((id) => cells.has(id)), arms: started.arms };
-  const trials = [...trialsInOrder(selection, bench.spec.repeats)];
+  const trials = trialsOfAdmitted(started, cells, bench.spec.repeats);
   // Once a trial of its own has begun, a run has taken all that it will, and needs the other roots no longer.
   if (started.reuse && [...log.state.trials.values()].every(({ reused }) => reused)) {
     new Reuse(bench.spec, started.reuse).take(trials, cells, bench.store, log);
   }
-  return new Scheduler(bench, log, cells, advanceOn(bench)).run(trials, jobs);
+  const due = trials.filter((id) => !withdrawalOf(log.state.trials.get(trialKey(id))));
+  return new Scheduler(bench, log, cells, advanceOn(bench)).run(due, jobs);
 }

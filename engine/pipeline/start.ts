@@ -4,13 +4,15 @@ import { type Problem, Refusal } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 import { lockRoot } from '../receipts/lock.js';
 import { ReceiptLog } from '../receipts/log.js';
+import type { DataOf } from '../receipts/receipt.js';
 import { Evidence, Store } from '../receipts/store.js';
 import type { Results } from '../scoring/results/schema.js';
+import { hasSheets } from '../spec/scoring.js';
 import { writeSnapshot } from '../spec/snapshot.js';
 import type { Study } from '../spec/types.js';
 import type { Registry } from './bench.js';
 import { CANARY, newCanary } from './canary.js';
-import { checkRun, type RunRequest } from './check.js';
+import { type Checked, checkRun, type RunRequest } from './check.js';
 import { explainFullDisk } from './full-disk.js';
 import { rootProblems } from './prerequisites.js';
 import { publish } from './publish.js';
@@ -52,11 +54,27 @@ export async function asWriter(
   }
 }
 
+type StartRequest = RunRequest & Controls & { root: string };
+
 /** Checks, snapshots and runs a study in a new root. */
-export async function startRun(study: Study, registry: Registry, request: RunRequest & Controls & { root: string }) {
+export async function startRun(study: Study, registry: Registry, request: StartRequest) {
+  const checked = await checkRun(study, registry, request);
+  refuse(checked.problems);
+  return beginRun(study, registry, request, checked, { files: { [CANARY]: `${newCanary()}\n` }, hidden: [], data: {} });
+}
+
+/** What a root starts with, besides its study. */
+interface Seed {
+  files: Record<string, string>;
+  /** More host paths that no sandbox may show. */
+  hidden: string[];
+  data: Partial<DataOf<'run-started'>>;
+}
+
+export async function beginRun(study: Study, registry: Registry, request: StartRequest, checked: Checked, seed: Seed) {
   const root = resolve(request.root);
-  const { plan, footing, problems } = await checkRun(study, registry, request);
-  refuse(problems);
+  const { plan, footing } = checked;
+  const sheets = hasSheets(study.spec) ? await import('../spec/sheets/read.js') : undefined;
   const { spec } = study;
   const jobs = request.jobs ?? DEFAULT_JOBS;
   mkdirSync(root, { recursive: true });
@@ -68,7 +86,8 @@ export async function startRun(study: Study, registry: Registry, request: RunReq
     try {
       clearUnbegun(root);
       files = writeSnapshot(study, root);
-      files[CANARY] = new Evidence(new Store(root), '.').write(CANARY, `${newCanary()}\n`).sha256;
+      const evidence = new Evidence(new Store(root), '.');
+      for (const [name, text] of Object.entries(seed.files)) files[name] = evidence.write(name, text).sha256;
       return ReceiptLog.create(root);
     } catch (error) {
       clearUnbegun(root);
@@ -94,9 +113,11 @@ export async function startRun(study: Study, registry: Registry, request: RunReq
         overrides: study.overrides,
         cells: plan.cells,
         arms: plan.arms,
-        hidden: [folder, ...outside],
+        hidden: [folder, ...outside, ...seed.hidden],
         reuse: request.reuse?.map((earlier) => resolve(earlier)),
         ...{ toolchain, caveats, sandboxed: bwrap !== null, jobs },
+        sheets: sheets?.frozenSheets(spec, root),
+        ...seed.data,
       },
     });
     return sit({ spec, log, registry, bwrap, jobs, signal: request.signal });

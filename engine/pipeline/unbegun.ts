@@ -6,7 +6,7 @@ import { LOCK } from '../receipts/lock.js';
 /* A run that is killed before its first receipt leaves a root that nothing can resume. `run` may take it again. */
 
 const LOCK_DRAFT = /^lock\.[0-9a-f]{12}$/;
-const WRITTEN_FIRST = /^(study|canary\.txt|HEAD(\..*tmp)?|receipts\.jsonl)$/;
+const WRITTEN_FIRST = /^(study|parent|canary\.txt|HEAD(\..*tmp)?|receipts\.jsonl)$/;
 
 const hasReceipt = (root: string): boolean =>
   existsSync(join(root, LOG)) && readFileSync(join(root, LOG)).includes('\n');

@@ -1,21 +1,17 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { invalid, unmet } from '../base/refusal.js';
-import { makeWorkFolder, randomName } from '../base/scratch.js';
-import { removeTree } from '../git/tree-copy.js';
 import type { Admission, Verdict } from '../receipts/data.js';
-import { tryLock } from '../receipts/lock.js';
-import { Store } from '../receipts/store.js';
-import { writeSnapshot } from '../spec/snapshot.js';
 import type { Study } from '../spec/types.js';
 import { admitCell } from './admit.js';
 import { Attempt } from './attempt.js';
-import { Bench, type Registry } from './bench.js';
+import type { Bench, Registry } from './bench.js';
 import { recordCapture } from './capture.js';
 import { checkRun } from './check.js';
 import { grade } from './grade.js';
 import { gatherFromRepositories } from './materials.js';
 import type { PreparedCell } from './prepared-cell.js';
+import { withScratchBench } from './scratch-bench.js';
 import { protectionOf, Site } from './site.js';
 import { refuse } from './start.js';
 
@@ -46,27 +42,9 @@ export async function verifyWorktree(study: Study, registry: Registry, request: 
   if (id === undefined || another !== undefined) throw invalid('The study has several cells.', 'Name one with --cell.');
   refuse(problems);
 
-  const store = new Store(makeWorkFolder('benches', randomName()));
-  let bench: Bench | undefined;
-  try {
-    // The lock tells `clean` that this folder is in use.
-    tryLock(store.root);
-    writeSnapshot(study, store.root);
-    const spec = { ...study.spec, arms: { [ARM]: { agent: 'recorded' as const } } };
-    const hidden = { places: [resolve(study.file, '..'), tree], answers: [] };
-    bench = new Bench({
-      spec,
-      store,
-      registry,
-      bwrap: footing.bwrap,
-      hidden,
-      signal: request.signal ?? new AbortController().signal,
-    });
-    return await gradeTree(bench, await admit(bench, id), tree);
-  } finally {
-    await bench?.close();
-    await removeTree(store.root);
-  }
+  const spec = { ...study.spec, arms: { [ARM]: { agent: 'recorded' as const } } };
+  const options = { registry, bwrap: footing.bwrap, signal: request.signal, hide: [tree] };
+  return withScratchBench({ ...study, spec }, options, async (bench) => gradeTree(bench, await admit(bench, id), tree));
 }
 
 async function admit(bench: Bench, id: string): Promise<PreparedCell> {

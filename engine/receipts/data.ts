@@ -106,6 +106,16 @@ export const CheckSummary = Closed({
 });
 export type CheckSummary = Static<typeof CheckSummary>;
 
+export const CollectedTable = Closed({
+  name: Text,
+  file: Nullable(Text, { description: 'Its copy in the root. Null if the work left no such file.' }),
+  columns: Texts,
+  rows: Type.Array(Texts),
+  moreRows: Type.Integer({ description: 'Rows beyond those listed. The file has them.' }),
+  problem: Nullable(Text),
+});
+export type CollectedTable = Static<typeof CollectedTable>;
+
 export const Outcome = OneOf(['passed', 'failed', 'fault', 'withdrawn', 'pending', 'scored']);
 export type Outcome = Static<typeof Outcome>;
 
@@ -118,6 +128,7 @@ export const Verdict = Closed({
   flags: Texts,
   checks: MapOf(CheckSummary),
   forensics: Type.Optional(Forensics),
+  tables: Type.Optional(Type.Array(CollectedTable)),
 });
 export type Verdict = Static<typeof Verdict>;
 

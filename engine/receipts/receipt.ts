@@ -1,7 +1,9 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
+import { Sheets } from '../spec/sheets/types.js';
 import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Verdict } from './data.js';
 import { Opened } from './isolation.js';
+import { Amendment, Marking, Parent } from './judgement.js';
 
 const Text = Type.String();
 const Texts = Type.Array(Text);
@@ -32,6 +34,9 @@ export const RECEIPT_DATA = {
     hidden: Texts,
     /** Roots to take finished trials from. */
     reuse: Type.Optional(Texts),
+    sheets: Type.Optional(Sheets),
+    /** The run whose diffs this one grades again. */
+    parent: Type.Optional(Parent),
   }),
   'run-resumed': Closed({
     ...Sitting,
@@ -66,6 +71,9 @@ export const RECEIPT_DATA = {
   /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */
   reopened: Closed({}),
   verdict: Verdict,
+  /** Checklist marks, by a judge or a person. */
+  marked: Marking,
+  amended: Amendment,
   /** A trial from another run, with its receipts as they were written there. */
   reused: Closed({
     from: Closed({ run: Text, root: Text, sandboxed: Type.Boolean(), toolchain: Toolchain }),

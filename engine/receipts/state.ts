@@ -1,5 +1,7 @@
 import type { Json } from '../base/json.js';
+import type { DatedAmendment } from './amendments.js';
 import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
+import type { Marking } from './judgement.js';
 import { foldPauses, type Pause } from './pauses.js';
 import { carriedIn, type DataOf, type Receipt } from './receipt.js';
 
@@ -29,6 +31,11 @@ export interface AttemptState {
   turns: (Turn & { step: string | null; at: string })[];
   /** Turns that started and never ended. Their usage is unknown. */
   openTurns: number;
+  /** How many of those are a reviewer's or a judge's. */
+  openConsults: number;
+  /** How many of `turns`, from the first, another run paid for. */
+  carriedTurns: number;
+  markings: Marking[];
   opened: DataOf<'opened'> | null;
   worked: DataOf<'worked'> | null;
   captured: Capture | null;
@@ -46,6 +53,7 @@ export interface TrialState extends TrialId {
   attempts: AttemptState[];
   /** The run that did the work, if not this one. */
   reused?: DataOf<'reused'>['from'];
+  amendments?: DatedAmendment[];
 }
 
 export interface CellState {
@@ -61,6 +69,8 @@ export interface RunState {
   ended: (DataOf<'run-ended'> & { at: string }) | null;
   cells: Map<string, CellState>;
   trials: Map<string, TrialState>;
+  /** Those that are about no one trial. */
+  amendments: DatedAmendment[];
 }
 
 export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${arm}/${repeat}`;
@@ -77,6 +87,7 @@ export const emptyState = (): RunState => ({
   ended: null,
   cells: new Map(),
   trials: new Map(),
+  amendments: [],
 });
 
 /** Advances `state` by one receipt, in place. */
@@ -89,7 +100,10 @@ export function fold(state: RunState, receipt: Receipt): void {
 
 function foldRun(state: RunState, receipt: Receipt): void {
   const { at } = receipt;
-  if (receipt.type === 'run-started') state.started = { ...receipt.data, at };
+  if (receipt.type === 'run-started') {
+    state.started = { ...receipt.data, at };
+    state.amendments.push(...(receipt.data.parent?.amendments ?? []));
+  } else if (receipt.type === 'amended') state.amendments.push({ ...receipt.data, at });
   else if (receipt.type === 'run-ended') state.ended = { ...receipt.data, at };
   else if (receipt.type === 'run-resumed') {
     state.resumes.push({ ...receipt.data, at });
@@ -108,7 +122,11 @@ function foldTrial(trial: TrialState, receipt: Receipt): void {
     trial.reused = receipt.data.from;
     for (const carried of carriedIn(receipt)) foldTrial(trial, carried);
     // The workspaces are the other run's to keep or remove.
-    for (const attempt of trial.attempts) attempt.scratch = null;
+    for (const attempt of trial.attempts) Object.assign(attempt, { scratch: null, carriedTurns: attempt.turns.length });
+    return;
+  }
+  if (receipt.type === 'amended') {
+    trial.amendments = [...(trial.amendments ?? []), { ...receipt.data, at: receipt.at }];
     return;
   }
   if (receipt.type === 'attempt-started') {
@@ -127,6 +145,9 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   steps: {},
   turns: [],
   openTurns: 0,
+  openConsults: 0,
+  carriedTurns: 0,
+  markings: [],
   opened: null,
   worked: null,
   captured: null,
@@ -146,9 +167,11 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
       break;
     case 'turn-started':
       attempt.openTurns += 1;
+      if (receipt.data.role !== 'arm') attempt.openConsults += 1;
       break;
     case 'turn':
       attempt.openTurns -= 1;
+      if (receipt.data.role !== 'arm') attempt.openConsults -= 1;
       attempt.turns.push({ ...receipt.data, step: receipt.step, at: receipt.at });
       break;
     case 'worked':
@@ -161,6 +184,9 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
     case 'verdict':
       attempt.verdict = receipt.data;
       attempt.gradings += 1;
+      break;
+    case 'marked':
+      attempt.markings.push(receipt.data);
       break;
     case 'approved':
       attempt.approved = true;

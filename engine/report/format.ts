@@ -1,3 +1,6 @@
+import { TIME_METRICS } from '../scoring/framework/criteria.js';
+import type { Score } from '../scoring/framework/schema.js';
+
 export { percent } from '../base/text.js';
 
 /* How numbers read, the same in every kind of report. Null is never shown as a zero. */
@@ -60,3 +63,28 @@ export const setting = (value: unknown): string => {
   if (value === null || value === undefined) return NONE;
   return typeof value === 'string' ? value : JSON.stringify(value);
 };
+
+export const UNFILLED = 'unfilled';
+
+/** Points are rounded here, and nowhere before. */
+export const tenths = (value: number): string => trimmed(value, 1);
+
+/** `85.4`, or the range that an unfilled criterion leaves. */
+export function scoreFigure({ total, range: ends, estimated }: Pick<Score, 'total' | 'range' | 'estimated'>): string {
+  const figure = total === null ? `${range(ends, tenths)} (in part ${UNFILLED})` : tenths(total);
+  return estimated ? `${figure} (in part an estimate)` : figure;
+}
+
+/** `17h30m`, `0h51m`: a long job's times, which line up. Under ten minutes, seconds still matter. */
+export function hours(seconds: number | null): string {
+  if (seconds === null || (seconds > 0 && seconds < 600)) return duration(seconds);
+  const minutes = Math.round(seconds / 60);
+  return `${Math.floor(minutes / 60)}h${String(minutes % 60).padStart(2, '0')}m`;
+}
+
+export function metricValue(name: string, value: number | null): string {
+  if (value === null) return UNFILLED;
+  if (TIME_METRICS.includes(name)) return hours(value);
+  if (name === 'cost') return money(value);
+  return value >= 100_000 ? tokens(value) : String(Number(value.toPrecision(6)));
+}

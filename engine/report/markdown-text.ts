@@ -23,8 +23,9 @@ const markdownPart = (part: string | Link): string =>
     ? escapeMarkdown(part)
     : `[${escapeMarkdown(part.text)}](${part.path.split('/').filter(Boolean).map(encodeSegment).join('/')})`;
 
-const markdownRow = (entries: Entry[]): string =>
-  `| ${entries.map((entry) => [entry].flat().map(markdownPart).join(' ')).join(' | ')} |`;
+export const markdownEntry = (entry: Entry): string => [entry].flat().map(markdownPart).join(' ');
+
+const markdownRow = (entries: Entry[]): string => `| ${entries.map(markdownEntry).join(' | ')} |`;
 
 export function markdownTable({ head, rows, cut }: Table): string {
   const lines = [markdownRow(head), `|${' --- |'.repeat(head.length)}`, ...rows.map(markdownRow)];

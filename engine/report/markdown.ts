@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { packageFile } from '../base/package.js';
 import type { Results } from '../scoring/results/schema.js';
-import { escapeMarkdown, markdownCode, markdownTable } from './markdown-text.js';
+import { escapeMarkdown, markdownCode, markdownEntry, markdownTable } from './markdown-text.js';
 import { viewOf } from './view.js';
 
-/** Handlebars escapes for HTML. Here a template writes a value through `text`, `table` or `code` instead. */
-const HELPERS = { text: escapeMarkdown, table: markdownTable, code: markdownCode };
+/** Handlebars escapes for HTML. Here a template writes a value through `text`, `entry`, `table` or `code` instead. */
+const HELPERS = { text: escapeMarkdown, entry: markdownEntry, table: markdownTable, code: markdownCode };
 
 export async function renderMarkdown(results: Results): Promise<string> {
   const handlebars = (await import('handlebars')).default.create();

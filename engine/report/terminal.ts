@@ -3,6 +3,7 @@ import type { Results } from '../scoring/results/schema.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
+import { scoresTable } from './tables/scores.js';
 import { isUnresolved } from './tables/trials.js';
 import { meanEntries } from './tables/usage.js';
 import { scopeOf } from './view.js';
@@ -18,6 +19,7 @@ export function renderSummary(results: Results, { color }: { color: boolean }): 
   const admitOnly = results.run.mode === 'admit';
   const tables = [
     admitOnly ? admittedTable(results) : ratesTable(results),
+    scoresTable(results),
     rejectedTable(results, MAX_ROWS),
     unresolvedTable(results),
   ];
@@ -34,7 +36,7 @@ export function renderSummary(results: Results, { color }: { color: boolean }): 
 }
 
 function ratesTable(results: Results): Table | null {
-  if (results.trials.length === 0) return null;
+  if (results.trials.length === 0 || results.scoring?.scoredOnly) return null;
   const arms = armsOf(results);
   const headings = { tokens: 'Tokens/trial', seconds: 'Time/trial', cost: 'Cost/trial' };
   const means = (['tokens', 'seconds', 'cost'] as const)

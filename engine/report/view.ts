@@ -2,6 +2,7 @@ import { plural } from '../base/text.js';
 import type { Results } from '../scoring/results/schema.js';
 import { moment } from './format.js';
 import { runCommand } from './reproduce.js';
+import { scoringTables, scoringView } from './scoring-view.js';
 import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
 import { comparisonsTable, tagsTable } from './tables/comparisons.js';
@@ -10,7 +11,7 @@ import { jobsTable, workersTable } from './tables/jobs.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
 import { interventionsTable, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
-import { budgetTable, ledgerTable, meansTable, modelsTable } from './tables/usage.js';
+import { budgetTable, ledgerTable, meansTable, modelsTable, oversightTable } from './tables/usage.js';
 
 /** `14 of 18 cells admitted, 5 arms, 1 repeat, 70 trials`. */
 export function scopeOf({ cells, arms, trials, run }: Results): string {
@@ -24,6 +25,7 @@ export function scopeOf({ cells, arms, trials, run }: Results): string {
 export function viewOf(results: Results) {
   const { run, isolation } = results;
   const tables = {
+    ...scoringTables(results),
     rates: ratesTable(results),
     grid: gridTable(results),
     comparisons: comparisonsTable(results),
@@ -37,6 +39,7 @@ export function viewOf(results: Results) {
     means: meansTable(results),
     ledger: ledgerTable(results),
     models: modelsTable(results),
+    oversight: oversightTable(results),
     budget: run.mode === 'run' ? budgetTable(results) : null,
     admitted: admittedTable(results),
     rejected: rejectedTable(results),
@@ -71,6 +74,7 @@ export function viewOf(results: Results) {
     baseOnly: isolation.history === 'base-only',
     vary: results.vary?.join(', ') ?? null,
     command: runCommand(results),
+    ...scoringView(results),
     tables,
   };
 }

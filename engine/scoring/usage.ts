@@ -61,23 +61,23 @@ export function meter(turns: readonly Turn[], openTurns = 0): Metered {
 export const meterArm = (attempts: readonly AttemptState[]): Metered =>
   meter(
     attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role === 'arm')),
-    sum(attempts.map((attempt) => attempt.openTurns)),
+    sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)),
   );
 
 /** Reviewers' and judges' turns: the study pays for them, but they are not the arm's. Null if there were none. */
 export function meterOversight(attempts: readonly AttemptState[]): Metered | null {
   const turns = attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role !== 'arm'));
-  return turns.length === 0 ? null : meter(turns);
+  const open = sum(attempts.map((attempt) => attempt.openConsults));
+  return turns.length + open === 0 ? null : meter(turns, open);
 }
 
 /** Every turn of every role, in an order that does not depend on which trial ended first. */
 export function meterRun(state: RunState): Metered {
   const trials = [...state.trials.keys()].sort().flatMap((key) => state.trials.get(key) ?? []);
   // Reused work was paid for by its own run.
-  const attempts = trials.flatMap((trial) => (trial.reused ? [] : trial.attempts));
   return meter(
-    attempts.flatMap((attempt) => attempt.turns),
-    sum(attempts.map((attempt) => attempt.openTurns)),
+    trials.flatMap(({ attempts }) => attempts.flatMap(({ turns, carriedTurns }) => turns.slice(carriedTurns))),
+    sum(trials.flatMap(({ attempts, reused }) => attempts.map((one) => (reused ? one.openConsults : one.openTurns)))),
   );
 }
 

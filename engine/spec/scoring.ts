@@ -4,6 +4,8 @@ import type { AuthoredScoring, Criterion } from './schema/scoring.js';
 import type { Arm, Recording, Scoring, Spec } from './types.js';
 
 export const CRITERION_KINDS = ['checklist', 'check', 'claim', 'metric', 'judged'] as const;
+export type JudgeRole = 'scorer' | 'adjudicator';
+export const JUDGE_ROLES: JudgeRole[] = ['scorer', 'adjudicator'];
 export const IDLE_SECONDS = 45 * 60;
 
 export type PlacedCriterion = Criterion & { id: string; category: string };

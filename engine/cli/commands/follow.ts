@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { invalid } from '../../base/refusal.js';
 import { approveHolds, isRunning, readResults, resumeRun, type Spec } from '../../index.js';
 import { parseTokens } from '../../spec/units.js';
-import { addCommand, repeated, wholeNumber, withJobs } from '../options.js';
+import { addCommand, repeated, withAuthor, withJobs, withTrials } from '../options.js';
 import { answer, type JsonFlag } from '../output.js';
 import { howToResume, showResults, watchRun } from '../watch.js';
 
@@ -42,12 +42,8 @@ export function addFollowCommands(program: Command): void {
     });
 
   const approveExamples = ['approve runs/first', 'approve runs/first --arm terra --message "Use the existing store."'];
-  addCommand(program, 'approve <root>', 'release held trials', approveExamples)
-    .option('--cell <id>', 'only trials of this cell')
-    .option('--arm <name>', 'only trials of this arm')
-    .option('--repeat <n>', 'only this repeat', wholeNumber)
+  withAuthor(withTrials(addCommand(program, 'approve <root>', 'release held trials', approveExamples)))
     .option('-m, --message <text>', "the agent's next prompt")
-    .option('--author <name>', 'who approves (default: your user name)')
     .action(async (root: string, flags: JsonFlag & Parameters<typeof approveHolds>[1]) => {
       const approved = await approveHolds(root, flags);
       const lines = approved.map(({ cell, arm, repeat }) => `Approved ${cell} ${arm} #${repeat}.`);

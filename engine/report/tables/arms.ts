@@ -38,7 +38,7 @@ export const rateColumns: Column<NamedArm>[] = [
 ];
 
 export function ratesTable(results: Results): Table | null {
-  if (results.trials.length === 0) return null;
+  if (results.trials.length === 0 || results.scoring?.scoredOnly) return null;
   const { repeats } = results.run;
   const atRepeats = (arm: NamedArm) => arm.passK.find(({ k }) => k === repeats);
   const passK: Column<NamedArm>[] = [

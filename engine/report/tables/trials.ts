@@ -3,6 +3,7 @@ import type { ArmCell } from '../../scoring/results/arm-schema.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
 import { armsOf, titleIn, titleOf } from './arms.js';
 
@@ -27,10 +28,13 @@ export const testList = (ids: readonly string[], limit: number): string =>
     ...(ids.length > limit ? [`and ${ids.length - limit} more`] : []),
   ].join('; ');
 
+function markOf({ outcome, reason, score }: TrialResult): string {
+  if (reason === 'held') return 'held';
+  return outcome === 'scored' && score ? scoreFigure(score) : MARKS[outcome];
+}
+
 function gridEntry(repeats: TrialResult[]): Entry {
-  const marks = repeats
-    .slice(0, MAX_MARKS)
-    .map((trial) => link(trial.reason === 'held' ? 'held' : MARKS[trial.outcome], trial.dir));
+  const marks = repeats.slice(0, MAX_MARKS).map((trial) => link(markOf(trial), trial.dir));
   const passed = repeats.filter((trial) => trial.outcome === 'passed').length;
   const scored = passed + repeats.filter((trial) => trial.outcome === 'failed').length;
   return [
@@ -41,6 +45,7 @@ function gridEntry(repeats: TrialResult[]): Entry {
 }
 
 export function gridTable(results: Results): Table | null {
+  if (results.scoring?.scoredOnly && results.cells.length === 1) return null;
   const pairs = byPair(results.trials);
   const columns = armsOf(results).map(
     (arm): Column<string> => [titleOf(arm), (cell) => gridEntry(pairs.get(pairKey(cell, arm.name)) ?? [])],
@@ -86,7 +91,9 @@ export function faultsTable({ trials }: Results): Table | null {
   const rows = trials.flatMap((trial) =>
     trial.attempts.flatMap((attempt, index) => {
       const last = index === trial.attempts.length - 1;
-      return (last ? isUnresolved(trial) : attempt.outcome === 'fault') ? [{ trial, attempt, index, last }] : [];
+      const listed = last ? isUnresolved(trial) : attempt.outcome === 'fault';
+      // An amendment withdraws the trial, and leaves its attempt as it was.
+      return listed ? [{ trial, attempt: last ? trial : attempt, index, last }] : [];
     }),
   );
   return tableOf(

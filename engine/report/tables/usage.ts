@@ -48,11 +48,18 @@ export const ledgerTable = (results: Results): Table | null =>
     ['Cached', ({ ledger: { metering } }) => (metering.cachedShare === null ? '' : percent(metering.cachedShare))],
     ['Cost', ({ ledger }) => totalCost(ledger)],
     ['Source of cost', ({ ledger: { metering } }) => (metering.costSource ? COST_SOURCES[metering.costSource] : '')],
-    [
-      'Reviewers and judges',
-      ({ ledger: { oversight } }) => (oversight ? `${totalTokens(oversight)} tokens, ${totalCost(oversight)}` : ''),
-    ],
   ]);
+
+/** The study pays for these turns, but they are not the arm's. */
+export const oversightTable = (results: Results): Table | null =>
+  tableOf(
+    armsOf(results).flatMap((arm) => (arm.ledger.oversight ? { arm, used: arm.ledger.oversight } : [])),
+    [
+      ['Reviewers and judges of', ({ arm }) => titleOf(arm)],
+      ['Tokens', ({ used }) => totalTokens(used)],
+      ['Cost', ({ used }) => totalCost(used)],
+    ],
+  );
 
 /** Only for arms whose CLI used more than one model. */
 export function modelsTable(results: Results): Table | null {

@@ -1,5 +1,6 @@
 import { listOf, percent, plural } from '../../base/text.js';
 import { TIE } from '../statistics/compare.js';
+import { whyWithdrawn } from './amendments.js';
 import type { ArmResult } from './arm-schema.js';
 import type { Findings } from './schema.js';
 
@@ -7,6 +8,30 @@ type RatedArm = ArmResult & { name: string; rate: number };
 
 /** One sentence, which calls an arm better only where a comparison's verdict does. */
 export function answerOf(findings: Findings): string {
+  const withdrawal = findings.amendments.find(
+    ({ kind, text, trials, retractedBy }) => kind === 'withdraw' && !text && trials.length === 0 && !retractedBy,
+  );
+  if (withdrawal) return `This run was ${whyWithdrawn(withdrawal)}`;
+  const scores = scoreAnswer(findings);
+  return findings.scoring?.scoredOnly && scores ? scores : [rateAnswer(findings), scores].filter(Boolean).join(' ');
+}
+
+/** Scores get no test of significance, so the sentence ranks them and calls no arm better. */
+function scoreAnswer({ arms, scoring, status }: Findings): string | null {
+  const scored = Object.entries(arms).flatMap(([name, { kind, score }]) => (score ? { name, kind, score } : []));
+  const contestants = scored.filter(({ kind }) => kind !== 'control');
+  if (!scoring || contestants.length === 0) return null;
+  const shown = (points: number) => Number(points.toFixed(scoring.total >= 100 ? 0 : 1));
+  const clauses = contestants
+    .sort((a, b) => b.score.range[0] - a.score.range[0])
+    .map(({ score: { total, range, estimated }, ...arm }) => {
+      const points = total === null ? `between ${range.map(shown).join(' and ')}` : shown(total);
+      return `${titleOf(arm)} scored ${points}${estimated ? ' (in part an estimate)' : ''}`;
+    });
+  return `${status === 'incomplete' ? 'So far, of' : 'Of'} ${scoring.total} possible points, ${listOf(clauses)}.`;
+}
+
+function rateAnswer(findings: Findings): string {
   const { cells, trials } = findings;
   if (findings.run.mode === 'admit') return admissionAnswer(findings);
   if (cells.every((cell) => cell.admitted === false)) return 'No cell was admitted, so nothing was measured.';
@@ -36,7 +61,8 @@ function admissionAnswer({ cells }: Findings): string {
 const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm.failed, 'trial')}`;
 
 /** The answer gets quoted alone, so it must itself say when an arm is not a live model. */
-const titleOf = ({ name, kind }: RatedArm) => (kind === 'cli' ? name : `the ${kind} arm ${name}`);
+const titleOf = ({ name, kind }: Pick<RatedArm, 'name' | 'kind'>) =>
+  kind === 'cli' ? name : `the ${kind} arm ${name}`;
 
 function singleAnswer(arm: RatedArm): string {
   const interval = arm.interval?.map(percent).join(' to ');

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
+import { ArmScore } from '../framework/schema.js';
 import { Amount, amount, Count, count, flag, Range, Text, texts } from './fields.js';
 import { metered, Oversight } from './usage-schema.js';
 
@@ -42,6 +43,7 @@ export const ArmResult = Closed({
   settings: MapOf(AnyJson),
   versions: texts('As the CLI reported them.'),
   models: texts('As the CLI reported them.'),
+  score: Nullable(ArmScore),
   mean: Means,
   costPerPass: amount('The cost of the finished trials, over the passes. A lower bound if the mean cost is partial.'),
   ledger: Closed(

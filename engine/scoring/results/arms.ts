@@ -2,6 +2,7 @@ import type { Json } from '../../base/json.js';
 import type { AttemptState } from '../../receipts/state.js';
 import { isControl, isRealCli, isRecorded } from '../../spec/agents.js';
 import type { Arm } from '../../spec/types.js';
+import { armScoreOf } from '../framework/score.js';
 import { passK } from '../statistics/pass-k.js';
 import { meterArm, meterOversight, sumKnown } from '../usage.js';
 import type { ArmResult } from './arm-schema.js';
@@ -33,6 +34,7 @@ export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptStat
     settings: settingsOf(arm),
     versions: distinct(turns.flatMap((turn) => turn.version ?? [])),
     models: distinct(turns.flatMap((turn) => turn.model ?? [])),
+    score: armScoreOf(trials),
     mean: meansOf(trials),
     costPerPass: cost === null || passed === 0 ? null : cost / passed,
     ledger: {
@@ -47,8 +49,9 @@ export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptStat
   };
 }
 
-/** Where credentials lie is not for a report, and per-cell recordings are pins rather than settings. */
-function settingsOf({ agent: _agent, label: _label, auth: _auth, cells: _cells, ...settings }: Arm) {
+/** Where credentials lie is not for a report. Per-cell recordings are pins, and an account shows in the scores. */
+function settingsOf({ agent: _agent, label: _label, auth: _auth, cells: _cells, ...rest }: Arm) {
+  const { claim, marks, journal, awards, metrics, ...settings } = rest;
   return JSON.parse(JSON.stringify(settings)) as Record<string, Json>;
 }
 

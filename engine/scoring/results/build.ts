@@ -1,8 +1,13 @@
 import { unmet } from '../../base/refusal.js';
+import { withdrawalOf } from '../../receipts/amendments.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
+import { isScoredOnly } from '../../spec/scoring.js';
 import type { Arm, Spec } from '../../spec/types.js';
+import { NO_SHEETS } from '../framework/marks.js';
+import { frameworkOf } from '../framework/score.js';
 import { compareArms } from '../statistics/compare.js';
+import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
 import type { ArmResult } from './arm-schema.js';
 import { armResult, kindOf } from './arms.js';
@@ -10,8 +15,10 @@ import { caveatsOf } from './caveats.js';
 import type { CellResult } from './cell-schema.js';
 import { cellResult } from './cells.js';
 import { groupBy } from './group.js';
+import { parentResult } from './parent.js';
 import { isolationOf, runFacts } from './run.js';
 import type { Findings, Results } from './schema.js';
+import { withScore } from './scored.js';
 import { tagResults } from './tags.js';
 import type { TrialResult } from './trial-schema.js';
 import { trialResult } from './trials.js';
@@ -30,11 +37,11 @@ export function buildResults(spec: Spec, state: RunState): Results {
   const chosenArms = Object.entries(spec.arms).filter(
     ([name]) => started.mode === 'run' && started.arms.includes(name),
   );
-  const trials = plannedTrials(cells, chosenArms, spec.repeats, state);
+  const trials = plannedTrials(cells, chosenArms, spec, state);
   const arms = armResults(chosenArms, trials, spec.repeats, state);
 
   const measured: Omit<Findings, 'version' | 'study' | 'question'> = {
-    status: isComplete(state, cells, trials) ? 'complete' : 'incomplete',
+    status: withdrawalOf(state) ? 'withdrawn' : isComplete(state, cells, trials) ? 'complete' : 'incomplete',
     isolation: isolationOf(spec, state, started),
     run: runFacts(spec, state, started),
     pins: Object.fromEntries(Object.entries(spec.inputs).map(([path, input]) => [path, input.sha256])),
@@ -43,9 +50,11 @@ export function buildResults(spec: Spec, state: RunState): Results {
     arms,
     vary: spec.vary,
     armDifferences: spec.vary === null ? armDifferences({ ...spec, arms: Object.fromEntries(chosenArms) }) : [],
-    comparisons: comparisonsOf(arms, trials),
+    comparisons: isScoredOnly(spec) ? [] : comparisonsOf(arms, trials),
     tags: tagResults(cells, trials, arms),
-    amendments: [],
+    scoring: frameworkOf(spec),
+    amendments: amendmentsOf(spec, state, trials),
+    parent: started.parent ? parentResult(started.parent, trials) : null,
   };
   const heading = { version: 1, study: { name: spec.name, digest: started.digest }, question: spec.question } as const;
   const findings = { ...heading, ...measured };
@@ -53,15 +62,17 @@ export function buildResults(spec: Spec, state: RunState): Results {
 }
 
 /** A cell that is not yet judged may still be admitted, so its trials are pending. */
-function plannedTrials(cells: CellResult[], arms: NamedArm[], repeats: number, state: RunState): TrialResult[] {
+function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state: RunState): TrialResult[] {
+  const sheets = state.started?.sheets ?? NO_SHEETS;
   return cells
     .filter((cell) => cell.admitted !== false)
     .flatMap((cell) =>
       arms.flatMap(([name, arm]) =>
-        Array.from({ length: repeats }, (_, index) => {
+        Array.from({ length: spec.repeats }, (_, index) => {
           const id = { cell: cell.id, arm: name, repeat: index + 1 };
           const timed = ['cli', 'scripted'].includes(kindOf(arm));
-          return trialResult(id, state.trials.get(trialKey(id)), timed);
+          const own = state.trials.get(trialKey(id));
+          return withScore(withWithdrawal(trialResult(id, own, timed), own, state), own, spec, sheets);
         }),
       ),
     );

@@ -3,14 +3,13 @@ import { listOf, oneLine, plural } from '../../base/text.js';
 import { cellsNeeded } from '../statistics/power.js';
 import { sum } from '../statistics/rates.js';
 import type { ArmResult } from './arm-schema.js';
-import { distinct, groupBy } from './group.js';
+import { distinct, groupBy, when } from './group.js';
+import { amendmentCaveats, regradeCaveats, scoreCaveats } from './judgement-caveats.js';
 import type { Findings } from './schema.js';
 import { countOf } from './tallies.js';
 
 /** Sentences about one thing that limits the answer. None if it does not apply. */
 type Rule = (findings: Findings) => string[];
-
-const when = (applies: boolean, sentence: string): string[] => (applies ? [sentence] : []);
 
 const armsWhere = ({ arms }: Findings, test: (arm: ArmResult) => boolean): string[] =>
   Object.entries(arms).flatMap(([name, arm]) => (test(arm) ? [name] : []));
@@ -35,7 +34,8 @@ const incomplete: Rule = ({ status, run, trials }) => {
   return [`The run is incomplete: ${facts.join(', and ') || 'faults remain'}.${detail}${reset}`];
 };
 
-const outsideTheRate: Rule = ({ trials }) => {
+const outsideTheRate: Rule = ({ trials, status, scoring }) => {
+  if (status === 'withdrawn' || scoring?.scoredOnly) return [];
   const faults = countOf(trials, 'fault');
   const withdrawn = countOf(trials, 'withdrawn');
   const shown = 'the bounds show how far that could move them';
@@ -119,12 +119,14 @@ const changedMidRun: Rule = ({ arms, run }) => [
   ),
 ];
 
-const reused: Rule = ({ run }) =>
-  run.reused.map(({ trials, arms, root, from, to, toolchain }) => {
-    const dates = distinct([from, to].map((time) => time.slice(0, 10))).join(' to ');
-    const other = canonical(toolchain) === canonical(run.sittings[0]?.toolchain) ? '' : ', with another toolchain';
-    return `Reused: ${plural(trials, 'trial')} of ${listOf(arms)} from ${root}, run on ${dates}${other}. A model or its provider may have changed since.`;
-  });
+const reused: Rule = ({ run, parent }) =>
+  run.reused
+    .filter((earlier) => earlier.run !== parent?.run)
+    .map(({ trials, arms, root, from, to, toolchain }) => {
+      const dates = distinct([from, to].map((time) => time.slice(0, 10))).join(' to ');
+      const other = canonical(toolchain) === canonical(run.sittings[0]?.toolchain) ? '' : ', with another toolchain';
+      return `Reused: ${plural(trials, 'trial')} of ${listOf(arms)} from ${root}, run on ${dates}${other}. A model or its provider may have changed since.`;
+    });
 
 const manyDifferences: Rule = ({ armDifferences }) =>
   when(
@@ -189,9 +191,12 @@ const partOfTheStudy: Rule = ({ run: { omitted } }) => {
 const RULES: Rule[] = [
   ({ isolation }) => isolation.caveats,
   incomplete,
+  amendmentCaveats,
+  regradeCaveats,
   brokenControls,
   suspect,
   notLiveModels,
+  scoreCaveats,
   tooFewCells,
   outsideTheRate,
   changedMidRun,

@@ -11,3 +11,5 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
 }
 
 export const distinct = (items: readonly string[]): string[] => [...new Set(items)];
+
+export const when = <T>(applies: boolean, item: T): T[] => (applies ? [item] : []);

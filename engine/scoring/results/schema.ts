@@ -1,9 +1,12 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
+import { Framework } from '../framework/schema.js';
+import { AmendmentResult } from './amendments.js';
 import { ArmResult, ComparisonResult, TagResult } from './arm-schema.js';
 import { CellResult } from './cell-schema.js';
 import { Text, Texts, texts } from './fields.js';
+import { ParentResult } from './parent.js';
 import { IsolationResult, RunFacts } from './run-schema.js';
 import { TrialResult } from './trial-schema.js';
 
@@ -28,7 +31,9 @@ export const resultsSchema = () =>
       }),
       comparisons: Type.Array(ComparisonResult),
       tags: Type.Array(TagResult),
-      amendments: Type.Array(AnyJson),
+      scoring: Nullable(Framework, { description: 'Null if the study has none.' }),
+      amendments: Type.Array(AmendmentResult),
+      parent: Nullable(ParentResult, { description: 'Null unless this run is a regrade.' }),
     },
     { title: 'fairtrial results', description: 'In every field, null means unknown unless it says otherwise.' },
   );

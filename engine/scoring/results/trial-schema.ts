@@ -2,8 +2,9 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
 import { Claim } from '../../receipts/claims.js';
-import { AnyJson, CheckSummary, Metrics, Outcome, StepResult } from '../../receipts/data.js';
+import { AnyJson, CheckSummary, CollectedTable, Metrics, Outcome, StepResult } from '../../receipts/data.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
+import { Conformance, Score, TimeUse } from '../framework/schema.js';
 import { amount, count, Text, Texts, texts } from './fields.js';
 import { JournalEntry } from './journal.js';
 import { RoundResult } from './reviews.js';
@@ -55,7 +56,12 @@ export const TrialResult = Closed(
     timeline: Type.Array(Moment),
     identity: Type.Array(Likeness, { description: "Files whose added lines resemble another solution's." }),
     metrics: Metrics,
-    score: Type.Null(),
+    estimates: texts('The metrics that are estimates.'),
+    unfilled: texts('The metrics that the study declares unfilled.'),
+    time: Nullable(TimeUse, { description: 'Null if the study has no `scoring` and the commits have no long gap.' }),
+    checklists: Type.Array(Conformance),
+    tables: Type.Array(CollectedTable),
+    score: Nullable(Score, { description: 'Null without `scoring`, and for a trial that is not finished.' }),
   },
   { description: 'All but `attempts` describes the last attempt.' },
 );

@@ -41,7 +41,8 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     journal: journalOf({ attempts }),
     ...isolationOf(attempts),
     metrics: last ? metricsOf(last, timed) : {},
-    score: null,
+    tables: last?.verdict?.tables ?? [],
+    ...{ estimates: [], unfilled: [], time: null, checklists: [], score: null },
   };
 }
 

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { relative } from 'node:path';
-import type { Problem } from '../../base/refusal.js';
+import { join, relative } from 'node:path';
+import { type Problem, Refusal } from '../../base/refusal.js';
 import { showValue } from '../finding.js';
 import { criteriaOf, writtenAccounts } from '../scoring.js';
+import { inputsDir } from '../snapshot.js';
 import type { InputFile, Spec } from '../types.js';
 import { idKey, MARK_SHEET, marksOf, readChecklist } from './checklist.js';
 import { readJournal } from './journal.js';
@@ -70,4 +71,11 @@ export function readSheets(spec: Spec, pathOf: (input: string) => string): { she
     readJournal,
   );
   return { sheets: { checklists, marks, journals }, problems };
+}
+
+/** The sheets of a root's snapshot. */
+export function frozenSheets(spec: Spec, root: string): Sheets {
+  const { sheets, problems } = readSheets(spec, (input) => join(inputsDir(root), input));
+  if (problems.length > 0) throw new Refusal('invalid', problems);
+  return sheets;
 }

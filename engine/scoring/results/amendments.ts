@@ -1,0 +1,71 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, Nullable } from '../../base/shape.js';
+import { type DatedAmendment, withdrawalOf } from '../../receipts/amendments.js';
+import { Amendment } from '../../receipts/judgement.js';
+import { type RunState, type TrialState, trialKey } from '../../receipts/state.js';
+import type { Spec } from '../../spec/types.js';
+import { Text } from './fields.js';
+import { groupBy } from './group.js';
+import type { TrialResult } from './trial-schema.js';
+
+const { before, ...shared } = Amendment.properties;
+
+export const AmendmentResult = Closed({
+  ...shared,
+  at: Nullable(Text, { description: 'Null for one that the study brought with it.' }),
+  before,
+  trials: Type.Array(Closed({ cell: Text, arm: Text, repeat: Type.Integer(), before }), {
+    description: 'Empty if it is about the run.',
+  }),
+  retractedBy: Nullable(Text, { description: 'Null while it holds.' }),
+});
+export type AmendmentResult = Static<typeof AmendmentResult>;
+
+/** Those of the study, then the rest by date. Nothing is ever taken out. */
+export function amendmentsOf(spec: Spec, state: RunState, trials: TrialResult[]): AmendmentResult[] {
+  const ofTrials = trials.flatMap(({ cell, arm, repeat }) =>
+    (state.trials.get(trialKey({ cell, arm, repeat }))?.amendments ?? []).map((amendment) => ({
+      amendment,
+      trial: { cell, arm, repeat, before: amendment.before },
+    })),
+  );
+  const grouped = [...groupBy(ofTrials, ({ amendment }) => amendment.id).values()].flatMap((parts) =>
+    parts.slice(0, 1).map(({ amendment }) => ({
+      ...amendment,
+      before: parts.length === 1 ? amendment.before : null,
+      trials: parts.map(({ trial }) => trial),
+    })),
+  );
+  const dated = [...state.amendments.map((amendment) => ({ ...amendment, trials: [] })), ...grouped];
+  const all = [
+    ...spec.amendments.map((brought, index) => ({
+      ...brought,
+      id: `study-${index + 1}`,
+      at: null,
+      before: null,
+      trials: [],
+    })),
+    ...dated.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
+  ];
+  return all.map((amendment) => ({
+    ...amendment,
+    retractedBy: dated.find(({ retracts }) => retracts === amendment.id)?.id ?? null,
+  }));
+}
+
+/** The texts of the caveats or verdicts that hold, each with its author. */
+export const statementsOf = (amendments: AmendmentResult[], wanted: 'caveat' | 'verdict'): string[] =>
+  amendments
+    .filter(({ kind, retractedBy }) => kind === wanted && retractedBy === null)
+    .map(({ text, author }) => `${text} (${author})`);
+
+export const whyWithdrawn = ({ author, reason }: Pick<DatedAmendment, 'author' | 'reason'>): string =>
+  `withdrawn by ${author}: ${reason}`;
+
+/** A trial that a person withdrew, alone or with its run, leaves the rate. Its evidence stays. */
+export function withWithdrawal(trial: TrialResult, own: TrialState | undefined, run: RunState): TrialResult {
+  const withdrawal = withdrawalOf(own) ?? withdrawalOf(run);
+  if (!withdrawal || trial.outcome === 'withdrawn') return trial;
+  const was = trial.reason ? `${trial.outcome} (${trial.reason})` : trial.outcome;
+  return { ...trial, outcome: 'withdrawn', reason: 'amendment', detail: `Was ${was}; ${whyWithdrawn(withdrawal)}` };
+}
