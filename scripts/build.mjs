@@ -5,6 +5,14 @@ import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
+// To prepare a git URL, npm runs a second install in a temporary clone. Under -g that one is global too, and swaps
+// the folder that the first is filling for a link to the clone. What is left would not start.
+const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global: isGlobal, npm_config_install_links: copies } = process.env;
+if (fromGit && isGlobal === 'true' && copies !== 'true') {
+  console.error('npm cannot build a git URL for a global install. Add --install-links to the command.');
+  process.exit(1);
+}
+
 if (!existsSync('node_modules/esbuild') || !existsSync('node_modules/typescript')) {
   // `npm install -g git+…` runs this script with its own `global` and `prefix` settings in the environment.
   const local = ['--global=false', '--location=project', `--prefix=${process.cwd()}`, '--dry-run=false'];
