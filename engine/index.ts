@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
+import type { Exported, ExportOptions } from './authoring/export/types.js';
 import type { Mined, MineOptions } from './authoring/mine/types.js';
+import type { Imported, ImportOptions } from './authoring/swebench/types.js';
 import { packageFile } from './base/package.js';
 import { invalid, type Problem } from './base/refusal.js';
 import type { AmendRequest } from './pipeline/amend.js';
@@ -32,6 +34,10 @@ export type {
   Change,
   Cleaning,
   Comparison,
+  Exported,
+  ExportOptions,
+  Imported,
+  ImportOptions,
   Mined,
   MineOptions,
   Plan,
@@ -64,6 +70,16 @@ export async function mineStudy(repo: string, options: MineOptions): Promise<Min
     load: loadStudy,
     registry: builtInSteps,
   });
+}
+
+/** Writes a pinned study of SWE-bench instances, with a recorded arm for each run's predictions. */
+export async function importSweBench(file: string, options: ImportOptions): Promise<Imported> {
+  return (await import('./authoring/swebench/import.js')).importSweBench(file, options);
+}
+
+/** A run's trials as SWE-bench predictions, CSV or JUnit. It writes nothing. */
+export async function exportRun(root: string, options: ExportOptions): Promise<Exported> {
+  return (await import('./authoring/export/export.js')).exportRun(root, options);
 }
 
 /** Adds and updates the study's pins, and turns commit names into full ids. */

@@ -3,7 +3,9 @@ import { engineVersion } from '../base/package.js';
 import { addCleanCommand } from './commands/clean.js';
 import { addCorrectionCommands } from './commands/correct.js';
 import { addDiffCommand } from './commands/diff.js';
+import { addExportCommand } from './commands/export.js';
 import { addFollowCommands } from './commands/follow.js';
+import { addImportCommand } from './commands/import.js';
 import { addMarksCommands } from './commands/marks.js';
 import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
@@ -26,9 +28,12 @@ export function buildProgram(): Command {
     .description('Controlled studies of coding agents on your own repository.')
     .version(engineVersion())
     .exitOverride()
+    // Every command has options, so saying so on each line only pushes the descriptions aside.
+    .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage()}`.replace(' [options]', '') })
     .showHelpAfterError('Add --help to see the options.')
     .addHelpText('after', AFTERWORD);
   addMineCommand(program.commandsGroup('Write a study:'));
+  addImportCommand(program);
   addStudyCommands(program);
   addRunCommands(program.commandsGroup('Run it:'));
   addVerifyCommand(program);
@@ -38,5 +43,7 @@ export function buildProgram(): Command {
   addMarksCommands(program);
   addCorrectionCommands(program);
   addDiffCommand(program);
+  addExportCommand(program);
+  program.helpCommand('help [command]', "show a command's flags and examples");
   return program;
 }
