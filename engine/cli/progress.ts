@@ -13,8 +13,8 @@ export interface Tally {
 }
 
 export interface Display {
-  /** `line` describes something that has just ended. */
-  update(cells: Tally, trials: Tally, line: string | null): void;
+  /** `line` describes something that has just ended. An `urgent` one is something that the user may have to act on. */
+  update(cells: Tally, trials: Tally, line: string | null, urgent: boolean): void;
   close(): Promise<void>;
 }
 
@@ -51,10 +51,13 @@ export class Progress {
         if (outcome) this.#end(this.#trials, nameOf(trial), outcome);
       }
     }
-    const line = this.#warnOfCap(receipt, spec) ?? this.#take(receipt);
+    const warning = this.#warnOfCap(receipt, spec);
+    const line = warning ?? this.#take(receipt);
+    const isFault = receipt.type === 'verdict' && receipt.data.outcome === 'fault';
+    const urgent = warning !== null || isFault || receipt.type === 'worked';
     // That line ends with the path of the only copy of the work.
     const uncaptured = receipt.type === 'verdict' && receipt.data.reason === 'capture';
-    this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240));
+    this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240), urgent);
   };
 
   close(): Promise<void> {

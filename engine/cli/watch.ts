@@ -7,7 +7,8 @@ import { type JsonFlag, print, printJson, shortPath, useColor } from './output.j
 export async function showResults(results: Results, { json }: JsonFlag, afterword: string[]): Promise<void> {
   if (json) return printJson(results);
   const { renderSummary } = await import('../report/terminal.js');
-  process.stdout.write(`${renderSummary(results, { color: useColor(process.stdout) }).trimEnd()}\n`);
+  const summary = renderSummary(results, { color: useColor(process.stdout), width: process.stdout.columns });
+  process.stdout.write(`${summary.trimEnd()}\n`);
   print(['', ...afterword].join('\n'));
 }
 

@@ -9,12 +9,13 @@ import { meanEntries } from './tables/usage.js';
 import { scopeOf } from './view.js';
 
 const MAX_ROWS = 20;
+const MIN_ROOM = 30;
 const STYLES = { bold: 1, dim: 2, yellow: 33 };
 
 type Paint = (style: keyof typeof STYLES, text: string) => string;
 
 /** The closing summary of `run`, `admit` and `status`. It has no final newline. */
-export function renderSummary(results: Results, { color }: { color: boolean }): string {
+export function renderSummary(results: Results, { color, width }: { color: boolean; width?: number }): string {
   const paint: Paint = (style, text) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
   const admitOnly = results.run.mode === 'admit';
   const tables = [
@@ -25,9 +26,12 @@ export function renderSummary(results: Results, { color }: { color: boolean }): 
   ];
   const blocks = [
     [paint('dim', oneLine(`${results.study.name}: ${results.status}${admitOnly ? '' : `, ${scopeOf(results)}`}`))],
-    ...tables.map((table) => (table ? layOut(table, paint) : [])),
-    [...(results.question && !admitOnly ? [oneLine(results.question)] : []), paint('bold', oneLine(results.answer))],
-    results.caveats.map((caveat) => `${paint('yellow', '!')} ${oneLine(caveat)}`),
+    ...tables.map((table) => (table ? layOut(table, paint, width) : [])),
+    [
+      ...(results.question && !admitOnly ? [wrap('', results.question, width)] : []),
+      paint('bold', wrap('', results.answer, width)),
+    ],
+    results.caveats.map((caveat) => paint('yellow', '!') + wrap('! ', caveat, width).slice(1)),
   ];
   return blocks
     .filter((lines) => lines.length > 0)
@@ -71,15 +75,21 @@ const unresolvedTable = ({ trials }: Results): Table | null =>
 /** A table in columns, without colour. */
 export const plainTable = (table: Table): string[] => layOut(table, (_style, text) => text);
 
-function layOut({ head, rows, cut }: Table, paint: Paint): string[] {
+/** `text` after `lead`, broken between words to fit a terminal's width. A longer word, such as a path, stays whole. */
+function wrap(lead: string, text: string, width = 0): string {
+  const room = width - lead.length;
+  if (room < MIN_ROOM) return lead + oneLine(text);
+  const lines = oneLine(text).match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S+`, 'g')) ?? [];
+  return lead + lines.join(`\n${' '.repeat(lead.length)}`);
+}
+
+function layOut({ head, rows, cut }: Table, paint: Paint, width?: number): string[] {
   const grid = [head, ...rows].map((row) => row.map((entry) => oneLine(textOf(entry))));
   const widths = head.map((_, column) => Math.max(...grid.map((row) => row[column]?.length ?? 0)));
-  const lines = grid.map((row) =>
-    row
-      .map((text, column) => text.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
+  const lines = grid.map((row) => {
+    const lead = row.slice(0, -1).map((text, column) => `${text.padEnd(widths[column] ?? 0)}  `);
+    return wrap(lead.join(''), row.at(-1) ?? '', width).trimEnd();
+  });
   if (cut > 0) lines.push(`… and ${cut} more, in results.json`);
   return lines.map((line, index) => (index === 0 ? paint('bold', line) : line));
 }

@@ -30,6 +30,14 @@ test("an agent's escapes never reach the terminal, and colour changes no text", 
   expect(plain(coloured)).toBe(without);
 });
 
+test("a terminal's lines break between words, and a detail stays in its column", () => {
+  const results = resultsOf({ a: [[{ as: 'X', detail: 'The provider said no. '.repeat(6) }]] });
+  const [wide, narrow] = [undefined, 72].map((width) => renderSummary(results, { color: false, width }));
+  expect(narrow.split('\n').filter((line) => line.length > 72)).toEqual([]);
+  expect(narrow).toMatch(/^ {20,}\w.*said no/m);
+  expect(narrow.split(/\s+/)).toEqual(wide.split(/\s+/));
+});
+
 test('a long list of faults is cut, with the count', () => {
   expect(summary({ a: times(25, 'X') })).toContain('and 5 more');
 });
