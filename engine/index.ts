@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
 import type { Exported, ExportOptions } from './authoring/export/types.js';
+import type { Starter } from './authoring/init-starters.js';
 import type { Mined, MineOptions } from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
 import { packageFile } from './base/package.js';
@@ -63,6 +64,11 @@ export async function loadStudy(file: string, options: LoadOptions = {}): Promis
 
 const loaded = (study: Study | string, options: LoadOptions = {}) =>
   typeof study === 'string' ? loadStudy(study, options) : study;
+
+/** Writes a starter study into a folder, and lists what to fill in. It replaces no file. */
+export async function initStudy(dir: string, kind: Starter = 'compare') {
+  return (await import('./authoring/init.js')).initStudy(dir, kind, pinStudy);
+}
 
 /** Makes a pinned study of the changes in a repository's history that pass the gates. The repository is only read. */
 export async function mineStudy(repo: string, options: MineOptions): Promise<Mined> {

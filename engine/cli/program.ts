@@ -6,6 +6,7 @@ import { addDiffCommand } from './commands/diff.js';
 import { addExportCommand } from './commands/export.js';
 import { addFollowCommands } from './commands/follow.js';
 import { addImportCommand } from './commands/import.js';
+import { addInitCommand } from './commands/init.js';
 import { addMarksCommands } from './commands/marks.js';
 import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
@@ -34,6 +35,7 @@ export function buildProgram(): Command {
     .addHelpText('after', AFTERWORD);
   addMineCommand(program.commandsGroup('Write a study:'));
   addImportCommand(program);
+  addInitCommand(program);
   addStudyCommands(program);
   addRunCommands(program.commandsGroup('Run it:'));
   addVerifyCommand(program);

@@ -61,11 +61,13 @@ export class Examiner {
     const usable = installs.filter(({ setup }, at) => at === installs.length - 1 || !this.#isHopeless(setup));
     for (let [install, suite] = [usable.shift(), suites.shift()]; install && suite; ) {
       const draft = { candidate, runner, prompt, install, suite, tags: {} };
+      const looser = install === installs[0] ? '' : ', after a looser install';
+      this.options.onProgress?.(candidate.id, `trying ${SUITES[suite.kind]} with ${runner.name}${looser}`);
       result = await this.#gate(draft, change, suites.length > 0 ? quick : null);
       const failed = isDropped(result) && result.reason === 'setup-failed';
       this.#setups.set(install.setup, [...(this.#setups.get(install.setup) ?? []), !failed]);
       if (!isDropped(result)) {
-        if (install !== installs[0]) result.cell.notes.push(LOOSER);
+        if (looser) result.cell.notes.push(LOOSER);
         break;
       }
       if (failed) install = usable.shift();
@@ -105,7 +107,6 @@ export class Examiner {
     const { frame, options } = this;
     const timed: Frame['settings'] = timeout === null ? [] : [[['checks', 'acceptance', 'timeout'], timeout]];
     const order = { frame: { ...frame, settings: [...frame.settings, ...timed] }, draft, signal: options.signal };
-    options.onProgress?.(draft.candidate.id, `trying ${SUITES[draft.suite.kind]} with ${draft.runner.name}`);
     return rehearse(this.engine, order, async (rehearsed) => {
       const { admitted, reason, detail, dir } = rehearsed.admission;
       if (rehearsed.isSlow && timeout !== null) this.#slow.add(draft.runner.name);

@@ -1,0 +1,12 @@
+# This runs as it is, with scripted agents on a sample repository. Each FILL IN marks something to make your own.
+# After you change a file under "inputs", run: fairtrial pin study.yaml
+version: 1
+
+# FILL IN: your repository, such as "repo: ../service". Then take sample-repo.sh out of "inputs".
+repo: { run: sh "$TRIAL_INPUTS/sample-repo.sh" }
+
+# FILL IN: what installs its dependencies, if it has any.
+# setup: npm ci
+
+# "required" refuses to run where there is no sandbox to hide the answers.
+isolation: { sandbox: preferred }
