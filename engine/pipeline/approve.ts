@@ -11,6 +11,8 @@ export interface ApproveRequest extends Partial<TrialId> {
   /** Sent to the agent as its next prompt. */
   message?: string;
   author?: string;
+  /** Ends the trials as failed instead. `message` is then only the reason. */
+  decline?: boolean;
 }
 
 /** Who acts, when a command is not told. */
@@ -27,7 +29,8 @@ export const isChosen = (wanted: Partial<TrialId>, id: TrialId): boolean =>
 
 export async function approveHolds(root: string, request: ApproveRequest): Promise<TrialId[]> {
   const { state } = openRoot(root);
-  const data = { author: request.author ?? currentUser(), message: request.message ?? null };
+  const declined = request.decline ? { declined: true as const } : {};
+  const data = { author: request.author ?? currentUser(), message: request.message ?? null, ...declined };
   const entries = [...state.trials.values()]
     .filter((id) => isChosen(request, id))
     .flatMap(({ attempts, reused, amendments, ...id }): (Entry & TrialId)[] => {

@@ -7,6 +7,7 @@ import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import type { StepResult } from '../receipts/data.js';
+import { declinedEnding } from '../receipts/pauses.js';
 import type { Evidence } from '../receipts/store.js';
 import { endLeftovers } from '../sandbox/direct.js';
 import { keepOutFolder } from '../sandbox/kept-files.js';
@@ -76,7 +77,8 @@ async function endingAfterBreak({ bench, state, job }: Attempt, workspace: Works
   if (!workspace.exists)
     return job.prior?.approved ? fault('interrupted', `The held workspace ${workspace.tree} is gone.`) : ENGINE_DIED;
   if (state.openTurns > 0) return ENGINE_DIED;
-  if (job.prior?.approved) return null;
+  const declined = declinedEnding(state.pauses);
+  if (declined || job.prior?.approved) return declined;
   for (const use of bench.spec.phases) {
     const step = state.steps[use.name];
     if (step?.result?.status === 'ok') continue;

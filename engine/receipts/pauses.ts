@@ -1,3 +1,4 @@
+import type { StepResult } from './data.js';
 import type { DataOf, Receipt } from './receipt.js';
 
 /** A time in which an attempt's phases stood still. */
@@ -27,4 +28,12 @@ export function foldPauses(pauses: Pause[], receipt: Receipt, before: { lastAt: 
     if (open) open.to = receipt.at;
     else if (receipt.data.ending.reason === 'interrupted') pauses.push(stopped(receipt.at));
   }
+}
+
+/** How an attempt ends if a person declined its hold, or null. Giving up on an arm must not take it out of the rate. */
+export function declinedEnding(pauses: Pause[]): StepResult | null {
+  const { hold, approval } = pauses.at(-1) ?? {};
+  if (!approval?.declined) return null;
+  const detail = [hold?.detail, `Declined by ${approval.author}.`, approval.message].filter(Boolean).join(' ');
+  return { status: 'fail', reason: hold?.reason === 'stalled' ? 'stalled' : 'declined', detail };
 }

@@ -66,8 +66,8 @@ export const RECEIPT_DATA = {
   captured: Capture,
   /** A hold's page was sent, or `problem` says why not. */
   paged: Closed({ problem: Nullable(Text) }),
-  /** A person releases a held attempt. */
-  approved: Closed({ author: Text, message: Nullable(Text) }),
+  /** A person releases a held attempt. One that is `declined` does no more work, and is graded as failed. */
+  approved: Closed({ author: Text, message: Nullable(Text), declined: Type.Optional(Type.Literal(true)) }),
   /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */
   reopened: Closed({}),
   verdict: Verdict,

@@ -17,7 +17,7 @@ test('a stalled trial is paged, frees its slot, outlives the engine, and finishe
       phases: [supervised({ supervise: IMPATIENT, page: { run: 'sh ./notify.sh' } })],
       arms: {
         stuck: scripted(`echo "$TRIAL_TURN" >> "$HOME/turns"; if grep -q hint; then ${FIX}; cp "$HOME/turns" .; fi`),
-        hopeless: scripted('true'),
+        hopeless: scripted('echo GATE: green'),
         fine: scripted(FIX),
       },
     },
@@ -26,6 +26,7 @@ test('a stalled trial is paged, frees its slot, outlives the engine, and finishe
   expect(study.code).toBe(3);
   expect(study.outcomes).toEqual({ stuck: 'pending:held', hopeless: 'pending:held', fine: 'passed' });
   expect(journalOf(study.trial('stuck'), 'hold')).toMatchObject([{ owner: 'owner', to: null }]);
+  expect(study.trial('hopeless').flags).toEqual(['false-claim']);
   const sent = () => readFileSync(pages, 'utf8').trim().split('\n').map(JSON.parse);
   expect(sent().find(({ arm }) => arm === 'stuck')).toMatchObject({
     cell: 'value',
@@ -47,6 +48,18 @@ test('a stalled trial is paged, frees its slot, outlives the engine, and finishe
   // With no message it gets a nudge and its patience back, and then is paged again.
   expect(promptsOf(resumed, 'hopeless').map(({ kind }) => kind)).toEqual(['prompt', 'send-back', 'nudge', 'send-back']);
   expect(sent().map(({ arm }) => arm)).toHaveLength(3);
+  expect(resumed.results.caveats.join()).toContain('A person steered 1 trial of stuck');
+
+  await fairtrial(['approve', study.root, '--decline', '-m', 'Enough.']);
+  const ended = await resume(study);
+  expect(ended.code).toBe(0);
+  expect(ended.trial('hopeless')).toMatchObject({
+    outcome: 'failed',
+    reason: 'stalled',
+    turns: 4,
+    metrics: { steers: 0 },
+  });
+  expect(ended.trial('hopeless').detail).toContain('Enough.');
   expect((await fairtrial(['audit', study.root])).code).toBe(0);
 });
 

@@ -44,9 +44,12 @@ export function addFollowCommands(program: Command): void {
   const approveExamples = ['approve runs/first', 'approve runs/first --arm terra --message "Use the existing store."'];
   withAuthor(withTrials(addCommand(program, 'approve <root>', 'release held trials', approveExamples)))
     .option('-m, --message <text>', "the agent's next prompt")
+    .option('--decline', 'end them as failed instead; --message is then the reason')
     .action(async (root: string, flags: JsonFlag & Parameters<typeof approveHolds>[1]) => {
       const approved = await approveHolds(root, flags);
-      const lines = approved.map(({ cell, arm, repeat }) => `Approved ${cell} ${arm} #${repeat}.`);
+      const lines = approved.map(
+        ({ cell, arm, repeat }) => `${flags.decline ? 'Declined' : 'Approved'} ${cell} ${arm} #${repeat}.`,
+      );
       const next = (await isRunning(root)) ? 'The run under way will continue them.' : howToResume(root);
       answer(flags, { ok: true, approved }, [...lines, next].join('\n'));
     });

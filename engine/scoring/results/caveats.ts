@@ -187,6 +187,13 @@ const partOfTheStudy: Rule = ({ run: { omitted } }) => {
   return when(parts.length > 0, `This run leaves out ${listOf(parts)} of the study.`);
 };
 
+const steered: Rule = ({ trials }) => {
+  const helped = trials.filter(({ journal }) => journal.some(({ kind }) => kind === 'steer'));
+  const arms = listOf(distinct(helped.map(({ arm }) => arm)));
+  const sentence = `A person steered ${plural(helped.length, 'trial')} of ${arms}, so that work is not the agent's alone.`;
+  return when(helped.length > 0, sentence);
+};
+
 /** The gravest first. */
 const RULES: Rule[] = [
   ({ isolation }) => isolation.caveats,
@@ -195,6 +202,7 @@ const RULES: Rule[] = [
   regradeCaveats,
   brokenControls,
   suspect,
+  steered,
   notLiveModels,
   scoreCaveats,
   tooFewCells,

@@ -57,14 +57,14 @@ function ofPause({ from, to, hold, page, approval }: Pause): JournalEntry[] {
   if (!hold) return [{ kind: 'stopped', from, to, owner: 'infra', note: 'The engine was stopped.' }];
   const kind = hold.reason === 'approval' ? 'approval' : 'hold';
   const paged = page && (page.problem === null ? 'The page was sent.' : `The page failed. ${page.problem}`);
-  const note = [hold.detail ?? hold.reason, paged, approval && `Approved by ${approval.author}.`]
-    .filter(Boolean)
-    .join(' ');
+  const answer = approval && `${approval.declined ? 'Declined' : 'Approved'} by ${approval.author}.`;
+  const note = [hold.detail ?? hold.reason, paged, answer].filter(Boolean).join(' ');
   const entries: JournalEntry[] = [{ kind, from, to: approval?.at ?? to, owner: 'owner', note }];
   if (!approval) return entries;
-  const { at, author, message } = approval;
-  if (message) entries.push({ kind: 'steer', from: at, to: at, owner: 'owner', note: `${author}: ${message}` });
-  return [...entries, { kind: 'stopped', from: at, to, owner: 'harness', note: 'Approved, and waiting to resume.' }];
+  const { at, author, message, declined } = approval;
+  if (message && !declined)
+    entries.push({ kind: 'steer', from: at, to: at, owner: 'owner', note: `${author}: ${message}` });
+  return [...entries, { kind: 'stopped', from: at, to, owner: 'harness', note: 'Released, and waiting to resume.' }];
 }
 
 /** Only a fault earns another attempt. */

@@ -1,4 +1,4 @@
-import { claimsOf } from '../../receipts/claims.js';
+import { claimsOf, isFalseClaim } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
 import type { AttemptState, TrialId, TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
@@ -16,12 +16,14 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
   const summaries = attempts.map((attempt) => attemptResult(attempt, timed));
   const { usage, metering } = summaries.at(-1) ?? meterArm([]);
   const checks = Object.entries(last?.verdict?.checks ?? {});
+  const claims = last ? claimsOf(last, last.verdict?.checks ?? {}) : [];
   return {
     cell: id.cell,
     arm: id.arm,
     repeat: id.repeat,
     ...endingOf(last),
-    flags: last?.verdict?.flags ?? [],
+    // A held trial has no verdict yet, and whoever decides on it should know of a false claim.
+    flags: last?.verdict?.flags ?? (claims.some(isFalseClaim) ? ['false-claim'] : []),
     reusedFrom: trial?.reused?.run ?? null,
     dir: last?.dir ?? null,
     seconds: summaries.at(-1)?.seconds ?? null,
@@ -36,7 +38,7 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     protected: last?.captured?.protected ?? [],
     notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
     steps: last ? stepsOf(last) : [],
-    claims: last ? claimsOf(last, last.verdict?.checks ?? {}) : [],
+    claims,
     reviews: last ? roundsOf(last) : [],
     journal: journalOf({ attempts }),
     ...isolationOf(attempts),
