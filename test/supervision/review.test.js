@@ -71,7 +71,7 @@ describe('two scripted seats', () => {
   test("their usage is apart from the arm's, and the record is published but is no metric", async () => {
     const trial = study.trial('listens');
     expect(trial).toMatchObject({ turns: 2, usage: { input: 2 }, oversight: { usage: { input: 400 } } });
-    expect(Object.keys(trial.metrics).sort()).toEqual(['commits', 'nudges', 'sendBacks', 'steers']);
+    expect(trial.steps.find(({ name }) => name === 'review').metrics).toEqual({});
     expect(study.read('report.md')).toMatch(/ignores\/1.*\| 2 +\| logic, style +\| 3 +\| 1 +\| 1 +\| 0 +\| exhausted/);
     expect((await fairtrial(['audit', study.root])).code).toBe(0);
   });
