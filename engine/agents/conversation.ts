@@ -110,10 +110,16 @@ export class Conversation {
   }
 
   /** The study's own price comes first: a CLI may price a model that it does not know. */
-  #priced({ usage }: TurnReport): Pick<Turn, 'usage' | 'costSource'> {
+  #priced({ usage, byModel }: TurnReport): Pick<Turn, 'usage' | 'byModel' | 'costSource'> {
     const { price, agent } = this.options.seat;
     const cost = usage && price ? costAt(price, usage) : null;
-    if (usage && cost !== null) return { usage: { ...usage, cost }, costSource: 'price' };
+    if (usage && price && cost !== null) {
+      const split = Object.entries(byModel ?? {}).map(([model, part]) => [
+        model,
+        { ...part, cost: costAt(price, part) },
+      ]);
+      return { usage: { ...usage, cost }, byModel: byModel && Object.fromEntries(split), costSource: 'price' };
+    }
     if (usage === null || usage.cost === null) return { usage, costSource: null };
     return { usage, costSource: agent === 'command' ? 'agent' : 'cli' };
   }

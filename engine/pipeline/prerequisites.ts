@@ -74,7 +74,7 @@ export async function agentProblems(spec: Spec, arms: string[], sandboxed: boole
   const live = Object.entries(spec.arms).filter(([name, arm]) => arms.includes(name) && !isRecorded(arm));
   const found = await Promise.all(
     live.map(async ([name, arm]) =>
-      (await adapterFor(arm).prerequisites(arm, { sandboxed })).map((problem) => ({
+      (await adapterFor(arm).prerequisites(arm, { sandboxed, seconds: spec.limits.time })).map((problem) => ({
         ...problem,
         path: `arms.${name}`,
       })),

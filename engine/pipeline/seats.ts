@@ -15,7 +15,7 @@ export async function seatProblems(
     const { prerequisites } = (await load(use)) ?? {};
     const needs = typeof prerequisites === 'function' ? prerequisites(use.with as never) : prerequisites;
     for (const [name, seat] of Object.entries(needs?.seats ?? {})) {
-      const found = await adapterFor(seat).prerequisites(seat, { sandboxed });
+      const found = await adapterFor(seat).prerequisites(seat, { sandboxed, seconds: spec.limits.time });
       problems.push(...found.map((problem) => ({ ...problem, path: `phases.${index}.with.seats.${name}` })));
     }
   }
@@ -25,7 +25,7 @@ export async function seatProblems(
 export async function judgeProblems(spec: Spec, sandboxed: boolean, roles = JUDGE_ROLES): Promise<Problem[]> {
   const found = roles.map(async (role) => {
     const seat = spec.scoring?.judges[role];
-    const problems = seat ? await adapterFor(seat).prerequisites(seat, { sandboxed }) : [];
+    const problems = seat ? await adapterFor(seat).prerequisites(seat, { sandboxed, seconds: spec.limits.time }) : [];
     return problems.map((problem) => ({ ...problem, path: `scoring.judges.${role}` }));
   });
   return (await Promise.all(found)).flat();

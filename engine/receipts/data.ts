@@ -67,6 +67,8 @@ export const Turn = Closed({
   /** As the CLI reported them. */
   model: Type.Optional(Text),
   version: Type.Optional(Text),
+  /** Models that answered earlier in this turn than `model`. */
+  switchedFrom: Type.Optional(Texts),
   /** What the adapter needs to continue. */
   conversation: Type.Optional(AnyJson),
 });

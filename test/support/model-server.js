@@ -15,13 +15,15 @@ import { listen } from './servers.js';
  *   { endless: true }         words that never stop
  *   { error, retryAfter }     429, 401, 500, 'subscription' or 'overflow'
  *
- * and may set `usage`. Each file in model-server/ speaks one wire protocol, and exports:
+ * and may set `usage`, and the `model` that it claims to come from.
+ * Each file in model-server/ speaks one wire protocol, and exports:
  *
  *   serves(path)
  *   read(body, path)               -> { model, effort, aside }; a request that is `aside` takes no reply of the script
  *   refusal(error)                 -> { status, headers, body }
  *   stream(reply, request, usage)  -> { opening, rest, word }: events, of which `word` is one that can repeat
  *   billed(usage)                  optional: what is left of `usage` in a protocol that lacks a bucket
+ *   FIXED                          optional: path -> the JSON that always answers it
  */
 
 const folder = new URL('./model-server/', import.meta.url);
@@ -50,6 +52,8 @@ export async function modelServer(script) {
 
   const server = await listen(async (incoming, response) => {
     const { url: path, headers } = incoming;
+    const fixed = PROTOCOLS.find(({ FIXED }) => FIXED?.[path])?.FIXED[path];
+    if (fixed) return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(fixed));
     const protocol = incoming.method === 'POST' && PROTOCOLS.find(({ serves }) => serves(path.split('?')[0]));
     const body = protocol && (await json(incoming).catch(() => null));
     if (!body) return response.writeHead(404).end();
@@ -64,9 +68,10 @@ export async function modelServer(script) {
       response.writeHead(refusal.status, { 'content-type': 'application/json', ...refusal.headers, ...wait });
       return response.end(typeof refusal.body === 'string' ? refusal.body : JSON.stringify(refusal.body));
     }
+    const answered = { ...request, model: reply.model ?? request.model };
     const whole = { ...usageOf(number), ...reply.usage };
     const usage = protocol.billed?.(whole) ?? whole;
-    const { opening, rest, word } = protocol.stream(reply.endless ? { text: '' } : reply, request, usage);
+    const { opening, rest, word } = protocol.stream(reply.endless ? { text: '' } : reply, answered, usage);
     response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
     if (reply.silent) return;
     response.write(opening.map(frame).join(''));

@@ -3,6 +3,7 @@ import { findProgram } from '../../sandbox/programs.js';
 import type { Cli, Credential, TurnSetting } from '../cli/description.js';
 import { amount, option, record, text } from '../cli/fields.js';
 import { retries } from '../cli/patience.js';
+import { pinsOf, unapplied } from './pins.js';
 import { ClaudeReader } from './reader.js';
 
 const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'];
@@ -65,6 +66,8 @@ export const claude: Cli = {
       }));
   },
 
+  unapplied,
+
   invoke(setting) {
     const { seat, session, credential, conversation } = setting;
     const ownSandbox = ['--permission-mode', 'acceptEdits', '--permission-prompts', 'none'];
@@ -73,9 +76,7 @@ export const claude: Cli = {
         ...['--print', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'],
         ...(session.sandboxed ? ['--dangerously-skip-permissions'] : ownSandbox),
         ...option('--settings', JSON.stringify(settingsOf(setting))),
-        ...option('--model', seat.model),
-        ...option('--effort', seat.effort),
-        ...option('--autocompact', seat.contextWindow),
+        ...pinsOf(seat),
         ...option('--resume', text(conversation)),
         ...(seat.args ?? []),
       ],

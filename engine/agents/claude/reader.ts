@@ -36,7 +36,6 @@ export class ClaudeReader implements Reader {
   #session: string | undefined;
   #ending: StepResult | null = null;
   #reply = '';
-  #model: string | undefined;
   #resetsAt: string | undefined;
 
   constructor(
@@ -68,7 +67,6 @@ export class ClaudeReader implements Reader {
       ...this.#tally.total(this.#ending !== null && this.#unbilled.size === 0),
       ending: this.#ending,
       reply: this.#reply,
-      model: this.#model,
       contextTokens: tokensIn(usageOfMessage(this.#latest)) || undefined,
       conversation: this.#session,
     };
@@ -102,7 +100,7 @@ export class ClaudeReader implements Reader {
     if (!own) return;
     // Work that was left in the background can start the model again after a `result`.
     this.#ending = null;
-    this.#model = request.model;
+    this.progress.answeredBy(request.model);
     this.#latest = request.usage;
   }
 

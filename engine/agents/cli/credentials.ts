@@ -28,8 +28,7 @@ const missing = (message: string, remedy: string, secrets: string[] = []): Found
   problem: { message, remedy },
 });
 
-function fromFile({ program, signInFile }: Cli, file: string, seconds: number): Found {
-  if (!signInFile) return missing(`${program} cannot sign in with a file.`, 'Use "auth: { env: NAME }".');
+function fromFile({ program, signInFile }: Cli, seat: Seat, file: string, seconds: number): Found {
   const remedy = `Sign in with ${program}, and name the file that it writes, usually ${signInFile.usually}.`;
   let content: unknown;
   try {
@@ -38,7 +37,7 @@ function fromFile({ program, signInFile }: Cli, file: string, seconds: number): 
     return missing(`The sign-in file ${file} cannot be read (${codeOf(error)}).`, remedy);
   }
   const secrets = tokensIn(content);
-  const signIn = isRecord(content) ? signInFile.read(content) : null;
+  const signIn = isRecord(content) ? signInFile.read(content, seat) : null;
   if (!signIn) return missing(`${file} is not a sign-in file of ${program}.`, remedy, secrets);
   const expiry = new Date(signIn.expiresAt ?? Number.NaN);
   if (expiry.getTime() < Date.now() + seconds * 1000) {
@@ -55,7 +54,7 @@ function fromFile({ program, signInFile }: Cli, file: string, seconds: number): 
 /** Reads the seat's credential, which must last for `seconds`. The user's file is never written. */
 export function findCredential(cli: Cli, seat: Seat, seconds: number): Found {
   const { auth } = seat;
-  if (auth && 'file' in auth) return fromFile(cli, auth.file, seconds);
+  if (auth && 'file' in auth) return fromFile(cli, seat, auth.file, seconds);
   // The provider's own key goes to another server only if the study names it.
   if (!auth && seat.baseUrl) return { credential: null, secrets: [] };
   const names = auth ? [auth.env] : cli.keyVariables(seat);
@@ -65,6 +64,6 @@ export function findCredential(cli: Cli, seat: Seat, seconds: number): Found {
   }
   const [name] = names;
   if (!name) return missing(`${cli.program} has no key for this model.`, 'Name its variable in "auth: { env: NAME }".');
-  const orFile = cli.signInFile && !auth ? `, or use "auth: { file: ${cli.signInFile.usually} }"` : '';
+  const orFile = !auth ? `, or use "auth: { file: ${cli.signInFile.usually} }"` : '';
   return missing(`The variable ${name} is not set.`, `Export ${name} before the run${orFile}.`);
 }

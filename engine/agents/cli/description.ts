@@ -30,11 +30,14 @@ export interface Invocation {
   files: Record<string, string | null>;
 }
 
-export type Reading = Omit<TurnReport, 'ending' | 'conversation'> & {
+export type Reading = Omit<TurnReport, 'ending' | 'conversation' | 'model' | 'switchedFrom'> & {
   /** What the CLI said of how the turn ended, or null if it did not say. */
   ending: StepResult | null;
   conversation?: Json;
 };
+
+/** Runs the CLI in the session with other arguments, off the agent's clock, and gives its stdout. */
+export type Ask = (args: string[], stdin?: string) => Promise<string>;
 
 /** Reads one turn. It notes tool calls and replies in the transcript, and tells `Progress` who is being waited for. */
 export interface Reader {
@@ -45,7 +48,7 @@ export interface Reader {
   /** Called several times a second, and once after the CLI has ended. */
   poll?(): void;
   /** `exitCode` is null if the engine ended the CLI. */
-  finish(exitCode: number | null): Reading;
+  finish(exitCode: number | null, ask: Ask): Reading | Promise<Reading>;
 }
 
 /** All that differs between one agent CLI and another. */
@@ -59,16 +62,18 @@ export interface Cli {
   routine: string[];
   /** Where the key is looked for without `auth`. The first that is set is used. */
   keyVariables(seat: Seat): string[];
-  signInFile?: {
+  signInFile: {
     /** Where a user finds it. */
     usually: string;
     /** Null if this is not such a file. */
-    read(content: Record<string, unknown>): SignIn | null;
+    read(content: Record<string, unknown>, seat: Seat): SignIn | null;
   };
   /** Arguments that turn its own sandbox off. Null if it has none, so that it runs only in the engine's. */
   bypasses: RegExp | null;
   /** Beyond the program and its credential. */
   prerequisites?(seat: Seat, machine: { sandboxed: boolean }): Problem[];
+  /** Before the first turn: a sentence on a setting that the CLI would not apply. It makes no paid call. */
+  unapplied?(seat: Seat, ask: Ask): Promise<string | null>;
   invoke(setting: TurnSetting): Invocation;
   reader(request: TurnRequest, progress: Progress): Reader;
 }

@@ -3,17 +3,12 @@ import { entryFor } from '../../sandbox/allowlist.js';
 import { findProgram } from '../../sandbox/programs.js';
 import { foldersOfProgram } from '../../sandbox/toolchain.js';
 import type { Seat } from '../../spec/types.js';
-import type { Adapter, TurnReport } from '../adapter.js';
+import type { Adapter } from '../adapter.js';
 import { findCredential } from './credentials.js';
 import type { Cli } from './description.js';
-import { takeTurn } from './turn.js';
+import { notStarted, takeTurn } from './turn.js';
 
-const notStarted = (reason: string, problem: Problem): TurnReport => ({
-  ending: { status: 'fault', reason, detail: formatProblem(problem).replace(/\n\s*/, ' ') },
-  reply: '',
-  usage: null,
-  partial: false,
-});
+const unmet = (reason: string, problem: Problem) => notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
 
 /** One sandbox or the other is always on. */
 function settingProblems(cli: Cli, seat: Seat, sandboxed: boolean): Problem[] {
@@ -64,13 +59,13 @@ export function drive(cli: Cli): Adapter {
 
     async turn(request) {
       // Read for each turn, so that a token which the user has renewed is taken up.
-      const { credential, secrets, problem } = findCredential(cli, request.seat, 0);
+      const { credential, secrets, problem } = findCredential(cli, request.seat, request.clock.remaining);
       for (const secret of secrets) request.redactor.add(secret);
       const program = findProgram(cli.program);
-      if (!program) return notStarted('cannot-start', absent);
+      if (!program) return unmet('cannot-start', absent);
       const [unfit] = settingProblems(cli, request.seat, request.session.sandboxed);
-      if (unfit) return notStarted('cannot-start', unfit);
-      return problem ? notStarted('auth', problem) : takeTurn(cli, program, { ...request, credential });
+      if (unfit) return unmet('cannot-start', unfit);
+      return problem ? unmet('auth', problem) : takeTurn(cli, program, { ...request, credential });
     },
   };
 }

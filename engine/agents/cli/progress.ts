@@ -1,5 +1,10 @@
 import { stopwatch } from '../../base/time.js';
-import type { StepResult } from '../../receipts/data.js';
+import type { StepResult, Turn } from '../../receipts/data.js';
+
+/** Seconds that a CLI may take to start, however short a silence is allowed. */
+const SLOWEST_START = 120;
+/** Seconds for a CLI to give up by itself, which yields its own account of the error and of the usage. */
+const GRACE = 1.5;
 
 /** Knows whether a CLI is at work or is waiting on its provider, and for how long. */
 export class Progress {
@@ -7,9 +12,17 @@ export class Progress {
   acted = false;
   /** Set if the turn must not go on. */
   refusal: StepResult | null = null;
+  #started = false;
   #quiet = stopwatch();
-  #trouble: StepResult | null = null;
-  readonly #tools = new Set<string>();
+  #trouble: { error: StepResult; count: number; age: () => number } | null = null;
+  readonly #tasks = new Set<string>();
+  readonly #models = new Set<string>();
+
+  /** The CLI is up, so that from now on a silence is the provider's. */
+  started(): void {
+    if (!this.#started) this.#quiet = stopwatch();
+    this.#started = true;
+  }
 
   /** The model produced something, so any trouble is over. */
   heard(): void {
@@ -17,37 +30,70 @@ export class Progress {
     this.#quiet = stopwatch();
   }
 
-  toolStarted(id: string): void {
+  /** Until `idle`, the time is the agent's. */
+  busy(id: string): void {
     this.heard();
-    this.acted = true;
-    this.#tools.add(id);
+    this.#tasks.add(id);
   }
 
-  toolEnded(id: string): void {
+  idle(id: string): void {
+    if (this.#tasks.delete(id)) this.#quiet = stopwatch();
+  }
+
+  toolStarted(id: string): void {
     this.acted = true;
-    this.#tools.delete(id);
-    this.#quiet = stopwatch();
+    this.busy(id);
+  }
+
+  get atWork(): boolean {
+    return this.#tasks.size > 0;
+  }
+
+  /** The model behind the conversation itself, and not behind a sub-agent. */
+  answeredBy(model: string | undefined): void {
+    if (model === undefined) return;
+    this.#models.delete(model);
+    this.#models.add(model);
+  }
+
+  get models(): Pick<Turn, 'model' | 'switchedFrom'> {
+    const [model, ...earlier] = [...this.#models].reverse();
+    return { model, switchedFrom: earlier.length > 0 ? earlier.reverse() : undefined };
   }
 
   /** A request failed, and the CLI may try it again. */
   troubled(error: StepResult): void {
-    if (error.status === 'fault') this.#trouble = error;
+    if (error.status === 'fault') this.#trouble = { error, count: (this.#trouble?.count ?? 0) + 1, age: stopwatch() };
   }
 
-  /** The CLI did not apply a setting, so its work would be another arm's. */
+  /** The CLI does not run as the study says, so its work would not be this arm's. */
   refuse(detail: string): void {
     this.refusal ??= { status: 'fault', reason: 'cannot-start', detail };
   }
 
   /** The error that nothing from the model has followed. */
   get trouble(): StepResult | null {
-    return this.#trouble;
+    return this.#trouble?.error ?? null;
+  }
+
+  /** The error, if a request has been repeated as often as it may be. Not every CLI can be told that number. */
+  exhausted(retries = Number.POSITIVE_INFINITY): StepResult | null {
+    const trouble = this.#trouble;
+    return trouble && trouble.count > retries && (trouble.count > retries + 1 || trouble.age() > GRACE)
+      ? trouble.error
+      : null;
   }
 
   /** The fault, if the CLI has had nothing to do but wait on the provider for so many seconds. */
   stalled(seconds: number): StepResult | null {
-    if (this.#tools.size > 0 || this.#quiet() < seconds) return null;
+    if (this.atWork || this.#quiet() < Math.max(seconds, this.#started ? 0 : SLOWEST_START)) return null;
     const detail = `Nothing came from the provider for ${Math.round(this.#quiet())} s.`;
-    return this.#trouble ?? { status: 'fault', reason: 'provider', detail };
+    return this.trouble ?? { status: 'fault', reason: 'provider', detail };
+  }
+
+  /** The fault, if the time limit that has just run out was spent on the provider. */
+  atDeadline(unusualSilence: number): StepResult | null {
+    if (this.#started) return this.trouble ?? this.stalled(unusualSilence);
+    return { status: 'fault', reason: 'cannot-start', detail: 'The time ran out before the CLI had started.' };
   }
 }

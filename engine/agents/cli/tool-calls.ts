@@ -38,7 +38,7 @@ export class ToolCalls {
     if (!call) return;
     this.#open.delete(id);
     this.note({ ...call, output, failed });
-    this.progress.toolEnded(String(id));
+    this.progress.idle(String(id));
   }
 
   /** Notes the calls that never returned. They still count as under way. */

@@ -1,27 +1,34 @@
 import { realpathSync, statSync } from 'node:fs';
-import { Once } from '../../base/tasks.js';
 import { lastWords } from '../../base/words.js';
 import { layFiles } from '../../git/overlay.js';
 import type { StepResult } from '../../receipts/data.js';
 import type { ExecResult } from '../../sandbox/session.js';
-import type { TurnReport, TurnRequest } from '../adapter.js';
+import type { TurnReport } from '../adapter.js';
 import { JsonLines } from '../json-lines.js';
-import type { Cli, Reading, TurnSetting } from './description.js';
-import { longestSilence, unusualSilence } from './patience.js';
+import type { Ask, Cli, Reading, TurnSetting } from './description.js';
+import { watchOwnSandbox } from './own-sandbox.js';
+import { longestSilence, retries, unusualSilence } from './patience.js';
 import { Progress } from './progress.js';
 
 const POLL_MS = 200;
 const LONGEST_DIAGNOSTIC = 1 << 16;
 
-const versions = new Once<string | undefined>();
+export const notStarted = (reason: string, detail: string): TurnReport => ({
+  ending: { status: 'fault', reason, detail },
+  reply: '',
+  usage: null,
+  partial: false,
+});
+
+const versions = new Map<string, string>();
 
 /** Asked again whenever the program's file changes, as it does with an update in the middle of a run. */
-function versionOf(program: string, { session }: TurnRequest, env: Record<string, string>) {
+async function versionOf(program: string, ask: Ask): Promise<string | undefined> {
   const { ino, ctimeMs } = statSync(program);
-  return versions.get(`${program}:${ino}:${ctimeMs}`, async () => {
-    const result = await session.exec([program, '--version'], { env, timeout: 60 }).catch(() => null);
-    return /\d+\.\d+\.\d+\S*/.exec(result?.stdout ?? '')?.[0];
-  });
+  const key = `${program}:${ino}:${ctimeMs}`;
+  const version = versions.get(key) ?? /\d+\.\d+\.\d+\S*/.exec(await ask(['--version']))?.[0];
+  if (version) versions.set(key, version);
+  return version;
 }
 
 function linesTo(onLine: (line: string) => void): (chunk: Buffer) => void {
@@ -56,15 +63,27 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
     session.host.home,
     Object.entries(files).map(([path, text]) => ({ path, content: text === null ? null : Buffer.from(text) })),
   );
-  const version = await clock.excused(() => versionOf(program, setting, env));
+  const ask: Ask = async (question, stdin) =>
+    (
+      await clock.excused(() =>
+        session.exec([program, ...question], { env, stdin, timeout: 120, signal: setting.signal }),
+      )
+    ).stdout;
+  const version = await versionOf(program, ask);
+  const detail = setting.conversation === undefined && (await cli.unapplied?.(setting.seat, ask));
+  if (detail) return { ...notStarted('cannot-start', detail), version };
 
+  const allowed = clock.remaining;
   const progress = new Progress();
-  const reader = cli.reader(setting, progress);
-  const events = new JsonLines((event) => reader.event(event));
+  const reader = cli.reader({ ...setting, note: watchOwnSandbox(setting, progress) }, progress);
+  const events = new JsonLines((event) => {
+    progress.started();
+    reader.event(event);
+  });
   const givenUp = new AbortController();
   const poll = setInterval(() => {
     reader.poll?.();
-    const stall = progress.refusal ?? progress.stalled(longestSilence());
+    const stall = progress.refusal ?? progress.exhausted(retries()) ?? progress.stalled(longestSilence());
     if (stall) givenUp.abort(stall);
   }, POLL_MS);
   const result = await session
@@ -80,14 +99,18 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
   events.end();
   reader.poll?.();
 
-  const reading = reader.finish(result.exitCode);
+  // Earlier turns may have left this one no time, which is no fault.
+  const waiting =
+    clock.signal.aborted && allowed >= unusualSilence(clock.limit)
+      ? progress.atDeadline(unusualSilence(clock.limit))
+      : null;
+  const reading = await reader.finish(result.exitCode, ask);
   if (events.dropped > 0) note({ type: 'notice', text: `${events.dropped} of the CLI's lines were not events.` });
   if (reading.usage) note({ type: 'usage', ...reading.usage });
-  const report = { version, ...reading };
+  const report = { version, ...progress.models, ...reading };
   if (progress.refusal) return { ...report, ending: progress.refusal };
   if (result.exitCode !== null || reading.ending)
     return { ...report, ending: endingOf(cli, reading, progress, result) };
   if (givenUp.signal.aborted) return { ...report, ending: givenUp.signal.reason };
-  const waiting = clock.signal.aborted ? (progress.trouble ?? progress.stalled(unusualSilence(clock.limit))) : null;
   return { ...report, ending: waiting ?? 'cut-off' };
 }

@@ -4,8 +4,8 @@ import type { Cli, SignIn, TurnSetting } from '../cli/description.js';
 import { amount, option, record, text } from '../cli/fields.js';
 import { retries } from '../cli/patience.js';
 import { CodexReader } from './reader.js';
-import { CODEX_HOME } from './rollout.js';
 
+const CODEX_HOME = '.codex';
 const KEY = 'CODEX_API_KEY';
 
 function gatewayOf({ seat, credential }: TurnSetting): Record<string, unknown> {

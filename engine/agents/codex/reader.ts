@@ -5,8 +5,8 @@ import type { Reader, Reading } from '../cli/description.js';
 import { providerError } from '../cli/errors.js';
 import { amount, record, text } from '../cli/fields.js';
 import type { Progress } from '../cli/progress.js';
+import { Records } from '../cli/records.js';
 import { Tally, tokensIn } from '../cli/tally.js';
-import { type Entry, Rollouts } from './rollout.js';
 import { CodexTools } from './tools.js';
 
 /** codex keeps a twentieth of the window in reserve, and reports the rest. */
@@ -44,13 +44,12 @@ function errorIn(value: unknown): StepResult {
 
 /** Reads `codex exec --json`. */
 export class CodexReader implements Reader {
-  readonly #rollouts: Rollouts;
+  readonly #rollouts: Records;
   readonly #tools: CodexTools;
   readonly #tally = new Tally();
   #thread: string | undefined;
   #ending: StepResult | null = null;
   #reply = '';
-  #model: string | undefined;
   #contextTokens: number | undefined;
   /** The whole conversation's, as stdout gives it. */
   #cumulative: Usage | null = null;
@@ -61,7 +60,9 @@ export class CodexReader implements Reader {
   ) {
     this.#thread = text(request.conversation);
     this.#tools = new CodexTools(request.note, progress);
-    this.#rollouts = new Rollouts(request.session.host.home, (entry) => this.#recorded(entry));
+    this.#rollouts = new Records(request.session.host.home, '.codex/sessions', (line, file) =>
+      this.#recorded(line, file),
+    );
   }
 
   event(event: Record<string, unknown>): void {
@@ -87,12 +88,11 @@ export class CodexReader implements Reader {
     // The rollout can add to what stdout accounts for, as sub-agents do, but never take from it.
     const counted = [...this.request.earlier.map(({ usage }) => usage), this.#tally.total(true).usage];
     const rest = this.#cumulative && minus(this.#cumulative, addUsage(counted.filter((part) => part !== null)).usage);
-    if (rest && tokensIn(rest) > 0) this.#tally.add(this.#model, rest);
+    if (rest && tokensIn(rest) > 0) this.#tally.add(this.progress.models.model, rest);
     return {
       ...this.#tally.total(this.#ending?.status === 'ok'),
       ending: this.#ending,
       reply: this.#reply,
-      model: this.#model,
       contextTokens: this.#contextTokens,
       conversation: this.#thread,
     };
@@ -109,24 +109,37 @@ export class CodexReader implements Reader {
     }
   }
 
-  #recorded(entry: Entry): void {
-    const { type, payload } = entry;
-    const own = entry.isOf(this.#thread);
+  /** A line of a thread's rollout file, whose name has the thread's id. */
+  #recorded(line: Record<string, unknown>, file: string): void {
+    const payload = record(line.payload);
+    const type = text(payload.type) ?? text(line.type);
+    // A forked thread starts with a copy of its parent's lines.
+    if (!file.includes(text(payload.thread_id) ?? '')) return;
+    const own = file.includes(this.#thread ?? '');
     if (type === 'task_started' && own) this.#checkWindow(amount(payload.model_context_window));
-    else if (type === 'turn_context' && own) this.#model ??= text(payload.model);
+    else if (type === 'turn_context' && own) this.#checkContext(payload);
     else if (type === 'reasoning') this.progress.heard();
     else if (type === 'token_usage_record') {
       const usage = usageIn(payload.usage);
       if (usage) this.#tally.add(text(payload.model), usage);
       if (!usage || !own) return;
-      this.#model = text(payload.model) ?? this.#model;
+      this.progress.answeredBy(text(payload.model));
       this.#contextTokens = tokensIn(usage);
-    } else this.#tools.recorded(entry);
+    } else this.#tools.recorded(type, payload);
+  }
+
+  #checkContext({ model, effort }: Record<string, unknown>): void {
+    this.progress.answeredBy(text(model));
+    const pinned = this.request.seat.effort;
+    if (pinned === undefined || typeof effort !== 'string' || effort === pinned || this.progress.acted) return;
+    this.progress.refuse(`codex uses the effort ${effort}, and the study pins ${pinned}.`);
   }
 
   #checkWindow(usable: number | null): void {
     const pinned = this.request.seat.contextWindow;
-    if (pinned === undefined || usable === null || usable >= Math.floor(pinned * USABLE_WINDOW) - 1) return;
+    // Once it has acted, the agent could have written the line.
+    if (this.progress.acted || pinned === undefined || usable === null) return;
+    if (usable >= Math.floor(pinned * USABLE_WINDOW) - 1) return;
     const most = Math.round(usable / USABLE_WINDOW);
     this.progress.refuse(`codex gives this model a contextWindow of ${most} at most, and the study pins ${pinned}.`);
   }

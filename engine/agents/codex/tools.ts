@@ -2,7 +2,6 @@ import type { TurnRequest } from '../adapter.js';
 import { record, records, text, textOf } from '../cli/fields.js';
 import type { Progress } from '../cli/progress.js';
 import type { Happening } from '../transcript.js';
-import type { Entry } from './rollout.js';
 
 type Tool = Happening & { type: 'tool' };
 
@@ -54,10 +53,11 @@ export class CodexTools {
     else if (item.type === 'file_change') this.#printed.set(id, patchOf(paths, item));
     else if (!/_tool_call$/.test(text(item.type) ?? '')) return;
     this.progress.toolStarted(id);
-    if (done) this.progress.toolEnded(id);
+    if (done) this.progress.idle(id);
   }
 
-  recorded({ type, payload }: Entry): void {
+  /** A line of a rollout. */
+  recorded(type: string | undefined, payload: Record<string, unknown>): void {
     const id = text(payload.call_id) ?? '';
     if (type === 'item_completed') this.#completed(record(payload.item));
     else if (type === 'function_call' || type === 'custom_tool_call') {
@@ -66,7 +66,7 @@ export class CodexTools {
       this.progress.toolStarted(id);
     } else if (type === 'function_call_output' || type === 'custom_tool_call_output') {
       this.#answered(id, textOf(payload.output));
-      this.progress.toolEnded(id);
+      this.progress.idle(id);
     }
   }
 

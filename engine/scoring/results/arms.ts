@@ -33,7 +33,7 @@ export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptStat
     label: arm.label ?? null,
     settings: settingsOf(arm),
     versions: distinct(turns.flatMap((turn) => turn.version ?? [])),
-    models: distinct(turns.flatMap((turn) => turn.model ?? [])),
+    models: distinct(turns.flatMap((turn) => [turn.switchedFrom ?? [], turn.model ?? []].flat())),
     score: armScoreOf(trials),
     mean: meansOf(trials),
     costPerPass: cost === null || passed === 0 ? null : cost / passed,

@@ -1,5 +1,6 @@
 import { canonical } from '../../base/json.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
+import { isLoopback } from '../../sandbox/allowlist.js';
 import { cellsNeeded } from '../statistics/power.js';
 import { sum } from '../statistics/rates.js';
 import type { ArmResult } from './arm-schema.js';
@@ -73,10 +74,14 @@ const suspect: Rule = ({ trials }) => {
   ];
 };
 
+const isLocal = ({ settings: { baseUrl } }: ArmResult): boolean =>
+  typeof baseUrl === 'string' && URL.canParse(baseUrl) && isLoopback(new URL(baseUrl).hostname);
+
 const notLiveModels: Rule = (findings) => {
   const scripted = armsWhere(findings, (arm) => arm.kind === 'scripted');
   const recorded = armsWhere(findings, (arm) => arm.kind === 'recorded');
-  const rerouted = armsWhere(findings, (arm) => arm.settings.baseUrl !== undefined);
+  const local = armsWhere(findings, isLocal);
+  const rerouted = armsWhere(findings, (arm) => arm.settings.baseUrl !== undefined && !isLocal(arm));
   return [
     ...when(
       scripted.length > 0,
@@ -85,6 +90,10 @@ const notLiveModels: Rule = (findings) => {
     ...when(
       recorded.length > 0,
       `Recorded: ${listOf(recorded)}. That work was done elsewhere, under conditions that this run did not control.`,
+    ),
+    ...when(
+      local.length > 0,
+      `Local endpoint: ${listOf(local)}. A server on the machine of the run answered, which may be a gateway, a local model or a script. The model's name and the usage are that server's word.`,
     ),
     ...when(
       rerouted.length > 0,

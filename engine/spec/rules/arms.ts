@@ -19,6 +19,13 @@ function* seatFindings(seat: Seat, path: Path): Iterable<Finding> {
       remedy: `Remove it. It is for ${listOf(takers)}.`,
     };
   }
+  for (const { key, cause, remedy } of AGENTS[agent]?.misfits?.(seat) ?? []) {
+    yield {
+      path: [...path, key],
+      message: `${showPath([...path, key])} does not fit: the ${agent} agent ${cause}.`,
+      remedy,
+    };
+  }
   if (agent === 'command' && seat.run === undefined) {
     const message = `${showPath(path)} is a command agent, but has no "run".`;
     yield { path: [...path, 'run'], message, remedy: 'Add the command. It gets the prompt on stdin.' };
