@@ -7,6 +7,7 @@ import { changeOf } from './mine-support.js';
 test.each([
   ['feat: add x (#12)\n\n* wip\n\n* Allow y\n\nCo-authored-by: A <a@example.invalid>', 'feat: add x\n\n* Allow y'],
   ['Merge pull request #3 from a/b\n\nTrim names', 'Trim names'],
+  ['chore: add a limit', 'chore: add a limit'],
   ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
   [
     'Merge sorted lists\n\nKeep the colour #123abc and x[#1].',
@@ -72,4 +73,14 @@ assert.throws(() => parse('', {}), /must not be empty/);`;
     expect(text).toContain(part);
   }
   expect(text).not.toMatch(/helper|startsWith|result|left/);
+});
+
+test('a signature that the gate would take for a quote keeps the names of its parameters', async () => {
+  const source =
+    'export function keep(\n  input: Map<string, number>,\n  predicate: (key: string, value: string[]) => boolean,\n): string {}';
+  const change = await changeOf(
+    { 'src/a.ts': '' },
+    { 'src/a.ts': source, 'test/a.test.ts': "import { keep } from '../src/a';" },
+  );
+  expect((await draftPrompt(['Add keep'], change, 4)).text).toMatch(/export function keep\(input.*, predicate/);
 });

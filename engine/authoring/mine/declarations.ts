@@ -48,3 +48,16 @@ export function declarationsOf(text: string, path: string): Declaration[] {
     return signature ? [{ name: match[1], signature: signature.trim() }] : [];
   });
 }
+
+/** A signature with only the names of its parameters. A type or a default can read as a line of the solution. */
+export function outlineOf(signature: string): string {
+  const open = signature.indexOf('(');
+  let inner = signature.slice(open + 1).replace(/[=-]>/g, '');
+  for (let before = ''; before !== inner; )
+    [before, inner] = [inner, inner.replace(/[([{<][^()[\]{}<>]*[)\]}>]/g, '_')];
+  const names = inner
+    .replace(/\).*/, '')
+    .split(',')
+    .flatMap((parameter) => /^[^:=]+/.exec(parameter)?.[0].trim() || []);
+  return open < 0 ? signature : `${signature.slice(0, open)}(${names.join(', ')})`;
+}

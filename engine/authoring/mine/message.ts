@@ -23,13 +23,14 @@ export const isSquash = (message: string): boolean => /^.* \([#!]\d+\)$|^Squashe
 
 const firstLine = (text: string): string => text.trimStart().split('\n', 1)[0] ?? '';
 
-export function cleanMessage(message: string): string {
+/** A step of a branch may be noise as a whole. Any other subject stays, however little it says. */
+export function cleanMessage(message: string, isStep = false): string {
   const lines = plain(message)
     .split('\n')
     .filter((line, index) => !(index === 0 && (MERGE_LINE.test(line) || /^Squashed commit of /.test(line))))
+    .filter((line, index) => (index === 0 && !isStep) || !NOISE.test(line))
     .filter((line) => !TRAILER.test(line.trim()) && !/^(?:commit [0-9a-f]{40}|(?:Author|Date): .*)$/.test(line))
-    .map((line) => line.replace(REFERENCES, '').trimEnd())
-    .filter((line) => !NOISE.test(line));
+    .map((line) => line.replace(REFERENCES, '').trimEnd());
   return lines
     .join('\n')
     .replace(/\n{3,}/g, '\n\n')
@@ -40,7 +41,9 @@ export const subjectOf = (message: string): string => firstLine(cleanMessage(mes
 
 /** Several messages as one text, with each paragraph once. */
 export function joinMessages(messages: string[]): string {
-  const paragraphs = messages.flatMap((message) => cleanMessage(message).split('\n\n')).filter(Boolean);
+  const paragraphs = messages
+    .flatMap((message, index) => cleanMessage(message, index > 0).split('\n\n'))
+    .filter(Boolean);
   const keyOf = (paragraph: string) => paragraph.replace(/^[*-] /, '').toLowerCase();
   const keys = paragraphs.map(keyOf);
   return paragraphs.filter((paragraph, index) => keys.indexOf(keyOf(paragraph)) === index).join('\n\n');

@@ -4,6 +4,7 @@ import { packageFile } from '../../base/package.js';
 import { plural } from '../../base/text.js';
 import { quotedImplementation } from '../../checks/quotes.js';
 import type { Change } from './change.js';
+import { outlineOf } from './declarations.js';
 import { interfaceOf } from './interface.js';
 import { joinMessages } from './message.js';
 
@@ -47,7 +48,10 @@ export async function draftPrompt(messages: string[], change: Change, lines: num
   const isBlind = (item: string) => leaksIn(item, change).length === 0;
   const view = {
     ...needed,
-    files: needed.files.map((file) => ({ ...file, signatures: file.signatures.filter(isBlind) })),
+    files: needed.files.map((file) => ({
+      ...file,
+      signatures: file.signatures.map((full) => (isBlind(full) ? full : outlineOf(full))).filter(isBlind),
+    })),
     texts: needed.texts.filter(isBlind),
   };
   const hasInterface = Object.values(view).some((list) => list.length > 0);

@@ -38,7 +38,7 @@ function candidateOf(history: History, { id, parents, date, message }: Logged): 
 /** `Merge branch 'x'` says nothing, so such a merge takes its name from its branch's first commit. */
 async function named(candidate: Candidate): Promise<Candidate> {
   if (candidate.source !== 'merge') return candidate;
-  const telling = (await candidate.messages()).find((message) => cleanMessage(message) !== '');
+  const telling = (await candidate.messages()).find((message, index) => cleanMessage(message, index > 0) !== '');
   const subject = telling ? subjectOf(telling) : candidate.subject;
   return { ...candidate, subject, id: cellId(subject, candidate.oracle) };
 }
