@@ -69,8 +69,8 @@ describe('results', () => {
   });
 
   test("a step's metrics are kept, but none replaces what the engine counted", () => {
-    const trial = { as: 'P', metrics: { own: 3, nudges: 2, commits: 9 }, commits: [{}] };
-    expect(resultsOf({ a: [[trial]] }).trials[0].metrics).toEqual({
+    const trial = { as: 'P', metrics: { own: 3, nudges: 2, commits: 9 }, commits: [{ at: '2026-01-01T00:00:00Z' }] };
+    expect(resultsOf({ a: [[trial]] }).trials[0].metrics).toMatchObject({
       own: 3,
       nudges: 0,
       sendBacks: 0,

@@ -7,9 +7,10 @@ import { testList } from './trials.js';
 
 const cellColumn: Column<CellResult> = ['Cell', (cell) => link(cell.id, cell.dir)];
 
-export const admittedTable = ({ cells }: Results): Table | null =>
+export const admittedTable = ({ cells, scoring }: Results): Table | null =>
   tableOf(
-    cells.filter((cell) => cell.admitted),
+    // With no pass or fail, there are no tests to list.
+    cells.filter((cell) => cell.admitted && !scoring?.scoredOnly),
     [
       cellColumn,
       ['Base', (cell) => shortId(cell.base)],

@@ -84,6 +84,6 @@ export const Framework = Closed({
       metric: Type.Optional(Text),
     }),
   ),
-  judges: MapOf(Closed({ agent: Text, model: Nullable(Text), scripted: Type.Boolean() })),
+  judges: MapOf(Closed({ agent: Text, model: Nullable(Text), baseUrl: Nullable(Text), scripted: Type.Boolean() })),
 });
 export type Framework = Static<typeof Framework>;

@@ -57,7 +57,19 @@ export function frameworkOf(spec: Spec): Framework | null {
   const { total, idle, judges } = spec.scoring;
   const seats = JUDGE_ROLES.flatMap((role) => {
     const seat = judges[role];
-    return seat ? [[role, { agent: seat.agent, model: seat.model ?? null, scripted: seat.agent === 'command' }]] : [];
+    return seat
+      ? [
+          [
+            role,
+            {
+              agent: seat.agent,
+              model: seat.model ?? null,
+              baseUrl: seat.baseUrl ?? null,
+              scripted: seat.agent === 'command',
+            },
+          ],
+        ]
+      : [];
   });
   return {
     total,

@@ -50,6 +50,10 @@ export function scoreCaveats({ trials, scoring, arms, cells }: Findings): string
       judges.some(({ scripted }) => scripted),
       "Checklist marks come from a scripted judge, the study's own command.",
     ),
+    ...when(
+      judges.some(({ baseUrl }) => baseUrl !== null),
+      "A judge's marks are those of whatever answered at its baseUrl.",
+    ),
     ...when(left > 0 && left < trials.length, `The scores leave out ${plural(left, 'faulted or withdrawn trial')}.`),
     ...when(
       compared && cells.length > 1,

@@ -1,0 +1,67 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { tempDir } from '../support/files.js';
+import { CHECKOUT, fairtrial, resultsOfCommand } from '../support/study.js';
+
+const folder = join(CHECKOUT, 'studies/lead-seat');
+const root = join(tempDir(), 'root');
+let run;
+let rows;
+
+beforeAll(async () => {
+  run = await resultsOfCommand(['run', join(folder, 'study.yaml'), '--root', root], root);
+  rows = run.read('report.md').replace(/\[([^\]]*)\]\([^)]*\)/g, '$1');
+});
+
+test.each([
+  ['totals and categories', '| opus (recorded) | 85.4 (in part an estimate) | 53.4 | 19 | 13 |'],
+  ['totals and categories', '| terra (recorded) | 71.7 | 51.7 | 9 | 11 |'],
+  ['rounded totals', 'opus scored 85 (in part an estimate) and the recorded arm terra scored 72.'],
+  ['conformance', '| opus (recorded) | A1 | 96.0% | 313 of 326 | 298 | 5 | 10 |'],
+  ['conformance', '| terra (recorded) | A1 | 96.7% | 306 of 326 | 294 | 4 | 8 |'],
+  ['time', '| opus (recorded) | 98 | 17h30m |'],
+  ['time', '| terra (recorded) | 184 | 21h25m | commit times | 8h51m | 9h28m | 2h00m | 0h51m |'],
+  ['the false claim', '| terra (recorded) | 0 / 2 | measured | False claim'],
+  ['the estimate', '| opus (recorded) | 8 / 8 | estimate |'],
+  ['unfilled metrics', 'Unfilled, and not counted as zero: leafConsults of opus and nudges of opus.'],
+  ['the round record', '| 6 | gpt-5.6-terra dual, gpt-5.5 dual | 17 | 0 | 0 | 17 | converged |'],
+  ['the withdrawn run', 'Withdrawn: run C, an earlier run.'],
+  ['its label', '- This is a reconstruction.'],
+])('the report shows %s', (_, text) => {
+  expect(rows).toContain(text);
+});
+
+test('only A3 and the C criteria are awarded, and only the false claim is flagged', () => {
+  const awarded = run.results.scoring.criteria.filter(({ kind }) => kind === 'judged').map(({ id }) => id);
+  expect(awarded).toEqual(['A3', 'C1', 'C2', 'C3']);
+  expect(run.results.trials.map(({ outcome, flags }) => [outcome, flags])).toEqual([
+    ['scored', []],
+    ['scored', ['false-claim']],
+  ]);
+});
+
+test("changing one mark moves that arm's total by the item's share of the weight, and no other", async () => {
+  const copy = join(tempDir(), 'study');
+  cpSync(folder, copy, { recursive: true });
+  const sheet = join(copy, 'terra-marks.csv');
+  writeFileSync(sheet, readFileSync(sheet, 'utf8').replace('\n306,unmet', '\n306,met'));
+  await fairtrial(['pin', join(copy, 'study.yaml')]);
+  const second = join(tempDir(), 'second');
+  const after = await resultsOfCommand(
+    ['regrade', root, '--root', second, '--study', join(copy, 'study.yaml')],
+    second,
+  );
+
+  const weights = [...readFileSync(join(copy, 'checklist.csv'), 'utf8').matchAll(/^\d+,(\w+)/gm)].map(
+    ([, level]) => ({ MUST: 3, SHOULD: 2, COULD: 1 })[level],
+  );
+  const scorable = weights.slice(20).reduce((sum, weight) => sum + weight);
+  expect(after.trial('terra').score.total - run.trial('terra').score.total).toBeCloseTo(
+    (40 * weights[305]) / scorable,
+    9,
+  );
+  expect(after.trial('opus').score).toEqual(run.trial('opus').score);
+  expect(after.results.parent.changes.map(({ path }) => path)).toEqual(['arms.terra.marks']);
+  expect(after.trial('terra').tables).toEqual(run.trial('terra').tables);
+});
