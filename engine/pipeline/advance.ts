@@ -5,8 +5,8 @@ import { grade } from './grade.js';
 import { pageAboutHold } from './page.js';
 import { work } from './work.js';
 
-/** Takes a job to a verdict or a hold, here or on another machine. */
-export type Executor = (job: Job, emit: Emit) => Promise<void>;
+/** Takes a job to a verdict or a hold, here or on another machine. One that makes a job wait asks `mayStart` again. */
+export type Executor = (job: Job, emit: Emit, mayStart: () => boolean) => Promise<void>;
 
 /** The executor that uses this machine. Work that is already captured is only graded. */
 export const advanceOn =

@@ -12,6 +12,8 @@ export interface Job extends TrialId {
   prepared: PreparedCell;
   /** What the attempt's receipts say so far, or null for a new one. */
   prior: AttemptState | null;
+  /** The folder for a new attempt, if it had to be chosen beforehand. */
+  scratch?: string | null;
 }
 
 export const attemptDir = ({ cell, arm, repeat, attempt }: TrialId & { attempt: number }): string =>

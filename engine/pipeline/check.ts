@@ -4,6 +4,7 @@ import { pinProblems } from '../spec/inputs.js';
 import type { StepUse, Study } from '../spec/types.js';
 import { loadStep } from '../step/load.js';
 import type { Registry } from './bench.js';
+import type { Dispatch } from './dispatch.js';
 import { type Footing, findFooting } from './footing.js';
 import { type Plan, planRun, type Selection } from './plan.js';
 import {
@@ -22,6 +23,7 @@ export interface RunRequest extends Partial<Selection> {
   reuse?: string[];
   /** `admit` runs the gates only. */
   mode?: 'run' | 'admit';
+  dispatch?: Dispatch;
 }
 
 export interface Checked {
@@ -45,18 +47,22 @@ export async function checkRun(
   { regrade = false } = {},
 ): Promise<Checked> {
   const { spec } = study;
+  const { dispatch } = request;
   const reuse = request.reuse && new (await import('./reuse.js')).Reuse(spec, request.reuse);
   const plan = planRun(spec, request, (id) => regrade || (reuse?.has(id) ?? false));
   const pins = pinProblems(study);
   const load = async ({ uses }: StepUse) =>
     registry[uses] ?? (pins.length > 0 ? undefined : loadStep(sourceOf(study, join(uses))));
-  const [footing, repositories, steps] = await Promise.all([
+  // What an attempt needs is for the machine that runs it to have.
+  const paying = dispatch ? [] : plan.paying;
+  const [footing, repositories, steps, queue = []] = await Promise.all([
     findFooting(spec),
     regrade ? [] : repositoryProblems(spec, plan),
-    stepProblems(spec, load),
+    stepProblems(dispatch ? { ...spec, phases: [], graders: [] } : spec, load),
+    dispatch?.problems(spec, load),
   ]);
-  const agents = request.mode === 'admit' ? [] : await agentProblems(spec, plan.paying, footing.bwrap !== null);
-  const seats = plan.paying.length === 0 ? [] : await seatProblems(spec, load, footing.bwrap !== null);
+  const agents = request.mode === 'admit' ? [] : await agentProblems(spec, paying, footing.bwrap !== null);
+  const seats = paying.length === 0 ? [] : await seatProblems(spec, load, footing.bwrap !== null);
   // A regrade needs its judges only for what changed, and pauses if one cannot start.
   const judges = regrade || request.mode === 'admit' ? [] : await judgeProblems(spec, footing.bwrap !== null);
   const root = request.root === undefined ? [] : rootProblems(request.root);
@@ -69,6 +75,7 @@ export async function checkRun(
     ...seats,
     ...judges,
     ...steps,
+    ...queue,
     ...root,
   ];
   return { plan, footing, problems: located(study, problems) };

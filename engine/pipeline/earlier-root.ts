@@ -30,11 +30,13 @@ export class EarlierRoot {
   /** Where a trial's work was really done: here, or in a run that this one took it from. */
   originOf(id: TrialId): DataOf<'reused'>['from'] {
     const sittings = [this.started, ...this.state.resumes];
+    const trial = this.state.trials.get(trialKey(id));
+    const workers = trial?.attempts.flatMap(({ assignments }) => assignments.map(({ worker }) => worker)) ?? [];
     return (
-      this.state.trials.get(trialKey(id))?.reused ?? {
+      trial?.reused ?? {
         run: this.started.id,
         root: basename(this.store.root),
-        sandboxed: sittings.every(({ sandboxed }) => sandboxed),
+        sandboxed: [...sittings, ...workers].every(({ sandboxed }) => sandboxed),
         toolchain: this.started.toolchain,
       }
     );

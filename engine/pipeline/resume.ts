@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { unmet } from '../base/refusal.js';
+import { plural } from '../base/text.js';
 import { withdrawalOf } from '../receipts/amendments.js';
 import { requireRoot } from '../receipts/chain.js';
 import { ReceiptLog } from '../receipts/log.js';
@@ -9,16 +10,20 @@ import { inputsDir } from '../spec/snapshot.js';
 import type { Spec, StepUse } from '../spec/types.js';
 import { loadStep } from '../step/load.js';
 import type { Registry } from './bench.js';
+import { type Dispatch, lossOf, withWorkers } from './dispatch.js';
 import { findFooting } from './footing.js';
 import { agentProblems, mountProblems, repositoryProblems } from './prerequisites.js';
 import { openRoot } from './publish.js';
 import { seatProblems } from './seats.js';
 import { type Controls, sit } from './sitting.js';
-import { asWriter, DEFAULT_JOBS, refuse } from './start.js';
+import { asWriter, defaultJobs, refuse } from './start.js';
 
 export interface ResumeRequest extends Controls {
   /** A new budget, which goes on the record. */
   budget?: Partial<Spec['budget']>;
+  dispatch?: Dispatch;
+  /** Gives up on the attempts that workers still have. */
+  abandon?: boolean;
 }
 
 /** Continues a run from its snapshot and receipts. Faulted trials get fresh attempts. */
@@ -37,6 +42,14 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
         const remedy = `To undo that, run "fairtrial amend retract ${folder} ${withdrawal.id}".`;
         throw unmet(`This run was ${whyWithdrawn(withdrawal)}`, remedy);
       }
+      const { dispatch, abandon } = request;
+      const away = withWorkers(state);
+      if (away.length > 0 && !dispatch && !abandon) {
+        throw unmet(
+          `Workers still have ${plural(away.length, 'attempt')} of this run, which would be paid for again.`,
+          'Give the same --queue and --store as before, or give that work up with --abandon.',
+        );
+      }
       const footing = await findFooting(spec);
       const sandboxed = footing.bwrap !== null;
       const waiting = started.cells.filter((id) => !cells.get(id)?.admission);
@@ -50,7 +63,7 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
           );
         }).length;
       const unfinished =
-        started.mode === 'admit' || started.parent ? [] : started.arms.filter((arm) => paid(arm) < planned);
+        started.mode === 'admit' || started.parent || dispatch ? [] : started.arms.filter((arm) => paid(arm) < planned);
       const load = async ({ uses }: StepUse) => registry[uses] ?? loadStep(join(inputsDir(root), uses));
       const reviewed = Object.entries(spec.arms).some(([name, arm]) => unfinished.includes(name) && !isRecorded(arm));
       refuse([
@@ -59,17 +72,24 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
         ...mountProblems(spec),
         ...(await agentProblems(spec, unfinished, sandboxed)),
         ...(reviewed ? await seatProblems(spec, load, sandboxed) : []),
+        ...((await dispatch?.problems(spec, load, abandon ? undefined : state)) ?? []),
       ]);
 
-      const jobs = request.jobs ?? resumes.at(-1)?.jobs ?? started.jobs ?? DEFAULT_JOBS;
+      const queued = dispatch && true;
+      const alike = [started, ...resumes].findLast((sitting) => sitting.queued === queued);
+      const jobs = request.jobs ?? alike?.jobs ?? defaultJobs(dispatch);
       const current = resumes.findLast(({ budget }) => budget)?.budget ?? spec.budget;
       const budget = request.budget && { ...current, ...request.budget };
       log.listen((receipt) => request.onReceipt?.(receipt, log.state, spec));
       log.append({
         type: 'run-resumed',
-        data: { toolchain: footing.toolchain, caveats: footing.caveats, sandboxed, jobs, budget },
+        data: { toolchain: footing.toolchain, caveats: footing.caveats, sandboxed, jobs, queued, budget },
       });
-      await sit({ spec, log, registry, bwrap: footing.bwrap, jobs, signal: request.signal });
+      for (const { id, attempt, assignment } of abandon ? away : []) {
+        for (const entry of lossOf(id, attempt, `The worker ${assignment.worker.name} was abandoned.`))
+          log.append(entry);
+      }
+      await sit({ spec, log, registry, bwrap: footing.bwrap, jobs, dispatch, signal: request.signal });
     },
   );
 }

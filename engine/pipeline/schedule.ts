@@ -105,7 +105,11 @@ export class Scheduler {
     // The log's state moves on with each receipt, and a job must keep saying how it was found.
     const job = { ...id, attempt, prepared, prior: structuredClone(prior) };
     try {
-      await this.execute(job, (entry) => void this.log.append(entry));
+      await this.execute(
+        job,
+        (entry) => void this.log.append(entry),
+        () => this.#mayStart(id),
+      );
     } catch (error) {
       if (error !== this.bench.signal.reason) throw error;
     } finally {

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { messageOf } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
 import { withdrawalOf } from '../receipts/amendments.js';
@@ -10,9 +11,10 @@ import { Store } from '../receipts/store.js';
 import type { Started } from '../scoring/results/run.js';
 import type { Spec } from '../spec/types.js';
 import { admitCell } from './admit.js';
-import { advanceOn } from './advance.js';
+import { advanceOn, type Executor } from './advance.js';
 import { Bench, type Registry } from './bench.js';
 import type { Stop } from './brakes.js';
+import type { Dispatch } from './dispatch.js';
 import { explainFullDisk } from './full-disk.js';
 import { gatherFromRepositories } from './materials.js';
 import { trialsOfAdmitted } from './plan.js';
@@ -36,7 +38,12 @@ export interface SittingOptions {
   bwrap: string | null;
   jobs: number;
   signal?: AbortSignal;
+  dispatch?: Dispatch;
 }
+
+/** How much this machine does at a time. With workers, `jobs` may be far more than it can take. */
+const jobsHere = ({ jobs, dispatch }: SittingOptions): number =>
+  dispatch ? Math.min(jobs, availableParallelism()) : jobs;
 
 const FINISHED: Stop = { stopped: null, detail: null, resetsAt: null };
 const STOPPED: Stop = { stopped: 'signal', detail: 'The run was stopped.', resetsAt: null };
@@ -79,7 +86,8 @@ export async function sit(options: SittingOptions): Promise<void> {
 }
 
 async function proceed(bench: Bench, options: SittingOptions): Promise<Stop | null> {
-  const { log, jobs } = options;
+  const { log } = options;
+  const jobs = jobsHere(options);
   const { started } = log.state;
   if (!started) throw new Error('The root has no run-started receipt.');
   if (started.parent)
@@ -90,10 +98,11 @@ async function proceed(bench: Bench, options: SittingOptions): Promise<Stop | nu
   return stop ?? judged;
 }
 
-async function runTrials(bench: Bench, started: Started, { log, jobs }: SittingOptions): Promise<Stop | null> {
+async function runTrials(bench: Bench, started: Started, options: SittingOptions): Promise<Stop | null> {
+  const { log, jobs, dispatch } = options;
   const gather = gatherFromRepositories(bench, started.arms);
   const waiting = started.cells.filter((id) => !log.state.cells.get(id)?.admission);
-  await inParallel(waiting, jobs, async (id) => {
+  await inParallel(waiting, jobsHere(options), async (id) => {
     bench.signal.throwIfAborted();
     await admitCell(bench, bench.cell(id), gather, (entry) => void log.append(entry));
   });
@@ -106,5 +115,6 @@ async function runTrials(bench: Bench, started: Started, { log, jobs }: SittingO
     new Reuse(bench.spec, started.reuse).take(trials, cells, bench.store, log);
   }
   const due = trials.filter((id) => !withdrawalOf(log.state.trials.get(trialKey(id))));
-  return new Scheduler(bench, log, cells, advanceOn(bench)).run(due, jobs);
+  const schedule = (execute: Executor) => new Scheduler(bench, log, cells, execute).run(due, jobs);
+  return dispatch ? dispatch.during(bench, log, schedule) : schedule(advanceOn(bench));
 }

@@ -13,13 +13,14 @@ import type { Study } from '../spec/types.js';
 import type { Registry } from './bench.js';
 import { CANARY, newCanary } from './canary.js';
 import { type Checked, checkRun, type RunRequest } from './check.js';
+import { DISPATCHED_JOBS, type Dispatch } from './dispatch.js';
 import { explainFullDisk } from './full-disk.js';
 import { rootProblems } from './prerequisites.js';
 import { publish } from './publish.js';
 import { type Controls, sit } from './sitting.js';
 import { clearUnbegun, isUnbegun } from './unbegun.js';
 
-export const DEFAULT_JOBS = 1;
+export const defaultJobs = (dispatch?: Dispatch): number => (dispatch ? DISPATCHED_JOBS : 1);
 
 export const refuse = (problems: Problem[]): void => {
   if (problems.length > 0) throw new Refusal('unmet', problems);
@@ -76,7 +77,8 @@ export async function beginRun(study: Study, registry: Registry, request: StartR
   const { plan, footing } = checked;
   const sheets = hasSheets(study.spec) ? await import('../spec/sheets/read.js') : undefined;
   const { spec } = study;
-  const jobs = request.jobs ?? DEFAULT_JOBS;
+  const { dispatch } = request;
+  const jobs = request.jobs ?? defaultJobs(dispatch);
   mkdirSync(root, { recursive: true });
 
   let files: Record<string, string> = {};
@@ -115,11 +117,11 @@ export async function beginRun(study: Study, registry: Registry, request: StartR
         arms: plan.arms,
         hidden: [folder, ...outside, ...seed.hidden],
         reuse: request.reuse?.map((earlier) => resolve(earlier)),
-        ...{ toolchain, caveats, sandboxed: bwrap !== null, jobs },
+        ...{ toolchain, caveats, sandboxed: bwrap !== null, jobs, queued: dispatch && true },
         sheets: sheets?.frozenSheets(spec, root),
         ...seed.data,
       },
     });
-    return sit({ spec, log, registry, bwrap, jobs, signal: request.signal });
+    return sit({ spec, log, registry, bwrap, jobs, dispatch, signal: request.signal });
   });
 }

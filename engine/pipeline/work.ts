@@ -35,7 +35,7 @@ export async function work(attempt: Attempt): Promise<string | null> {
   const { bench, job, state } = attempt;
   const site = await Site.of(bench, job.prepared);
   const recorded = isRecorded(attempt.arm);
-  if (!job.prior) attempt.begin(recorded ? null : join(makeWorkFolder('attempts'), randomName()));
+  if (!job.prior) attempt.begin(recorded ? null : (job.scratch ?? join(makeWorkFolder('attempts'), randomName())));
   if (recorded) {
     if (!state.worked) attempt.emit({ type: 'worked', data: { ending: ok(), seconds: null } });
     if (!state.captured) recordCapture(attempt, await adoptRecorded(attempt, site));

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { Sheets } from '../spec/sheets/types.js';
+import { Assigned } from './assignments.js';
 import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Verdict } from './data.js';
 import { Opened } from './isolation.js';
 import { Amendment, Marking, Parent } from './judgement.js';
@@ -14,6 +15,8 @@ const Sitting = {
   /** Limits of this sitting's isolation. */
   caveats: Texts,
   jobs: Type.Integer(),
+  /** Its attempts went to workers. */
+  queued: Type.Optional(Type.Literal(true)),
 };
 
 /** The `data` of each type of receipt. */
@@ -53,6 +56,10 @@ export const RECEIPT_DATA = {
   admission: Admission,
   /** `scratch` names the attempt's folder on the machine that runs it. */
   'attempt-started': Closed({ dir: Text, scratch: Nullable(Text) }),
+  /** A worker may begin. Up to a `verdict` or `lost`, the attempt's receipts are that worker's. */
+  assigned: Assigned,
+  /** The run has given up on the attempt's worker. */
+  lost: Closed({ detail: Text }),
   /** The attempt's session is open, and no agent has started in it. */
   opened: Opened,
   started: Closed({ uses: Text }),

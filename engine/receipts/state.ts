@@ -1,5 +1,6 @@
 import type { Json } from '../base/json.js';
 import type { DatedAmendment } from './amendments.js';
+import { type Assignment, foldAssignments } from './assignments.js';
 import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
 import type { Marking } from './judgement.js';
 import { foldPauses, type Pause } from './pauses.js';
@@ -47,6 +48,8 @@ export interface AttemptState {
   /** It is held, and a person has released it. */
   approved: boolean;
   pauses: Pause[];
+  /** Empty unless it ran on a queue. */
+  assignments: Assignment[];
 }
 
 export interface TrialState extends TrialId {
@@ -156,10 +159,12 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   charged: 0,
   approved: false,
   pauses: [],
+  assignments: [],
 });
 
 export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
   foldPauses(attempt.pauses, receipt, attempt);
+  foldAssignments(attempt.assignments, receipt);
   attempt.lastAt = receipt.at;
   switch (receipt.type) {
     case 'opened':

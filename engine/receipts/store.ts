@@ -6,6 +6,7 @@ import { unmet } from '../base/refusal.js';
 import { makeWorkFolder, workFolder } from '../base/scratch.js';
 import type { FileRef } from './data.js';
 
+const PUT_BACK = 'Put the original there. If a worker captured it, it is in the work folder of that worker.';
 const AUDIT = 'Run "fairtrial audit" on the root, and restore what it names.';
 
 /** The files of a root, named by path and digest. A worker has a store of its own with the same layout. */
@@ -34,7 +35,7 @@ export class Store {
     const file = ref.withheld ? join(workFolder(), 'withheld', ref.withheld) : this.path(ref.path);
     if (!existsSync(file)) {
       throw ref.withheld
-        ? unmet(`${ref.path} held a secret, and its original is no longer at ${file}.`, 'Put the original back.')
+        ? unmet(`${ref.path} held a secret, and its original is not at ${file}.`, PUT_BACK)
         : unmet(`${ref.path} is missing from the root.`, AUDIT);
     }
     const data = readFileSync(file);

@@ -9,12 +9,18 @@ export const pinsTable = ({ pins }: Results): Table | null =>
   ]);
 
 export const sittingsTable = ({ run }: Results): Table | null =>
-  tableOf(run.sittings, [
-    ['Started', ({ at }) => moment(at)],
-    ['fairtrial', ({ toolchain }) => toolchain.engine],
-    ['Node', ({ toolchain }) => toolchain.node],
-    ['git', ({ toolchain }) => toolchain.git ?? UNKNOWN],
-    ['System', ({ toolchain }) => toolchain.os],
-    ['Sandbox', ({ toolchain, sandboxed }) => (sandboxed ? (toolchain.sandbox ?? 'yes') : 'none')],
-    ['Jobs', ({ jobs }) => String(jobs)],
-  ]);
+  tableOf(
+    [...run.sittings, ...run.workers],
+    [
+      [
+        run.workers.length > 0 ? 'Machine' : 'Started',
+        (row) => ('at' in row ? `${row.queued ? 'coordinator, ' : ''}${moment(row.at)}` : `worker ${row.name}`),
+      ],
+      ['fairtrial', ({ toolchain }) => toolchain.engine],
+      ['Node', ({ toolchain }) => toolchain.node],
+      ['git', ({ toolchain }) => toolchain.git ?? UNKNOWN],
+      ['System', ({ toolchain }) => toolchain.os],
+      ['Sandbox', ({ toolchain, sandboxed }) => (sandboxed ? (toolchain.sandbox ?? 'yes') : 'none')],
+      ['Jobs', (row) => ('jobs' in row ? String(row.jobs) : '')],
+    ],
+  );

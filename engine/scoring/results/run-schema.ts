@@ -4,8 +4,15 @@ import { Toolchain } from '../../receipts/data.js';
 import { RECEIPT_DATA } from '../../receipts/receipt.js';
 import { Amount, Count, flag, Text, texts } from './fields.js';
 import { ReusedRun } from './reused.js';
+import { WorkerResult } from './workers.js';
 
-const Sitting = Closed({ at: Text, toolchain: Toolchain, sandboxed: Type.Boolean(), jobs: Count });
+const Sitting = Closed({
+  at: Text,
+  toolchain: Toolchain,
+  sandboxed: Type.Boolean(),
+  jobs: Count,
+  queued: flag('Its attempts went to workers.'),
+});
 
 export const RunFacts = Closed({
   id: Text,
@@ -20,6 +27,7 @@ export const RunFacts = Closed({
   startedAt: Text,
   endedAt: Nullable(Text, { description: 'Null while the run is under way, and after it was killed.' }),
   sittings: Type.Array(Sitting, { description: 'The start, then each resume.' }),
+  workers: Type.Array(WorkerResult, { description: 'Those that took attempts from a queue.' }),
   reused: Type.Array(ReusedRun, { description: 'The runs that trials were taken from.' }),
   ...RECEIPT_DATA['run-ended'].properties,
   budget: Closed({ cost: Amount, tokens: Amount }, { description: 'The caps now in force. Null: no cap.' }),
@@ -33,7 +41,7 @@ export const RunFacts = Closed({
 export type RunFacts = Static<typeof RunFacts>;
 
 export const IsolationResult = Closed({
-  sandboxed: flag('True only if every sitting was.'),
+  sandboxed: flag('True only if every sitting and every worker was.'),
   caveats: Type.Array(Text),
   history: OneOf(['ancestors', 'base-only']),
   network: Nullable(Type.Union([OneOf(['none', 'host']), Type.Array(Text)]), {

@@ -4,6 +4,7 @@ import { meterRun, tokensOf } from '../usage.js';
 import { distinct } from './group.js';
 import { reusedRuns } from './reused.js';
 import type { IsolationResult, RunFacts } from './run-schema.js';
+import { assignmentsOf, workerIsolation, workersOf } from './workers.js';
 
 export type Started = NonNullable<RunState['started']>;
 
@@ -25,12 +26,14 @@ export function runFacts(spec: Spec, state: RunState, started: Started): RunFact
     repeats: spec.repeats,
     startedAt: started.at,
     endedAt: state.ended?.at ?? null,
-    sittings: [started, ...state.resumes].map(({ at, toolchain, sandboxed, jobs }) => ({
+    sittings: [started, ...state.resumes].map(({ at, toolchain, sandboxed, jobs, queued = false }) => ({
       at,
       toolchain,
       sandboxed,
       jobs,
+      queued,
     })),
+    workers: workersOf(state),
     reused: reusedRuns(state),
     stopped: state.ended?.stopped ?? null,
     detail: state.ended?.detail ?? null,
@@ -50,11 +53,13 @@ export function isolationOf(spec: Spec, state: RunState, started: Started): Isol
   const open = sittings.filter((sitting) => !sitting.sandboxed);
   const stated = distinct(sittings.flatMap((sitting) => sitting.caveats));
   const unconfined = reusedRuns(state).filter(({ sandboxed }) => !sandboxed);
+  const assignments = assignmentsOf(state);
   const caveats = [
     ...(open.length > 0 && open.length < sittings.length ? [SOMETIMES_NO_SANDBOX] : []),
     // A sitting explains its own lack of a sandbox. If it does not, the results still must.
     ...(open.length === sittings.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
     ...stated,
+    ...workerIsolation(assignments, stated),
     ...unconfined.map(({ root }) => `The trials taken from ${root} ran with no sandbox.`),
   ];
   const made = [...state.trials.values()].flatMap(({ attempts }) =>
@@ -63,7 +68,7 @@ export function isolationOf(spec: Spec, state: RunState, started: Started): Isol
   const held = made.filter((proof) => proof.held).length;
   const { history, network } = spec.isolation;
   return {
-    sandboxed: open.length + unconfined.length === 0,
+    sandboxed: open.length + unconfined.length === 0 && assignments.every(({ worker }) => worker.sandboxed),
     caveats,
     history,
     network,

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
+import { Worker } from '../../receipts/assignments.js';
 import { Claim } from '../../receipts/claims.js';
 import { AnyJson, CheckSummary, CollectedTable, Metrics, Outcome, StepResult } from '../../receipts/data.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
@@ -14,7 +15,9 @@ import { metered, Oversight } from './usage-schema.js';
 const ending = { outcome: Outcome, reason: Nullable(Text), detail: Nullable(Text) };
 const seconds = amount('Charged time. Null for work done elsewhere, and for an attempt that was cut short unseen.');
 
-export const AttemptResult = Closed({ ...ending, dir: Text, seconds, ...metered });
+const workers = Type.Array(Worker, { description: 'On a queue: the one that did the work, then any that graded it.' });
+
+export const AttemptResult = Closed({ ...ending, dir: Text, seconds, ...metered, workers });
 export type AttemptResult = Static<typeof AttemptResult>;
 
 const StepSummary = Closed({

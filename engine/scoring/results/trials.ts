@@ -65,7 +65,8 @@ function isolationOf(attempts: readonly AttemptState[]) {
 function attemptResult(attempt: AttemptState, timed: boolean): AttemptResult {
   const seconds = timed ? (attempt.worked?.seconds ?? null) : null;
   const { outcome, reason, detail } = endingOf(attempt);
-  return { outcome, reason, detail, dir: attempt.dir, seconds, ...meterArm([attempt]) };
+  const workers = attempt.assignments.map(({ worker }) => worker);
+  return { outcome, reason, detail, dir: attempt.dir, seconds, ...meterArm([attempt]), workers };
 }
 
 function endingOf(attempt: AttemptState | undefined): Ending {
