@@ -131,10 +131,10 @@ describe('a mixed history', () => {
     [['--since', '2024-02-30'], 2, /--since 2024-02-30 is not a date/],
     [['--ref', 'nowhere'], 1, /has no commit nowhere/],
     [['--set', 'cells=[]'], 2, /--set cannot change cells/],
-    [[...SHELL, '--set', 'isolation.histroy=base-only'], 2, /^isolation\.histroy .*Did you mean "history"/s],
+    [[...SHELL, '--set', 'isolation.histroy=base-only'], 2, /^isolation\.histroy .*Did you mean "history"/ms],
   ])('refuses %j', async (args, code, message) => {
     const refused = await mine(dir, args);
-    expect(refused.stderr.replace(/^.*: dropped .*\n/, '')).toMatch(message);
+    expect(refused.stderr).toMatch(message);
     expect([refused.code, existsSync(refused.out)]).toEqual([code, false]);
   });
 

@@ -1,5 +1,6 @@
+import { messageOf, Refusal } from '../../base/refusal.js';
 import type { Kept } from './examiner.js';
-import { type Candidate, type DroppedCell, isDropped, type Mined, type MineOptions } from './types.js';
+import { type Candidate, type DroppedCell, drop, isDropped, type Mined, type MineOptions } from './types.js';
 
 const COUNT = 12;
 
@@ -20,6 +21,11 @@ export async function select(
   const start = (candidate: Candidate) => {
     const place = results.push(null) - 1;
     const task: Promise<void> = examine(candidate)
+      .catch((error) => {
+        // A refusal before the first cell is about the request. Anything else must not cost the cells found so far.
+        if (signal.aborted || (error instanceof Refusal && found === 0)) throw error;
+        return drop(candidate, 'error', messageOf(error));
+      })
       .then((result) => {
         results[place] = result;
         if (!isDropped(result)) found += 1;
