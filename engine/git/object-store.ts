@@ -15,7 +15,7 @@ import {
 import { PatchError, quoteAmbiguousNames } from './patch.js';
 import { type RawPath, toText } from './raw-path.js';
 import { asLines, CommandError, DIFF_FLAGS, git, type RunOptions } from './run.js';
-import { removeTree } from './tree-copy.js';
+import { discard } from './trash.js';
 
 /** A tree that the store holds for good. */
 export interface StoredTree {
@@ -52,7 +52,7 @@ export class ObjectStore {
     try {
       return await use(new ObjectStore(this.gitDir, this.format, dir));
     } finally {
-      await removeTree(dir);
+      await discard(dir);
     }
   }
 

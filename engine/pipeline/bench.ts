@@ -4,6 +4,7 @@ import { DiskWatch } from '../base/disk.js';
 import { Redactor } from '../base/redactor.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
 import { Once } from '../base/tasks.js';
+import { discard, emptyTrash } from '../git/trash.js';
 import { removeTree } from '../git/tree-copy.js';
 import { tryLock } from '../receipts/lock.js';
 import type { Store } from '../receipts/store.js';
@@ -103,12 +104,13 @@ export class Bench {
     try {
       return await use(dir);
     } finally {
-      await removeTree(dir);
+      await discard(dir);
     }
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.disk.close();
-    return removeTree(this.dir);
+    await emptyTrash();
+    await removeTree(this.dir);
   }
 }

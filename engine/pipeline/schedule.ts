@@ -4,7 +4,7 @@ import { isWithin } from '../base/files.js';
 import { makeWorkFolder } from '../base/scratch.js';
 import { inParallel } from '../base/tasks.js';
 import { sleep } from '../base/time.js';
-import { removeTree } from '../git/tree-copy.js';
+import { discard } from '../git/trash.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import { type AttemptState, isHeld, isSettled, type TrialId, trialKey } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
@@ -126,7 +126,7 @@ export class Scheduler {
     if (!captured && !neverUsed) return;
     const removal = this.log
       .durable()
-      .then(() => removeTree(scratch))
+      .then(() => discard(scratch))
       // What stays is left for `clean`.
       .catch(() => {})
       .finally(() => this.#removals.delete(removal));

@@ -19,6 +19,7 @@ import {
 import type { AllowlistProxy } from './proxy.js';
 import { RelayClient } from './relay-client.js';
 import { CONTROL } from './relay-protocol.js';
+import { Standby, suitsStandby } from './standby.js';
 import type { View } from './view.js';
 
 export interface SandboxOptions {
@@ -38,16 +39,22 @@ export interface SandboxOptions {
  * A shell is process 1. It reaps orphans, no signal from inside can end it, and the kernel reports its exit only
  * when every other process in the sandbox is gone.
  */
-const INIT = ['/bin/sh', '-c', '"$@"; exit $?', 'sh'];
+const SHELL = '/bin/sh';
+const INIT = [SHELL, '-c', '"$@"; exit $?', 'sh'];
 const RELAY = ['/trial/engine/node', '/trial/engine/relay.mjs'];
 
+/** Starts a sandbox that takes its commands, and their environment, on stdin. */
+const spawnServer = ([program, ...args]: string[], stderr: 'pipe' | number, info: number): ChildProcess =>
+  spawn(program as string, args, { cwd: '/', env: {}, detached: true, stdio: ['pipe', 'pipe', stderr, info] });
+
 /**
- * Runs commands under bubblewrap. A lone command gets a sandbox to itself. Commands that must share a loopback, with
+ * Runs commands under bubblewrap. A lone command gets a sandbox to itself, or the one that a probe has just used. Commands that must share a loopback, with
  * each other or with the proxy, are started by a relay that stays inside one sandbox.
  */
 export class BubblewrapLauncher implements Launcher {
   readonly #live = new Set<Launched>();
   #relay: Promise<RelayClient> | null = null;
+  #standby: Standby | null = null;
   #proxy: AllowlistProxy | null = null;
 
   constructor(private readonly options: SandboxOptions) {}
@@ -56,7 +63,13 @@ export class BubblewrapLauncher implements Launcher {
     if (this.#relay || command.background || this.options.linger || this.#allowlist) {
       return (await this.#openRelay()).launch(command);
     }
-    return this.#enter([], command.argv, (argv, info) => spawnWith(command, argv, '/', [info])).sandbox;
+    const standby = this.#standby && this.#live.has(this.#standby.sandbox) ? this.#standby : null;
+    if ((standby || command.probe) && suitsStandby(command)) {
+      const shell = standby ?? this.#startStandby(command);
+      this.#standby = command.probe ? shell : null;
+      return command.probe ? shell.probe(command) : shell.finish(command);
+    }
+    return this.#enter([], [...INIT, ...command.argv], (argv, info) => spawnWith(command, argv, '/', [info])).sandbox;
   }
 
   async get(request: HttpRequest) {
@@ -66,6 +79,7 @@ export class BubblewrapLauncher implements Launcher {
   async reset(): Promise<void> {
     await this.#relay?.catch(() => {});
     this.#relay = null;
+    this.#standby = null;
     const live = [...this.#live];
     for (const sandbox of live) sandbox.kill();
     await Promise.allSettled(live.map(({ exited }) => exited));
@@ -80,6 +94,16 @@ export class BubblewrapLauncher implements Launcher {
   get #allowlist(): string[] | null {
     const { network } = this.options;
     return Array.isArray(network) && network.length > 0 ? network : null;
+  }
+
+  /** If the sandbox cannot start, the reason goes to the first command's stderr. */
+  #startStandby({ stderr }: Launch): Standby {
+    const { control } = this.options;
+    mkdirSync(control, { recursive: true });
+    const { child, sandbox } = this.#enter(['--ro-bind', control, CONTROL], [SHELL], (argv, info) =>
+      stderr.lend((fd) => spawnServer(argv, fd, info)),
+    );
+    return new Standby(child, sandbox, control);
   }
 
   async #openRelay(): Promise<RelayClient> {
@@ -104,9 +128,7 @@ export class BubblewrapLauncher implements Launcher {
       ['--ro-bind', process.execPath, RELAY[0] as string],
       ['--ro-bind', packageFile('dist', 'relay.mjs'), RELAY[1] as string],
     ].flat();
-    const { child, sandbox } = this.#enter(binds, RELAY, ([program, ...args], info) =>
-      spawn(program as string, args, { cwd: '/', env: {}, detached: true, stdio: ['pipe', 'pipe', 'pipe', info] }),
-    );
+    const { child, sandbox } = this.#enter(binds, [...INIT, ...RELAY], (argv, info) => spawnServer(argv, 'pipe', info));
     return RelayClient.connect(child, sandbox.exited, control, this.#allowlist);
   }
 
@@ -115,7 +137,7 @@ export class BubblewrapLauncher implements Launcher {
     const info = openSync(infoFile, 'w');
     let child: ChildProcess;
     try {
-      child = start([this.options.bwrap, ...this.#arguments(), ...binds, '--', ...INIT, ...command], info);
+      child = start([this.options.bwrap, ...this.#arguments(), ...binds, '--', ...command], info);
     } finally {
       closeSync(info);
     }

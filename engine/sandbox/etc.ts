@@ -1,4 +1,15 @@
-import { copyFileSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  rmSync,
+  type Stats,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SANDBOX_UID } from './availability.js';
 import { NEUTRAL } from './folders.js';
@@ -20,13 +31,28 @@ const FOLDERS = [
 const RUNTIME_FOLDERS = /^(java(-.*)?|maven|fonts|php|R)$/;
 
 const statOf = (path: string) => statSync(join('/etc', path), { throwIfNoEntry: false });
+const isPublic = (stats: Stats): boolean => (stats.mode & 0o004) !== 0;
 
-/** Writes a sandbox's /etc into `dir`, and returns the host's folders to bind inside it. */
-export function buildEtc(dir: string): string[] {
-  const folders = [...FOLDERS, ...readdirSync('/etc').filter((name) => RUNTIME_FOLDERS.test(name))].filter((name) =>
-    statOf(name)?.isDirectory(),
-  );
-  for (const name of ['.', ...folders]) mkdirSync(join(dir, name), { recursive: true });
+/** Copies what anyone may read. One copy for the run costs less than a mount for each folder in each sandbox. */
+function copyPublic(from: string, to: string): void {
+  mkdirSync(to, { recursive: true });
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [`${from}/${entry.name}`, `${to}/${entry.name}`];
+    if (entry.isSymbolicLink()) symlinkSync(readlinkSync(source), target);
+    else if (!isPublic(statSync(source))) continue;
+    else if (entry.isDirectory()) copyPublic(source, target);
+    else if (entry.isFile()) copyFileSync(source, target, constants.COPYFILE_EXCL);
+  }
+}
+
+/** Writes a sandbox's /etc into `dir`. */
+export function buildEtc(dir: string): void {
+  rmSync(dir, { recursive: true, force: true });
+  mkdirSync(dir, { recursive: true });
+  for (const name of [...FOLDERS, ...readdirSync('/etc').filter((folder) => RUNTIME_FOLDERS.test(folder))]) {
+    const stats = statOf(name);
+    if (stats?.isDirectory() && isPublic(stats)) copyPublic(join('/etc', name), join(dir, name));
+  }
   for (const name of [...FILES, 'hosts'].filter((file) => statOf(file)?.isFile())) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     copyFileSync(join('/etc', name), join(dir, name));
@@ -35,5 +61,4 @@ export function buildEtc(dir: string): string[] {
   writeFileSync(join(dir, 'passwd'), `user:x:${SANDBOX_UID}:${SANDBOX_UID}::${NEUTRAL.home}:/bin/bash\n`);
   writeFileSync(join(dir, 'group'), `user:x:${SANDBOX_UID}:\n`);
   writeFileSync(join(dir, 'nsswitch.conf'), 'passwd: files\ngroup: files\nhosts: files dns\n');
-  return folders.map((name) => join('/etc', name));
 }

@@ -12,6 +12,8 @@ export interface Launch {
   stderr: Pipe;
   /** It must share its loopback with the session's later commands. */
   background: boolean;
+  /** It leaves nothing running, so its sandbox may serve the next command too. */
+  probe: boolean;
 }
 
 export interface Launched {

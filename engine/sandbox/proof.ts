@@ -33,6 +33,7 @@ export async function proveIsolation(session: Session, claims: Claims, signal: A
     env: { OBJECTS: [...absent, ...(present ? [present] : [])].join('\n'), PATH: `/usr/bin:/bin:${process.env.PATH}` },
     timeout: TIMEOUT_SECONDS,
     signal,
+    probe: true,
   });
   const lines = stdout.split('\n');
   const holds = (id: string) => lines.some((line) => line.startsWith(`${id} commit`));

@@ -26,6 +26,8 @@ export interface ExecOptions {
   log?: { stdout: string; stderr: string };
   /** Bytes of stdout to keep. */
   limit?: number;
+  /** It is the engine's own and leaves nothing running, so the next command gets the same sandbox. */
+  probe?: boolean;
   /** Sees all of a stream, before it is redacted or cut. */
   onStdout?(chunk: Buffer): void;
   onStderr?(chunk: Buffer): void;
@@ -100,7 +102,7 @@ export class Session {
 
   async exec(command: Command, options: ExecOptions = {}): Promise<ExecResult> {
     const result = await (await this.#start(command, options, false)).done;
-    if (this.#running.size === 0) await this.sweep();
+    if (this.#running.size === 0 && !options.probe) await this.sweep();
     return result;
   }
 
@@ -159,7 +161,8 @@ export class Session {
     const env = { ...this.env, ...options.env };
     const stdin = this.#stdinFile(options.stdin);
     const elapsed = stopwatch();
-    const launching = this.#resetting.then(() => launcher.launch({ argv, env, stdin, stdout, stderr, background }));
+    const launch = { argv, env, stdin, stdout, stderr, background, probe: options.probe ?? false };
+    const launching = this.#resetting.then(() => launcher.launch(launch));
 
     let ended: 'timeout' | 'killed' | null = null;
     const end = (why: 'timeout' | 'killed') => {

@@ -100,8 +100,9 @@ export class View {
     if (this.#system) return this.#system;
     const present = SYSTEM.filter((path) => existsSync(path));
     const links = present.filter((path) => lstatSync(path).isSymbolicLink());
+    buildEtc(this.etc);
     this.#system = {
-      folders: [...present.filter((path) => !links.includes(path)), ...buildEtc(this.etc)],
+      folders: present.filter((path) => !links.includes(path)),
       arguments: [...links.flatMap((path) => ['--symlink', readlinkSync(path), path]), '--ro-bind', this.etc, '/etc'],
     };
     return this.#system;
