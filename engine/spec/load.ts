@@ -16,7 +16,7 @@ import { type MapNode, positionOf, trail } from './source/node.js';
 import { applyOverrides } from './source/overrides.js';
 import { resolveSteps } from './steps.js';
 import type { Study } from './types.js';
-import { checkShape } from './validate.js';
+import { checkShape, fits } from './validate.js';
 
 export interface LoadOptions {
   /** `key.path=value`, as given to `--set`. */
@@ -63,7 +63,7 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
 
   const interpreter = new Interpreter(inputs);
   const authored = interpreter.read(root, StudySchema, []) as AuthoredStudy;
-  const findings: Finding[] = checkShape(StudySchema, authored, []);
+  const findings: Finding[] = fits(StudySchema, authored) ? [] : checkShape(StudySchema, authored, []);
   const malformed = new Malformed();
   malformed.drop(findings, authored);
 

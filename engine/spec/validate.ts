@@ -3,6 +3,7 @@ import { explain, type ShapeFinding } from './explain.js';
 import type { Path } from './finding.js';
 import { FORMATS, fitsFormat } from './formats.js';
 import { likeliestBranch, type Schema } from './schema/json-schema.js';
+import { prune } from './schema/prune.js';
 
 // Each validator runs about once, so compiling it must be cheap: no meta-schema and no optimising.
 const ajv = new Ajv({
@@ -47,6 +48,9 @@ function explainUnion(error: ErrorObject, path: Path): ShapeFinding[] {
   const findings = JSON.stringify(branch).includes('"$ref"') ? [] : checkShape(branch, error.data, path);
   return findings.length > 0 ? findings : [explain(error, path)];
 }
+
+/** The quick answer, for a large schema with no `$ref`. */
+export const fits = (schema: object, data: unknown): boolean => ajv.compile(prune(schema, [data]) as object)(data);
 
 /** Every way in which `data`, which lies at `base`, does not fit the schema. Throws if the schema is unsound. */
 export function checkShape(schema: object, data: unknown, base: Path): ShapeFinding[] {
