@@ -76,6 +76,8 @@ export function runOf(grid, { spec: overrides = {}, arms = {}, tags = [], admiss
     vary: ['model'],
     repeats: rows[0].length,
     budget: { cost: null, tokens: null },
+    scoring: null,
+    amendments: [],
     ...overrides,
   };
   const cells = spec.cells.map((cell) => cell.id);
