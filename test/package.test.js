@@ -42,7 +42,7 @@ test('the tarball holds the default study and its inputs', async () => {
 });
 
 test("the library's types hold in a strict project, and are not `any`", () => {
-  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2023', noEmit: true, types: ['node'] };
+  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2023', noEmit: true, types: [] };
   writeFiles(app, {
     'tsconfig.json': JSON.stringify({ compilerOptions, files: ['use.ts'] }),
     'use.ts': `import { defineStep, diffStudies, loadStudy, ok, readResults, runStudy } from 'fairtrial';

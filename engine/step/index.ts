@@ -1,3 +1,5 @@
+// The types name Buffer, and TypeScript no longer loads the types of Node unasked.
+/// <reference types="node" preserve="true" />
 export type { Json } from '../base/json.js';
 export type { CheckReport, Expectation, TestCase } from '../checks/types.js';
 export type { StepResult, Turn } from '../receipts/data.js';
