@@ -33,7 +33,7 @@ test.each([
   [{ 'package-lock.json': '{}' }, /^npm ci /],
   [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }, /pnpm@8 install .*--frozen-lockfile$/],
   [{ 'yarn.lock': '' }, /yarn@1 install .*--frozen-lockfile$/],
-  [{}, /^npm install --no-package-lock/],
+  [{}, /^npm install --no-package-lock .* --before /],
 ])('the lock file in %j picks the install', async (files, setup) => {
   const { installs } = await detect(await nodeChange({ devDependencies: { tape: '5' } }, undefined, files), {});
   expect(installs[0].setup).toMatch(setup);

@@ -148,6 +148,13 @@ describe('a mixed history', () => {
   });
 });
 
+test('of a change that was reverted and landed again, the first landing is the cell', async () => {
+  const undone = { 'src/one.sh': null, 'test/one.sh': null };
+  const { dir } = makeRepo([{ 'README.md': '.' }, shellTask('one'), undone, shellTask('one')]);
+  const { fates } = await mine(dir, SHELL);
+  expect(fates).toEqual({ 'commit 3': 'answer-in-history', 'commit 2': 'no-tests', 'commit 1': 'kept' });
+});
+
 test.each([
   ['slow', 'sleep 600', '0.2s'],
   ['flaky', 'echo 1..1; echo "ok 1 - $RANDOM$RANDOM"', '10m'],

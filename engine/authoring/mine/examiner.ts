@@ -5,10 +5,10 @@ import type { Usage } from '../../receipts/data.js';
 import { type Change, readChange } from './change.js';
 import type { History } from './history.js';
 import { difficultyOf, sizeOf } from './limits.js';
-import { isRevert } from './message.js';
 import { draftPrompt } from './prompt.js';
 import { type Engine, type Rehearsed, rehearse } from './rehearsal.js';
 import { detect } from './runners/detect.js';
+import { whereInHistory } from './seen-before.js';
 import type { Draft, Frame } from './study-text.js';
 import { suitesOf } from './suites.js';
 import { type Candidate, type DroppedCell, drop, isDropped, type MinedCell, type MineOptions } from './types.js';
@@ -30,7 +30,7 @@ export interface Kept {
 export class Examiner {
   /** Of each of the writer's turns. */
   readonly usage: (Usage | null)[] = [];
-  /** Digests of the source changes that are cells already, with their ids. */
+  /** Digests of the source changes that are cells or under way, with their ids. */
   readonly #solutions = new Map<string, string>();
   /** The runners whose whole suite took too long once. They are not timed again. */
   readonly #slow = new Set<string>();
@@ -47,8 +47,19 @@ export class Examiner {
   async examine(candidate: Candidate): Promise<Kept | DroppedCell> {
     const change = await readChange(this.history, candidate);
     const messages = await candidate.messages();
-    const unfit = await this.#whyUnfit(candidate, change, messages);
-    if (unfit) return unfit;
+    const seen = await whereInHistory(this.history, candidate, change, messages);
+    if (seen) return drop(candidate, 'answer-in-history', seen);
+    const solution = digestJson(change.sources.map(({ path, added, removed }) => [path, added, removed]));
+    const twin = this.#solutions.get(solution);
+    if (twin) return drop(candidate, 'duplicate', `It makes the same source change as ${twin}.`);
+    this.#solutions.set(solution, candidate.id);
+    const result = await this.#try(candidate, change, messages);
+    if (isDropped(result)) this.#solutions.delete(solution);
+    return result;
+  }
+
+  /** Goes from the project's own install and the whole suite towards less, until the gates pass or nothing is left. */
+  async #try(candidate: Candidate, change: Change, messages: string[]): Promise<Kept | DroppedCell> {
     const { runner, installs } = await detect(change, this.options);
     if (!runner) return drop(candidate, 'no-runner', 'No known test runner was found. Give the command with --test.');
 
@@ -80,26 +91,6 @@ export class Examiner {
   #isHopeless(setup: string | null): boolean {
     const outcomes = this.#setups.get(setup) ?? [];
     return outcomes.length >= 2 && !outcomes.includes(true);
-  }
-
-  async #whyUnfit(
-    candidate: Candidate,
-    { sources, oracle }: Change,
-    [message = '']: string[],
-  ): Promise<DroppedCell | null> {
-    const solution = digestJson(sources.map(({ path, added, removed }) => [path, added, removed]));
-    const twin = this.#solutions.get(solution);
-    if (twin) return drop(candidate, 'duplicate', `It makes the same source change as ${twin}.`);
-    this.#solutions.set(solution, candidate.id);
-    if (isRevert(message)) return drop(candidate, 'answer-in-history', 'It reverts a commit that an agent would see.');
-
-    const [largest] = sources
-      .filter(({ path }) => oracle.paths.has(path))
-      .sort((a, b) => b.added.length - a.added.length);
-    const copy =
-      largest?.added.length && (await this.history.earlierCopy(largest.path, candidate.base, candidate.oracle));
-    if (!copy) return null;
-    return drop(candidate, 'answer-in-history', `Its version of ${largest.path} was there before ${copy.slice(0, 7)}.`);
   }
 
   /** `timeout` is set while the whole suite is on trial. */

@@ -4,6 +4,9 @@ import type { Tree } from '../history.js';
 import { importsOf, type Manifest } from './node-manifest.js';
 import { type Install, ifChanged } from './runner.js';
 
+/** Today's packages may depend on a later release of the project itself, which holds the answer. */
+const AS_OF_BASE = ' --before "$(git log -1 --format=%cI)"';
+
 /** The command for a lock file, and the one for a manifest that has moved on from it. Caches stay out of the home. */
 async function lockedInstall(tree: Tree, { manager }: Manifest): Promise<[string, string] | null> {
   const major = /^(?:pnpm|yarn)@(\d+)/.exec(manager)?.[1];
@@ -41,16 +44,16 @@ function needsBuild({ oracle, tests }: Change, { name, main, scripts }: Manifest
 }
 
 /** Without the lock file, and without the tools that come from git, which a sandbox has no key for. Most are linters. */
-function looseInstall(manifests: Manifest[]): [string, string] {
+function looseInstall(manifests: Manifest[], flags = ''): [string, string] {
   const install = npm('install --no-package-lock --legacy-peer-deps');
   const fromGit = Object.entries(Object.assign({}, ...manifests.map(({ devPackages }) => devPackages)))
     .filter(
       ([name, version]) => /^[\w@./-]+$/.test(name) && /^(?:git|https?:|bitbucket:|[\w-]+\/)/.test(String(version)),
     )
     .map(([name]) => `'devDependencies[${name}]'`);
-  if (fromGit.length === 0) return [install, install];
+  if (fromGit.length === 0) return [install + flags, install];
   const without = `npm pkg delete ${fromGit.join(' ')} && ${install}`;
-  return [`${without} && git checkout -- package.json`, `{ ${without}; }`];
+  return [`${without}${flags} && git checkout -- package.json`, `{ ${without}; }`];
 }
 
 export async function nodeInstalls(change: Change, before: Manifest, after: Manifest): Promise<Install[]> {
@@ -59,8 +62,10 @@ export async function nodeInstalls(change: Change, before: Manifest, after: Mani
     return [{ setup: null, prepare: build }];
   }
   const locked = await lockedInstall(change.base, before);
-  return [...(locked ? [locked] : []), looseInstall([before, after])].map(([setup, update]) => {
-    const prepare = ifChanged(['package.json'], update);
-    return { setup, prepare: build ? `{ ${prepare}; } && ${build}` : prepare };
-  });
+  return [...(locked ? [locked] : []), looseInstall([before, after], AS_OF_BASE), looseInstall([before, after])].map(
+    ([setup, update]) => {
+      const prepare = ifChanged(['package.json'], update);
+      return { setup, prepare: build ? `{ ${prepare}; } && ${build}` : prepare };
+    },
+  );
 }
