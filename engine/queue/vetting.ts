@@ -39,10 +39,10 @@ export function vetOffer(text: string): Offer | null {
 export function vetMessage(text: string, state: AttemptState, spec: Spec): Message {
   const message = parseJson(text);
   if (isRecord(message) && ajv.validate(End, message)) return message as Message;
-  demand(ajv.validate(Envelope, message), ajv.errorsText(null, { dataVar: 'receipt' }));
+  demand(ajv.validate(Envelope, message), ajv.errorsText(ajv.errors, { dataVar: 'receipt' }));
   const entry = message as Required<Entry>;
   const { type, at, step, files } = entry;
-  demand(ajv.validate(RECEIPT_DATA[type], entry.data), ajv.errorsText(null, { dataVar: type }));
+  demand(ajv.validate(RECEIPT_DATA[type], entry.data), ajv.errorsText(ajv.errors, { dataVar: type }));
   demand(!Number.isNaN(Date.parse(at)), `${at} is no time`);
   const steps = [...spec.phases, ...spec.graders].map(({ name }) => name);
   demand(step === null || steps.includes(step), `the study has no step ${step}`);

@@ -1,3 +1,4 @@
+import { workerMismatch } from './workers.js';
 import { canonical } from '../../base/json.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { isLoopback } from '../../sandbox/allowlist.js';
@@ -217,6 +218,7 @@ const RULES: Rule[] = [
   tooFewCells,
   outsideTheRate,
   changedMidRun,
+  ({ run }) => workerMismatch(run.workers, run.sittings),
   reused,
   manyDifferences,
   retried,
