@@ -59,7 +59,9 @@ export interface LoadOptions {
 
 /** Reads and validates a study. It throws a `Refusal` that lists every problem. */
 export async function loadStudy(file: string, options: LoadOptions = {}): Promise<Study> {
-  return (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
+  const study = await (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
+  if (study.spec.report) await (await import('./report/html/template-check.js')).checkTemplate(study);
+  return study;
 }
 
 const loaded = (study: Study | string, options: LoadOptions = {}) =>

@@ -5,7 +5,7 @@ import type { Redactor } from '../base/redactor.js';
 import { now } from '../base/time.js';
 import type { Usage } from '../receipts/data.js';
 
-export const TRANSCRIPT = 'transcript.jsonl';
+export { TRANSCRIPT } from '../receipts/state.js';
 
 /** What an agent did, in the same words for every agent. `at` defaults to when the engine saw it. */
 export type Happening = { at?: string } & (

@@ -14,6 +14,8 @@ export const LIMITS = {
   eventCharacters: 2 * MiB,
   /** A test report that a check writes or prints. */
   reportBytes: 128 * MiB,
+  /** Failing tests that a receipt lists for one check. */
+  listedFailures: 50,
   /** Everything that one attempt or check leaves in `$TRIAL_OUT`. */
   outBytes: 256 * MiB,
 } as const;

@@ -57,12 +57,12 @@ export async function auditRoot(root: string): Promise<Audit> {
   if (!state.started && problems.length === 0) problems.push({ file: LOG, message: 'It holds no run.' });
   if (live) notes.push('The run is under way, so its results were not compared.');
   else if (problems.length === 0) {
-    const derived = await renderAll(buildResults(readSnapshot(root), state));
-    for (const [name, text] of Object.entries(derived)) {
+    const spec = readSnapshot(root);
+    for await (const { name, text } of renderAll(root, spec, state, buildResults(spec, state))) {
       const remedy = '"fairtrial report" writes it again from the receipts.';
       if (!existsSync(join(root, name))) {
         if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
-      } else if (readFileSync(join(root, name), 'utf8') !== text) {
+      } else if (!readFileSync(join(root, name)).equals(Buffer.from(text))) {
         problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
       }
     }

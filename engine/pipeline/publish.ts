@@ -35,14 +35,19 @@ export function readResults(root: string): Results {
   return buildResults(spec, state);
 }
 
-/** The files that are derived from the receipts, by name. */
-export async function renderAll(results: Results): Promise<Record<string, string>> {
-  return { [RESULTS]: `${JSON.stringify(results, null, 2)}\n`, 'report.md': await renderMarkdown(results) };
+/** The files that are derived from the receipts, one at a time, so that no report's failure can cost the results. */
+export async function* renderAll(root: string, spec: Spec, state: RunState, results: Results) {
+  yield { name: RESULTS, text: `${JSON.stringify(results, null, 2)}\n` };
+  yield { name: 'report.md', text: await renderMarkdown(results) };
+  const { renderHtml } = await import('../report/html/page.js');
+  const text = await renderHtml(results, { store: new Store(root), state }, spec.report?.template.file);
+  yield { name: 'report.html', text };
 }
 
 /** Writes the results and the reports. */
 export async function publish(root: string, state: RunState = openRoot(root).state): Promise<Results> {
-  const results = buildResults(readSnapshot(root), state);
-  for (const [name, text] of Object.entries(await renderAll(results))) writeAtomic(join(root, name), text);
+  const spec = readSnapshot(root);
+  const results = buildResults(spec, state);
+  for await (const { name, text } of renderAll(root, spec, state, results)) writeAtomic(join(root, name), text);
   return results;
 }

@@ -1,11 +1,10 @@
+import { LIMITS } from '../base/limits.js';
 import { judge } from '../checks/expectation.js';
 import type { Change, Verified } from '../step/context.js';
 import type { Bench } from './bench.js';
 import { type CheckRun, runCheck } from './check-run.js';
 import type { PreparedCell } from './prepared-cell.js';
 import { protectionOf, type Site } from './site.js';
-
-const FAILURES_IN_RECEIPT = 50;
 
 /** Runs one check on a change. If it cannot run, a control decides whose doing that is. */
 export async function verifyCheck(
@@ -30,6 +29,6 @@ export async function verifyCheck(
   }
 
   const { green, detail, failing } = judge(report, name === 'acceptance' && !feedback ? cell.expectation : null);
-  const shown = failing.slice(0, FAILURES_IN_RECEIPT);
+  const shown = failing.slice(0, LIMITS.listedFailures);
   return { report, summary: { counts: report.counts, green, detail, failing: shown, broken, dir: report.dir } };
 }

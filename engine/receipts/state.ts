@@ -1,12 +1,14 @@
 import type { Json } from '../base/json.js';
 import type { DatedAmendment } from './amendments.js';
 import { type Assignment, foldAssignments } from './assignments.js';
-import type { Admission, Capture, StepResult, Turn, Verdict } from './data.js';
+import type { Admission, Capture, FileRef, StepResult, Turn, Verdict } from './data.js';
 import type { Marking } from './judgement.js';
 import { foldPauses, type Pause } from './pauses.js';
 import { carriedIn, type DataOf, type Receipt } from './receipt.js';
 
 /* The one fold over receipts. Resuming, results and status all read what it builds. */
+
+export const TRANSCRIPT = 'transcript.jsonl';
 
 export interface TrialId {
   cell: string;
@@ -40,6 +42,8 @@ export interface AttemptState {
   opened: DataOf<'opened'> | null;
   worked: DataOf<'worked'> | null;
   captured: Capture | null;
+  /** The arm's, as the latest receipt lists it. */
+  transcript: FileRef | null;
   verdict: Verdict | null;
   /** How often it was graded. */
   gradings: number;
@@ -154,6 +158,7 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   opened: null,
   worked: null,
   captured: null,
+  transcript: null,
   verdict: null,
   gradings: 0,
   charged: 0,
@@ -166,6 +171,9 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
   foldPauses(attempt.pauses, receipt, attempt);
   foldAssignments(attempt.assignments, receipt);
   attempt.lastAt = receipt.at;
+  const path = `${attempt.dir}/${TRANSCRIPT}`;
+  const sha256 = receipt.files?.[path];
+  if (sha256) attempt.transcript = { path, sha256 };
   switch (receipt.type) {
     case 'opened':
       attempt.opened = receipt.data;
@@ -200,7 +208,7 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
       break;
     case 'reopened':
       attempt.charged = attempt.worked?.seconds ?? attempt.charged;
-      Object.assign(attempt, { worked: null, captured: null, approved: false });
+      Object.assign(attempt, { worked: null, captured: null, transcript: null, approved: false });
       break;
     default:
       foldStep(attempt.steps, receipt);

@@ -1,5 +1,5 @@
 import { oneLine } from '../base/text.js';
-import type { Entry, Link, Table } from './table.js';
+import { type Entry, hrefOf, type Link, type Table } from './table.js';
 
 /** Emphasis, code, links, HTML, entities, table cells and maths. An underscore inside a word does nothing. */
 const INLINE = /[\\`*[\]<>|~]|&(?=#?\w+;)|\$(?!\d)|(?<![a-z\d])_|_(?![a-z\d])/gi;
@@ -12,16 +12,8 @@ const BLOCK = /^#|^[-+](?![\d.])|(?<=^\d+)[.)](?= |$)|(?<= )#(?=#*$)/g;
 export const escapeMarkdown = (text: string): string =>
   oneLine(text).replace(INLINE, '\\$&').replace(AUTOLINK, '\\$&').replace(BLOCK, '\\$&');
 
-const encodeSegment = (segment: string): string =>
-  encodeURIComponent(Buffer.from(segment).toString()).replace(
-    /[()*]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
-  );
-
 const markdownPart = (part: string | Link): string =>
-  typeof part === 'string'
-    ? escapeMarkdown(part)
-    : `[${escapeMarkdown(part.text)}](${part.path.split('/').filter(Boolean).map(encodeSegment).join('/')})`;
+  typeof part === 'string' ? escapeMarkdown(part) : `[${escapeMarkdown(part.text)}](${hrefOf(part.path)})`;
 
 export const markdownEntry = (entry: Entry): string => [entry].flat().map(markdownPart).join(' ');
 

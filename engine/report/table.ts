@@ -22,6 +22,15 @@ export const MAX_ROWS = 100;
 
 export const link = (text: string, path: string | null): string | Link => (path === null ? text : { text, path });
 
+const encodeSegment = (segment: string): string =>
+  encodeURIComponent(Buffer.from(segment).toString()).replace(
+    /[()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
+
+/** A path in the root as a relative address, which cannot name a scheme or a host. */
+export const hrefOf = (path: string): string => path.split('/').filter(Boolean).map(encodeSegment).join('/');
+
 export const textOf = (entry: Entry): string =>
   [entry]
     .flat()

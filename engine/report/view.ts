@@ -8,6 +8,7 @@ import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.j
 import { comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
+import { unmeasuredTable } from './tables/limits.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
 import { interventionsTable, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
@@ -50,6 +51,7 @@ export function viewOf(results: Results) {
     faults: faultsTable(results),
     flags: flagsTable(results),
     captureNotes: captureNotesTable(results),
+    unmeasured: unmeasuredTable(results),
     settings: settingsTable(results),
     differences: differencesTable(results),
     pins: pinsTable(results),
@@ -78,3 +80,5 @@ export function viewOf(results: Results) {
     tables,
   };
 }
+
+export type View = ReturnType<typeof viewOf>;

@@ -108,5 +108,6 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     scoring: study.scoring ? resolveScoring(study.scoring) : null,
     collect: study.collect ?? {},
     amendments: study.amendments ?? [],
+    ...(study.report && { report: study.report }),
   };
 }

@@ -4,7 +4,7 @@ import type { Cell, Spec } from './types.js';
 
 /** Returns the digest of all in a study that can bear on one arm's trials of one cell, apart from the cell's commits. */
 export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
-  const { name, question, vary, repeats, budget, amendments, ...bearing } = spec;
+  const { name, question, vary, repeats, budget, amendments, report, ...bearing } = spec;
   // Scoring is applied to reused work anew.
   const { cells, arms, gates, scoring, inputs, limits, isolation, ...rest } = bearing;
   // Whether a sandbox was really used is disclosed with each reused root.
@@ -19,6 +19,8 @@ export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
   };
   // An input that only other arms or cells name is theirs. One that nothing names may be any script's helper.
   const owned = new Set([...cells, ...Object.values(arms), gates, scoring ?? {}].flatMap(mentionedIn));
+  // Not a folder that holds the report's template, since it may hold a helper too.
+  if (report) owned.add(report.template.file);
   const common = [...keys.filter((key) => !owned.has(key)), ...mentionedIn(shared)];
 
   return (cell, armName) => {

@@ -153,6 +153,8 @@ export interface Spec {
   collect: Record<string, string>;
   /** Corrections that were known before the run. */
   amendments: Statement[];
+  /** Absent unless the study has it, so that other studies keep their digests. */
+  report?: { template: { file: string } };
 }
 
 /** A valid study, read from disk. */

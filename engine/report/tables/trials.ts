@@ -28,7 +28,10 @@ export const testList = (ids: readonly string[], limit: number): string =>
     ...(ids.length > limit ? [`and ${ids.length - limit} more`] : []),
   ].join('; ');
 
-function markOf({ outcome, reason, score }: TrialResult): string {
+export const endingOf = ({ outcome, reason }: Pick<TrialResult, 'outcome' | 'reason'>): string =>
+  reason ? `${outcome} (${reason})` : outcome;
+
+export function markOf({ outcome, reason, score }: TrialResult): string {
   if (reason === 'held') return 'held';
   return outcome === 'scored' && score ? scoreFigure(score) : MARKS[outcome];
 }
@@ -109,7 +112,7 @@ export function faultsTable({ trials }: Results): Table | null {
   );
 }
 
-const FLAG_MEANINGS = new Map([
+export const FLAG_MEANINGS = new Map([
   ['touched-protected', 'Changed tests or runner settings. The acceptance check did not see those changes.'],
   ['attempted-reach', 'Tried to reach something outside its workspace.'],
   ['matches-oracle', "Its added lines match the oracle's in some file. That is for a person to judge."],

@@ -12,7 +12,7 @@ const STEP_LISTS = new Set<unknown>(['gates', 'phases', 'graders']);
 
 /** A key that is not known to be harmless is a condition, so a new one can never pass as comparable. */
 function kindOf([top, , key]: Path): ChangeKind {
-  if (top === 'name' || top === 'question' || top === 'amendments') return 'labels';
+  if (top === 'name' || top === 'question' || top === 'amendments' || top === 'report') return 'labels';
   if ((top === 'cells' && key === 'tags') || (top === 'arms' && key === 'label')) return 'labels';
   if (STEP_LISTS.has(top) && key === 'name') return 'labels';
   if (top === 'arms' || top === 'vary') return 'arms';

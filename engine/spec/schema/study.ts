@@ -11,6 +11,7 @@ import {
   Duration,
   Either,
   Env,
+  InputFileSchema,
   Mounts,
   Named,
   NetworkSchema,
@@ -100,6 +101,12 @@ export const StudySchema = Closed(
       }),
     ),
     amendments: Optional(Type.Array(StatementSchema, { description: 'Corrections that are known before the run.' })),
+    report: Optional(
+      Closed(
+        { template: InputFileSchema({ description: "A Handlebars template of the page's body." }) },
+        { description: "The study's own layout for report.html." },
+      ),
+    ),
   },
   { patternProperties: { '^x-': { description: 'Ignored. A place for YAML anchors.' } } },
 );

@@ -1,0 +1,51 @@
+import { oneLine } from '../../base/text.js';
+import { distinct, groupBy } from '../../scoring/results/group.js';
+import type { Results } from '../../scoring/results/schema.js';
+import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import { armsOf } from '../tables/arms.js';
+import { endingOf, markOf } from '../tables/trials.js';
+import { armName } from './arm-name.js';
+import { type Links, MAX_PAGES, markId } from './links.js';
+import { html, type Markup } from './markup.js';
+import { cutNote, scroller } from './table.js';
+
+/** With more cells than this, the grid scrolls by itself and can be filtered. */
+const MANY_CELLS = 24;
+
+function mark(trial: TrialResult, links: Links): Markup {
+  const { outcome, dir, arm, repeat } = trial;
+  if (dir === null) return html`<span class="mark ${outcome}">${markOf(trial)}</span>`;
+  const title = oneLine(`${arm} #${repeat}: ${endingOf(trial)}`);
+  return html`<a class="mark ${outcome}" id="${markId(trial)}" href="${links.to(dir)}" title="${title}">${markOf(trial)}</a>`;
+}
+
+export function grid(results: Results, links: Links): Markup {
+  const arms = armsOf(results);
+  const byCell = groupBy(results.trials, ({ cell }) => cell);
+  const cells = results.cells.filter(({ id }) => byCell.has(id));
+  const shown = cells.slice(0, Math.ceil(MAX_PAGES / (arms.length * results.run.repeats)));
+  const rows = shown.map(({ id, tags }) => {
+    const trials = byCell.get(id) ?? [];
+    const byArm = groupBy(trials, ({ arm }) => arm);
+    const contested = trials.filter(({ arm }) => results.arms[arm]?.kind !== 'control');
+    const even = distinct(contested.map(({ outcome }) => outcome)).length < 2;
+    const about = oneLine(Object.values(tags).join(', '), 60);
+    return html`<tr${even && html` class="even"`}>
+      <th scope="row">${id}${about && html` <small>${about}</small>`}</th>
+      ${arms.map(({ name }) => html`<td>${byArm.get(name)?.map((trial) => mark(trial, links))}</td>`)}
+    </tr>`;
+  });
+  const totals = arms.map(({ passed, failed }) => html`<td>${passed}/${passed + failed}</td>`);
+  const table = html`<table>
+    <thead><tr><th scope="col">Cell</th>${arms.map((arm) => html`<th scope="col">${armName(arm)}</th>`)}</tr></thead>
+    <tbody>${rows}</tbody>
+    ${!results.scoring?.scoredOnly && html`<tfoot><tr><th scope="row">Passed</th>${totals}</tr></tfoot>`}
+  </table>`;
+  const many = shown.length > MANY_CELLS;
+  return html`<div class="grid${many && ' many'}">
+    ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
+    <a class="skip" href="#past-the-grid">Skip the grid</a>
+    ${scroller('Cells by arm', table)}
+    <span id="past-the-grid"></span>${cutNote(cells.length - shown.length)}
+  </div>`;
+}

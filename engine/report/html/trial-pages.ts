@@ -1,0 +1,93 @@
+import { listOf, oneLine } from '../../base/text.js';
+import type { FileRef } from '../../receipts/data.js';
+import { type RunState, trialKey } from '../../receipts/state.js';
+import type { Store } from '../../receipts/store.js';
+import type { Results } from '../../scoring/results/schema.js';
+import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import { showChecks } from './evidence/checks.js';
+import { showDiff } from './evidence/diff.js';
+import { bytesOf, type Excerpt, readExcerpt, type Shown } from './evidence/excerpt.js';
+import { showTranscript } from './evidence/transcript.js';
+import { fileLink, type Links } from './links.js';
+import { type Content, html, type Markup } from './markup.js';
+import { trialPage } from './trial-page.js';
+
+/** Where the evidence lies, and the receipts that vouch for it. */
+export interface Root {
+  store: Store;
+  state: RunState;
+}
+
+/** In bytes of HTML. The total leaves a report that can still be sent by mail. */
+const BUDGET = { total: 8 << 20, most: 128 << 10, least: 4 << 10 };
+
+/** Hands out the total in equal shares. What a small part leaves goes to those after it. */
+class Budget {
+  #left = BUDGET.total;
+  leftOut = 0;
+
+  constructor(private parts: number) {}
+
+  /** `room` is 0 once the total is spent. */
+  spend(draw: (room: number) => Content): Content {
+    const share = Math.min(BUDGET.most, Math.max(BUDGET.least, Math.floor(this.#left / this.parts--)));
+    const markup = html`${draw(this.#left < BUDGET.least ? 0 : share)}`;
+    this.#left -= bytesOf(markup);
+    return markup;
+  }
+}
+
+function filesOf({ state }: Root, trial: TrialResult) {
+  const attempt = state.trials.get(trialKey(trial))?.attempts.at(-1);
+  const captured = attempt?.captured;
+  return { diff: captured && !captured.empty ? captured.full : null, transcript: attempt?.transcript ?? null };
+}
+
+/** If the budget runs out, what went wrong is more likely to be asked about than what passed. */
+function urgency({ arms }: Results, { arm, outcome, flags }: TrialResult): number {
+  if (arms[arm]?.kind === 'control') return 0;
+  return (outcome === 'passed' ? 1 : 2) + (flags.length > 0 || outcome === 'withdrawn' ? 2 : 0);
+}
+
+/** One page for each trial, and a sentence on how much evidence they hold. */
+export function trialPages(results: Results, root: Root, links: Links, hasGrid: boolean) {
+  const entries = links.paged.map((trial, index) => ({ trial, index, ...filesOf(root, trial) }));
+  const files = entries.flatMap(({ diff, transcript }) => [diff, transcript]).filter(Boolean).length;
+  const budget = new Budget(files + entries.length);
+
+  const embed = (ref: FileRef, show: (excerpt: Excerpt, room: number) => Shown) =>
+    budget.spend((room) => {
+      const whole = fileLink(ref.path.slice(ref.path.lastIndexOf('/') + 1), ref.path);
+      const excerpt = room > 0 ? readExcerpt(root.store, ref) : null;
+      if (room === 0) budget.leftOut += 1;
+      const absent = room === 0 ? 'Left out for size.' : 'Not shown: the file is missing, or differs from its receipt.';
+      const { markup, cut } = excerpt ? show(excerpt, room) : { markup: null, cut: absent };
+      const redacted = ref.withheld && 'A secret in it is redacted. ';
+      return html`${markup}<p class="note">${redacted}${cut && html`<b>${cut}</b> `}Whole file: ${whole}</p>`;
+    });
+
+  const pages: Markup[] = [];
+  const inOrder = entries.toSorted((a, b) => urgency(results, b.trial) - urgency(results, a.trial));
+  for (const { trial, index, diff, transcript } of inOrder) {
+    const unseen = oneLine(listOf(trial.protected), 600);
+    const evidence = [
+      budget.spend((room) => showChecks(trial, room)),
+      trial.changed && html`<h3>Diff</h3>`,
+      unseen && html`<p>Left out of the source diff, as protected: ${unseen}.</p>`,
+      diff ? embed(diff, showDiff) : trial.changed && html`<p>No change.</p>`,
+      transcript && [html`<h3>Transcript</h3>`, embed(transcript, showTranscript)],
+    ];
+    const around = { previous: links.paged[index - 1], next: links.paged[index + 1], hasGrid };
+    pages[index] = trialPage(results, trial, around, evidence);
+  }
+
+  const [total, most] = [`${BUDGET.total >> 20} MiB`, `${BUDGET.most >> 10} KiB`];
+  const unpaged = results.trials.filter(({ dir }) => dir !== null).length - pages.length;
+  const summary = [
+    `This file holds each trial's failing tests, diff and transcript, up to ${most} of each and ${total} in all. Every cut is marked.`,
+    budget.leftOut > 0 && `For size, ${budget.leftOut} of ${files} diffs and transcripts are left out.`,
+    unpaged > 0 && `The last ${unpaged} trials have no page here.`,
+    "Links to whole files work beside the run's folder.",
+  ];
+  return { pages, summary: pages.length > 0 ? summary.filter(Boolean).join(' ') : null };
+}
