@@ -27,7 +27,7 @@ function movedRoot() {
 
 test('a moved root passes its audit, and report writes the same bytes again', async () => {
   const root = movedRoot();
-  const names = ['results.json', 'report.md'];
+  const names = ['results.json', 'report.md', 'report.html'];
   for (const name of names) rmSync(join(root, name));
   const report = await fairtrial(['report', root, '--json'], { env: { TZ: 'Asia/Tokyo', LC_ALL: 'de_DE.UTF-8' } });
   expect(report.json).toEqual(study.results);
@@ -48,6 +48,7 @@ test.each([
   ['the last receipt', 'receipts.jsonl', (text) => text.replace(/[^\n]*\n$/, ''), /Receipt \d+ is missing/],
   ['the results', 'results.json', (text) => text.replace('"crashed"', '"tests"'), /results\.json/],
   ['the report', 'report.md', (text) => `${text}.`, /report\.md/],
+  ['the page', 'report.html', (text) => text.replace('+fixed', '+fixes'), /report\.html/],
   ['HEAD', 'HEAD', () => '', /HEAD/],
 ])('audit fails when %s is changed, and names it', async (_, path, change, named) => {
   const root = movedRoot();

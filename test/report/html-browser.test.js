@@ -113,14 +113,14 @@ describe.runIf(hasChromium())('in Chromium', () => {
   });
 
   test('a dark screen gets dark colours, and a print is light and shows every row', async () => {
-    const { page } = await openReport((await reportOf({ a: times(20, 'F') })).root, { colorScheme: 'dark' });
+    const { page } = await openReport((await reportOf({ a: times(40, 'F') })).root, { colorScheme: 'dark' });
     const look = async () => ({
       paper: await page.evaluate(() => getComputedStyle(document.body).backgroundColor),
       rows: await page.locator('#failures tbody tr:visible').count(),
     });
-    expect(await look()).toEqual({ paper: 'rgb(21, 24, 28)', rows: 10 });
+    expect(await look()).toEqual({ paper: 'rgb(21, 24, 28)', rows: 12 });
     await page.emulateMedia({ media: 'print' });
-    expect(await look()).toEqual({ paper: 'rgb(255, 255, 255)', rows: 20 });
+    expect(await look()).toEqual({ paper: 'rgb(255, 255, 255)', rows: 40 });
   });
 
   test('at 5,000 trials the grid can be filtered, and its last cell leads to its trial', async () => {

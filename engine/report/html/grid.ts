@@ -6,11 +6,13 @@ import { armsOf } from '../tables/arms.js';
 import { endingOf, markOf } from '../tables/trials.js';
 import { armName } from './arm-name.js';
 import { type Links, MAX_PAGES, markId } from './links.js';
-import { html, type Markup } from './markup.js';
+import { across, html, type Markup } from './markup.js';
 import { cutNote, scroller } from './table.js';
 
 /** With more cells than this, the grid scrolls by itself and can be filtered. */
 const MANY_CELLS = 24;
+/** The arms share this much of the width equally, whatever the length of their names. */
+const ARMS_WIDTH = 0.8;
 
 function mark(trial: TrialResult, links: Links): Markup {
   const { outcome, dir, arm, repeat } = trial;
@@ -42,7 +44,7 @@ export function grid(results: Results, links: Links): Markup {
     ${!results.scoring?.scoredOnly && html`<tfoot><tr><th scope="row">Passed</th>${totals}</tr></tfoot>`}
   </table>`;
   const many = shown.length > MANY_CELLS;
-  return html`<div class="grid${many && ' many'}">
+  return html`<div class="grid${many && ' many'}" style="--column: ${across(ARMS_WIDTH / arms.length)}">
     ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
     <a class="skip" href="#past-the-grid">Skip the grid</a>
     ${scroller('Cells by arm', table)}

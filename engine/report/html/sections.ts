@@ -32,7 +32,10 @@ function figuresOf(results: Results, { tables }: View, links: Links): Map<Table 
     [tables.rates, after(ratesChart)],
     [tables.grid, () => grid(results, links)],
     [tables.means, after(costChart)],
-    [tables.scores, after(scoreChart)],
+    [
+      tables.scores,
+      (table) => html`${scoreChart(results)}<details><summary>As a table</summary>${htmlTable(table, links)}</details>`,
+    ],
     [tables.time, after(timeChart)],
     [tables.amendments, (table) => htmlTable(table, links, { folds: false })],
   ]);

@@ -2,8 +2,8 @@ import { type Entry, type Table, textOf } from '../table.js';
 import { fileLink, type Links } from './links.js';
 import { type Content, html, type Markup } from './markup.js';
 
-/** The stylesheet folds a longer table to its first ten rows. */
-const LONG = 14;
+/** The stylesheet folds a longer table to its first twelve rows. */
+const LONG = 30;
 /** A column of entries up to this long is not wrapped. */
 const SHORT = 24;
 
