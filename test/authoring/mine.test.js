@@ -122,6 +122,15 @@ describe('a mixed history', () => {
     expect([code, existsSync(join(out, 'study.yaml'))]).toEqual([found ? 0 : 1, found]);
   });
 
+  test('says so when the clone is too shallow to show it', async () => {
+    const clone = tempDir();
+    git(clone, ['clone', '-q', '--depth', '1', `file://${dir}`, '.']);
+    expect((await mine(clone)).json).toMatchObject({
+      study: null,
+      caveats: expect.arrayContaining([expect.stringContaining('--unshallow')]),
+    });
+  });
+
   test('names the flag that is missing when no runner is known', async () => {
     const { json } = await mine(dir, ['--until', '2024-01-01']);
     expect(json.dropped).toMatchObject([{ reason: 'no-runner', detail: expect.stringContaining('--test') }]);

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isWithin } from '../../base/files.js';
-import { invalid, unmet } from '../../base/refusal.js';
+import { invalid, Refusal, unmet } from '../../base/refusal.js';
 import { makeWorkFolder } from '../../base/scratch.js';
 import { plural } from '../../base/text.js';
-import { isGitUrl, withoutCredentials } from '../../git/locate.js';
+import { commonDirOf, isGitUrl, withoutCredentials } from '../../git/locate.js';
 import { openSource, type Source } from '../../git/source.js';
 import { findSandbox } from '../../sandbox/availability.js';
 import { sumUsage } from '../../scoring/usage.js';
@@ -36,6 +36,12 @@ function refuseInside(source: Source, out: string, name: string): void {
       `--out lies inside ${top}, and mine never writes to the repository.`,
       `Try --out ${join(dirname(top), `${name}-study`)}.`,
     );
+}
+
+/** The remedies for a study's `repo` speak of a key that is an argument here. */
+function reword(error: unknown): never {
+  if (!(error instanceof Refusal) || !error.problems[0]?.remedy?.startsWith('Set "repo"')) throw error;
+  throw unmet(error.problems[0].message, 'Name the top folder of a repository, a bundle or a git URL.');
 }
 
 async function tipOf(source: Source, ref = 'HEAD'): Promise<string> {
@@ -78,11 +84,14 @@ export async function mineStudy(repo: string, options: MineOptions, engine: Engi
   refuseTaken(out, [STUDY, SUMMARY, 'prompts']);
 
   const location = isGitUrl(repo) ? repo : resolve(repo);
-  const source = await openSource(location, makeWorkFolder('cache', 'fetched'));
+  const source = await openSource(location, makeWorkFolder('cache', 'fetched')).catch(reword);
   const name = basename(location.replace(/\/?\.(?:git|bundle)\/?$/, '')) || 'mined';
   refuseInside(source, realPath(out), name);
 
-  const caveats: string[] = [];
+  const isShallow = existsSync(join(commonDirOf(source.gitDir), 'shallow'));
+  const caveats = isShallow
+    ? ['The clone is shallow, so older changes were not seen. "git fetch --unshallow" gets them.']
+    : [];
   const sandbox = await findSandbox();
   if (!sandbox.usable && !settings.some(([path]) => path.join('.') === 'isolation.sandbox')) {
     settings.unshift([['isolation', 'sandbox'], 'preferred']);
