@@ -105,7 +105,8 @@ async function packBase(source: Source, base: string, history: History, scratch:
   const head = history === 'ancestors' ? base : await parentlessCommit(gitDir, tree);
   const shallow =
     boundary.size > 0 ? linesOf(await git(gitDir, ['rev-list', head])).filter((id) => boundary.has(id)) : [];
-  const args = ['pack-objects', '--quiet', '--revs', '--delta-base-offset', join(scratch, 'base')];
+  // The source's deltas are kept. A search for new ones would take most of the time, to save little.
+  const args = ['pack-objects', '--quiet', '--revs', '--window=0', '--delta-base-offset', join(scratch, 'base')];
   const name = (await git(gitDir, args, { input: `${head}\n` })).toString().trim();
   return { head, tree, shallow, objectFormat, stem: join(scratch, `base-${name}`) };
 }

@@ -23,10 +23,12 @@ function* importStream({ files, commits, blockBytes }) {
     `commit refs/heads/${branch}\ncommitter bench <bench@example.invalid> ${1e9 + second} +0000\n${data('Edit')}`;
   const sources = files - 2;
   const edits = commits * EDITS_PER_COMMIT;
-  // Version `n` is of file `n % sources`. A file's versions go in together, so that git stores them as deltas.
+  // Version `n` is of file `n % sources`. A file's versions go in together and newest first, so that they are stored
+  // as git would pack them: the newest whole, and the others as deltas.
   for (let file = 0; file < sources; file += 1) {
     const blocks = Array.from({ length: BLOCKS }, block);
-    for (let version = file, edit = 0; version < sources + edits; version += sources, edit += 1) {
+    const newest = file + sources * Math.floor((sources + edits - 1 - file) / sources);
+    for (let version = newest, edit = 0; version >= 0; version -= sources, edit += 1) {
       yield `blob\nmark :${version + 1}\n${data(blocks.join(''))}`;
       blocks[edit % BLOCKS] = block();
     }
