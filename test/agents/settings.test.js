@@ -1,5 +1,9 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CLIS, hasCli, runScripts, runWithClis, scriptedCli } from '../support/clis.js';
+import { CLIS, cliEnv, hasCli, runScripts, runWithClis, scriptedCli } from '../support/clis.js';
+import { tempDir } from '../support/files.js';
+import { binOf, PINNED } from '../support/install-clis.js';
 import { FIX, fairtrial, makeStudy } from '../support/study.js';
 
 test('validation refuses a setting that the agent cannot pin', async () => {
@@ -44,7 +48,7 @@ test.runIf(hasCli('claude'))(
       switching: [{ shell: FIX }, { text: 'Done.', model: 'claude-haiku-4-5' }],
       unlisted: { script: [{ text: 'Done.' }], model: 'a-local-model' },
     });
-    expect(run.results.arms.switching.models).toEqual(['claude-haiku-4-5', 'claude-opus-4-6']);
+    expect(run.results.arms.switching.models).toEqual(['claude-opus-4-6', 'claude-haiku-4-5']);
     expect(run.read('report.md')).toContain('The model that switching reported changed during the run');
     expect(run.trial('unlisted').usage).toEqual({ ...run.servers.unlisted.billed(), cost: null });
   },
@@ -55,4 +59,22 @@ test.runIf(hasCli('codex'))('commands and usage are kept when codex loses its ow
   const run = await runScripts('codex', { tidy: script });
   expect(run.trial()).toMatchObject({ outcome: 'passed', usage: run.servers.tidy.billed() });
   expect(run.transcript().filter(({ command }) => command?.includes(FIX))).toHaveLength(1);
+});
+
+test.runIf(hasCli('codex'))('an update of the CLI in the middle of a run is disclosed', async () => {
+  const bin = tempDir();
+  const install = (firstLine) => {
+    writeFileSync(join(bin, 'new'), `#!/bin/sh\n${firstLine}\nexec "${binOf('codex')}/codex" "$@"\n`, { mode: 0o755 });
+    renameSync(join(bin, 'new'), join(bin, 'codex'));
+  };
+  install('');
+  const script = () => {
+    install('[ "$1" = --version ] && echo 9.9.9 && exit');
+    return { text: 'Done.' };
+  };
+  const spec = { repeats: 2, isolation: { mounts: [dirname(binOf('codex'))] } };
+  const options = { args: ['--jobs', '1'], env: { PATH: `${bin}:${cliEnv().PATH}` } };
+  const run = await runScripts('codex', { updated: script }, spec, options);
+  expect(run.results.arms.updated.versions).toEqual([PINNED.codex.version, '9.9.9']);
+  expect(run.read('report.md')).toContain('The CLI of updated changed version during the run');
 });

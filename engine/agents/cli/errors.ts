@@ -4,7 +4,7 @@ import type { StepResult } from '../../receipts/data.js';
 const OVERFLOW =
   /context[ _](window|length)|(prompt|input) is too long|maximum number of tokens|autocompact is thrashing/i;
 const LIMIT = /rate[ _-]?limit|too many requests|usage[ _]limit|hit your .*limit|quota|credit balance|out of credits/i;
-const AUTH = /unauthori[sz]ed|authenticat|api[ _-]?key|(log|sign)(ged|ed)?[ -]?in\b|(access|refresh|oauth) token/i;
+const AUTH = /unauthori[sz]ed|authenticat|api[ _-]?key|(log|sign)(ged|ed)?[ -]?in\b|(access|refresh|oauth)[ /]token/i;
 
 function reasonFor(message: string, status: number | null): string {
   if (status === 429 || status === 402) return 'rate-limit';

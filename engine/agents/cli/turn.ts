@@ -11,6 +11,8 @@ import { longestSilence, retries, unusualSilence } from './patience.js';
 import { Progress } from './progress.js';
 
 const POLL_MS = 200;
+/** Seconds. */
+const LONGEST_QUESTION = 120;
 const LONGEST_DIAGNOSTIC = 1 << 16;
 
 export const notStarted = (reason: string, detail: string): TurnReport => ({
@@ -63,15 +65,15 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
     session.host.home,
     Object.entries(files).map(([path, text]) => ({ path, content: text === null ? null : Buffer.from(text) })),
   );
-  const ask: Ask = async (question, stdin) =>
-    (
-      await clock.excused(() =>
-        session.exec([program, ...question], { env, stdin, timeout: 120, signal: setting.signal }),
-      )
-    ).stdout;
+  const ask: Ask = async (question, stdin) => {
+    // A turn that was cut off must still be accounted for.
+    const signal = setting.signal.aborted ? undefined : setting.signal;
+    const options = { env, stdin, signal, timeout: LONGEST_QUESTION };
+    return (await clock.excused(() => session.exec([program, ...question], options))).stdout;
+  };
   const version = await versionOf(program, ask);
   const detail = setting.conversation === undefined && (await cli.unapplied?.(setting.seat, ask));
-  if (detail) return { ...notStarted('cannot-start', detail), version };
+  if (detail && !setting.signal.aborted) return { ...notStarted('cannot-start', detail), version };
 
   const allowed = clock.remaining;
   const progress = new Progress();

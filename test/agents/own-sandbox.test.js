@@ -1,0 +1,71 @@
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { cliEnv, hasCli, scriptedCli } from '../support/clis.js';
+import { contentsOf } from '../support/contents.js';
+import { tempDir } from '../support/files.js';
+import { works } from '../support/programs.js';
+import { BASE, CLI, FIX, inspect, makeStudy, ORACLE } from '../support/study.js';
+import { MARKER, PLANTED } from './support.js';
+
+/** Runs fairtrial on the host's files, as an ordinary user, with no network but one port of the host's loopback. */
+async function offline(port, args, env, flags = []) {
+  const socket = join(tempDir(), 'server');
+  const bridge = createServer((inner) => {
+    const outer = connect(port, '127.0.0.1').on('error', () => inner.destroy());
+    inner
+      .on('error', () => outer.destroy())
+      .pipe(outer)
+      .pipe(inner);
+  });
+  await once(bridge.listen(socket), 'listening');
+  const listener = `socat TCP-LISTEN:${port},bind=127.0.0.1,fork UNIX-CONNECT:${socket} 2>/dev/null &
+    "$@"; status=$?; kill $!; exit $status`;
+  const box = '--unshare-user --unshare-net --uid 1000 --gid 1000 --die-with-parent --bind / / --dev /dev'.split(' ');
+  const command = ['sh', '-c', listener, 'sh', process.execPath, CLI, ...args];
+  const ended = await promisify(execFile)('bwrap', [...box, ...flags, ...command], { env }).catch((error) => error);
+  bridge.close();
+  return JSON.parse(ended.stdout);
+}
+
+for (const name of ['codex', 'claude']) {
+  const usable = hasCli(name) && works('socat', ['socat', '-V']);
+
+  test.runIf(usable)(
+    `without the engine's sandbox, ${name} keeps its own and reads no outer instructions`,
+    async () => {
+      const [home, above, outside] = [tempDir(PLANTED), tempDir(PLANTED), tempDir()];
+      const before = contentsOf(home);
+      const script = [{ shell: `touch ${outside}/written` }, { shell: FIX }, { text: 'Done.' }];
+      const { seat, server } = await scriptedCli(name, script);
+      const study = makeStudy(
+        { arms: { fixer: seat }, isolation: { sandbox: 'none' } },
+        { history: [{ ...BASE, 'AGENTS.md': 'The rule of the repository.\n' }, ORACLE] },
+      );
+      const env = cliEnv({ HOME: home, FAIRTRIAL_WORK: join(above, 'work') });
+      const results = await offline(server.port, ['run', study.file, '--root', study.root, '--json'], env);
+
+      const run = inspect(study.root, results);
+      expect(run.results.isolation.sandboxed).toBe(false);
+      expect(run.trial()).toMatchObject({ outcome: 'passed', changed: ['value.txt'], usage: server.billed() });
+      expect(existsSync(join(outside, 'written'))).toBe(false);
+      expect(server.requests[0].text).toContain('The rule of the repository.');
+      expect(server.requests[0].text).not.toContain(MARKER);
+      expect(contentsOf(home)).toEqual(before);
+    },
+  );
+
+  test.runIf(usable)(`a sandbox of ${name} that cannot start is a fault`, async () => {
+    const { seat, server } = await scriptedCli(name, [{ shell: FIX }, { text: 'Done.' }]);
+    const study = makeStudy({ arms: { fixer: seat }, isolation: { sandbox: 'none' }, limits: { attempts: 1 } });
+    const env = cliEnv({ FAIRTRIAL_WORK: tempDir() });
+    const args = ['run', study.file, '--root', study.root, '--json'];
+    const { trials } = await offline(server.port, args, env, ['--disable-userns']);
+    expect(trials).toMatchObject([{ outcome: 'fault', reason: 'cannot-start', changed: [] }]);
+    expect(trials[0].detail).toMatch(/sandbox/i);
+  });
+}

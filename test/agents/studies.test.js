@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { cliEnv, hasCli, KEY } from '../support/clis.js';
+import { tempDir } from '../support/files.js';
+import { modelServer } from '../support/model-server.js';
+import { CHECKOUT, fairtrial, resultsOfCommand } from '../support/study.js';
+
+/* The example studies, on one cell, with the real codex and a scripted server in the provider's place. */
+
+const CELL = '1.1.2';
+const fileOf = (study, name = 'study.yaml') => join(CHECKOUT, 'studies', study, name);
+const SOLUTION = `cat > /tmp/solver.mjs <<'END'
+${readFileSync(fileOf('minimist', 'agents/solver.mjs'), 'utf8')}
+END
+echo --verbose=false | node /tmp/solver.mjs`;
+const envWith = (key) => cliEnv({ OPENAI_API_KEY: key, CODEX_API_KEY: '' });
+
+function runExample(study, server, arms, repeats) {
+  const root = join(tempDir(), 'root');
+  const settings = Object.entries(arms).flatMap(([arm, more]) =>
+    [`baseUrl=${server.url}/v1`, 'auth.env=OPENAI_API_KEY', ...more].map((setting) => `arms.${arm}.${setting}`),
+  );
+  const sets = [...settings, `repeats=${repeats}`].flatMap((setting) => ['--set', setting]);
+  return resultsOfCommand(['run', fileOf(study), '--root', root, '--cell', CELL, ...sets], root, { env: envWith(KEY) });
+}
+
+for (const study of ['coder-seat', 'instructions']) {
+  test.runIf(hasCli('codex'))(`${study} needs only a key`, async () => {
+    const check = (key) => fairtrial(['run', fileOf(study), '--check'], { env: envWith(key) });
+    const without = await check('');
+    expect(without.code).toBe(1);
+    expect(without.stdout + without.stderr).toContain('The variable OPENAI_API_KEY is not set.');
+    expect((await check(KEY)).code).toBe(0);
+  });
+}
+
+test.runIf(hasCli('codex'))(
+  'coder-seat says which model clears a tag, at what cost, and how the other fails',
+  async () => {
+    const server = await modelServer(({ model, body }) => {
+      if (body.input.some(({ type }) => type === 'custom_tool_call_output')) return { text: 'Done.' };
+      return { shell: model === 'gpt-5.6-terra' ? SOLUTION : "echo '// Fixed.' >> index.js" };
+    });
+    const price = (dollars) => [`price={ input: ${dollars}, output: ${dollars} }`];
+    const { results, read } = await runExample('coder-seat', server, { luna: price(1), terra: price(10) }, 2);
+
+    const tokens = Object.values(server.billed('gpt-5.6-terra')).reduce((sum, count) => sum + count);
+    const { luna, terra } = results.arms;
+    expect(terra).toMatchObject({ passed: 2, mean: { tokens: tokens / 2, seconds: expect.any(Number) } });
+    expect(terra.mean.cost).toBeCloseTo((tokens * 10) / 2e6, 9);
+    expect(terra.costPerPass).toBeCloseTo(terra.mean.cost, 9);
+    expect(luna).toMatchObject({ failed: 2, costPerPass: null });
+    expect(Object.values(luna.cells)).toMatchObject([{ sameFailure: true }]);
+    expect(results.tags).toMatchObject([
+      { tag: 'size', value: 'small', cheapest: 'terra', arms: { luna: { rate: 0 }, terra: { rate: 1 } } },
+    ]);
+    const report = read('report.md');
+    expect(report).toContain('| Arm | Mean tokens | Mean time | Mean cost | Cost per pass |');
+    expect(report).toContain('| size: small | 1 | 0% | 100% | terra, $');
+    expect(report).toMatch(/\| luna \| .* \| 2\/2 \| tests \| yes \| boolean --boool=true/);
+    expect(report).toContain('Local endpoint: luna and terra.');
+  },
+);
+
+test.runIf(hasCli('codex'))('instructions gives each arm its own AGENTS.md', async () => {
+  const server = await modelServer([{ text: 'Nothing to do.' }]);
+  await runExample('instructions', server, { terse: [], thorough: [] }, 1);
+  const holds = (request, name) =>
+    request.text.includes(JSON.stringify(readFileSync(fileOf('instructions', name), 'utf8').trim()).slice(1, -1));
+  const seen = server.requests.map((request) => ['terse.md', 'thorough.md'].filter((name) => holds(request, name)));
+  // The longer file begins with the shorter.
+  expect(seen.sort()).toEqual([['terse.md'], ['terse.md', 'thorough.md']]);
+});
