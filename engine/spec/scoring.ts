@@ -1,5 +1,4 @@
 import type { Path } from './finding.js';
-import type { Account } from './schema/account.js';
 import type { AuthoredScoring, Criterion } from './schema/scoring.js';
 import type { Arm, Recording, Scoring, Spec } from './types.js';
 
@@ -30,7 +29,7 @@ export const criteriaOf = ({ scoring }: Pick<Spec, 'scoring'>): PlacedCriterion[
 export const criterionPath = ({ category, id }: PlacedCriterion): Path => ['scoring', 'categories', category, id];
 
 /** An arm's account of its work on a cell. What it says of that cell wins over what it says of all. */
-export const accountOf = (arm: Arm, cell: string): Account => ({
+export const accountOf = (arm: Arm, cell: string): Recording => ({
   ...arm,
   ...(arm.cells && Object.hasOwn(arm.cells, cell) ? arm.cells[cell] : {}),
 });

@@ -35,7 +35,9 @@ export function withScore(trial: TrialResult, state: TrialState | undefined, spe
     idle: spec.scoring?.idle ?? IDLE_SECONDS,
   });
   const { stated, estimates } = statedIn(account);
-  const metrics = { ...trial.metrics, activeTime, stallTime, ...stated };
+  // A patch does not say how many commits it took.
+  const uncounted = (account.patch || arm.agent === 'oracle') && { commits: null };
+  const metrics = { ...trial.metrics, ...uncounted, activeTime, stallTime, ...stated };
   if ('activeTime' in stated) time.source = stated.activeTime === null ? null : 'stated';
 
   const about = distinct(criteria.flatMap(({ claim }) => claim ?? []));
