@@ -16,6 +16,8 @@ import type { Plan } from './pipeline/plan.js';
 import type { ResumeRequest } from './pipeline/resume.js';
 import type { Controls } from './pipeline/sitting.js';
 import type { Verification, VerifyRequest } from './pipeline/verify.js';
+import type { QueueOptions } from './queue/settings.js';
+import type { WorkerOptions, WorkerSummary } from './queue/worker.js';
 import type { TrialId } from './receipts/state.js';
 import type { Results } from './scoring/results/schema.js';
 import type { StepCatalog } from './spec/catalog.js';
@@ -45,6 +47,7 @@ export type {
   Results,
   Study,
   Verification,
+  WorkerOptions,
 };
 
 const catalog: StepCatalog = {
@@ -106,12 +109,21 @@ export async function diffStudies(a: Study | string, b: Study | string): Promise
   return (await import('./pipeline/diff.js')).diffStudies(a, b, loadStudy);
 }
 
-export interface RunOptions extends RunRequest, Controls, LoadOptions {}
+export interface RunOptions extends Omit<RunRequest, 'dispatch'>, Controls, LoadOptions, QueueOptions {}
+
+async function dispatched<T extends QueueOptions>(options: T) {
+  const asked = (options.queue ?? options.store ?? options.patience) !== undefined;
+  return { ...options, dispatch: asked ? (await import('./queue/dispatch.js')).dispatchTo(options) : undefined };
+}
 
 /** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
   const { checkRun } = await import('./pipeline/check.js');
-  const { plan, problems, footing } = await checkRun(await loaded(study, options), builtInSteps, options);
+  const { plan, problems, footing } = await checkRun(
+    await loaded(study, options),
+    builtInSteps,
+    await dispatched(options),
+  );
   return { ok: problems.length === 0, problems, plan, sandboxed: footing.bwrap !== null, caveats: footing.caveats };
 }
 
@@ -127,11 +139,19 @@ export function defaultRoot({ spec }: Study): string {
 /** Runs a study in a new root. A run that was stopped or paused resolves too, with the status `incomplete`. */
 export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
   const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./pipeline/start.js')]);
-  return startRun(valid, builtInSteps, { ...options, root: options.root ?? defaultRoot(valid) });
+  return startRun(valid, builtInSteps, { ...(await dispatched(options)), root: options.root ?? defaultRoot(valid) });
 }
 
-export async function resumeRun(root: string, options: ResumeRequest = {}): Promise<Results> {
-  return (await import('./pipeline/resume.js')).resumeRun(root, builtInSteps, options);
+export async function resumeRun(
+  root: string,
+  options: Omit<ResumeRequest, 'dispatch'> & QueueOptions = {},
+): Promise<Results> {
+  return (await import('./pipeline/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
+}
+
+/** Takes trials from a queue until `options.signal` aborts. */
+export async function runWorker(options: WorkerOptions): Promise<WorkerSummary> {
+  return (await import('./queue/worker.js')).runWorker(options, builtInSteps);
 }
 
 /** Releases held trials, and returns them. They go on in the live run, or at the next `resumeRun`. */

@@ -35,3 +35,9 @@ export const withTrials = (command: Command): Command =>
 
 export const withAuthor = (command: Command): Command =>
   command.option('--author <name>', 'who goes on the record (default: your user name)');
+
+export const withQueue = (command: Command): Command =>
+  command
+    .option('--queue <url>', 'hand trials to the workers of this Redis server')
+    .option('--store <url>', 'the S3-compatible bucket that carries their files')
+    .option('--patience <seconds>', 'how long a worker or a server may be silent (default: 60)', wholeNumber);

@@ -13,6 +13,7 @@ import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
 import { addStudyCommands } from './commands/study.js';
 import { addVerifyCommand } from './commands/verify.js';
+import { addWorkerCommand } from './commands/worker.js';
 
 const AFTERWORD = `
 Examples:
@@ -40,6 +41,7 @@ export function buildProgram(): Command {
   addRunCommands(program.commandsGroup('Run it:'));
   addVerifyCommand(program);
   addFollowCommands(program);
+  addWorkerCommand(program);
   addCleanCommand(program);
   addRecordCommands(program.commandsGroup('Work with the record:'));
   addMarksCommands(program);

@@ -60,6 +60,8 @@ export class Progress {
     this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240), urgent);
   };
 
+  onNotice = (text: string): void => this.display.update(this.#cells, this.#trials, oneLine(text), true);
+
   close(): Promise<void> {
     return this.display.close();
   }

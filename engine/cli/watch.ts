@@ -13,20 +13,24 @@ export async function showResults(results: Results, { json }: JsonFlag, afterwor
 }
 
 export const whereIsReport = (root: string): string => `Report: ${shortPath(join(root, 'report.md'))}`;
-export const howToResume = (root: string): string => `Continue with: fairtrial resume ${shortPath(root)}`;
+
+/** The root does not keep the servers' addresses. */
+export const howToResume = (root: string, results?: Results): string =>
+  `Continue with: fairtrial resume ${shortPath(root)}${results?.run.sittings.at(-1)?.queued ? ' --queue URL --store URL' : ''}`;
 
 /** Runs something that writes a root, with progress, orderly stops, the closing table and the exit code. */
 export async function watchRun(
   root: string,
   flags: JsonFlag,
-  run: (controls: Pick<RunOptions, 'signal' | 'onReceipt'>) => Promise<Results>,
+  run: (controls: Pick<RunOptions, 'signal' | 'onReceipt' | 'onNotice'>) => Promise<Results>,
 ): Promise<void> {
   const { Progress } = await import('./progress.js');
   const progress = await Progress.open(flags);
-  const results = await run({ signal: stopOnSignals(), onReceipt: progress.onReceipt }).finally(() => progress.close());
+  const { onReceipt, onNotice } = progress;
+  const results = await run({ signal: stopOnSignals(), onReceipt, onNotice }).finally(() => progress.close());
   await showResults(results, flags, [
     whereIsReport(root),
-    ...(results.status === 'incomplete' ? [howToResume(root)] : []),
+    ...(results.status === 'incomplete' ? [howToResume(root, results)] : []),
   ]);
   process.exitCode = exitCodeOf(results);
 }

@@ -65,7 +65,7 @@ export class Shift {
       notice(text);
     }
     const [key, text] = [KEYS.declines(order.id), this.#declined.get(kind)?.text ?? ''];
-    await link.atOnce((multi) => multi.hset(key, id, text).expire(key, Math.ceil(seconds) * 3));
+    await link.atOnce((multi) => multi.hset(key, id, text).expire(key, Math.ceil(Math.max(30, seconds * 3))));
   }
 
   #prepare(order: Order): Promise<void> {

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { invalid } from '../../base/refusal.js';
 import { approveHolds, isRunning, readResults, resumeRun, type Spec } from '../../index.js';
 import { parseTokens } from '../../spec/units.js';
-import { addCommand, repeated, withAuthor, withJobs, withTrials } from '../options.js';
+import { addCommand, repeated, withAuthor, withJobs, withQueue, withTrials } from '../options.js';
 import { answer, type JsonFlag } from '../output.js';
 import { howToResume, showResults, watchRun } from '../watch.js';
 
@@ -28,13 +28,18 @@ export function addFollowCommands(program: Command): void {
   addCommand(program, 'status <root>', 'show a run as it stands; it may be under way', ['status runs/first']).action(
     async (root: string, flags: JsonFlag) => {
       const [results, running] = [await readResults(root), await isRunning(root)];
-      const idle = results.status === 'incomplete' ? howToResume(root) : `The run is ${results.status}.`;
+      const idle = results.status === 'incomplete' ? howToResume(root, results) : `The run is ${results.status}.`;
       await showResults(results, flags, [running ? 'The run is under way.' : idle]);
     },
   );
 
   const resumeExamples = ['resume runs/first', 'resume runs/first --set budget.cost=80'];
-  withJobs(addCommand(program, 'resume <root>', 'continue a run; faulted trials get fresh attempts', resumeExamples))
+  withJobs(
+    withQueue(
+      addCommand(program, 'resume <root>', 'continue a run; faulted trials get fresh attempts', resumeExamples),
+    ),
+  )
+    .option('--abandon', 'give up the attempts that workers still have')
     .option('--set <key=value>', 'change budget.cost or budget.tokens, on the record', repeated)
     .action((root: string, { set, json, ...rest }: JsonFlag & { jobs?: number; set?: string[] }) => {
       const budget = budgetFrom(set);

@@ -3,15 +3,15 @@ import type { Command } from 'commander';
 import { plural } from '../../base/text.js';
 import { checkStudy, defaultRoot, demoStudy, loadStudy, type RunOptions, runStudy } from '../../index.js';
 import { EXIT } from '../exit.js';
-import { addCommand, repeated, withJobs, withRoot, withSet } from '../options.js';
-import { answer, type JsonFlag, printProblems } from '../output.js';
+import { addCommand, repeated, withJobs, withQueue, withRoot, withSet } from '../options.js';
+import { answer, type JsonFlag, printAside, printProblems } from '../output.js';
 import { describePlan } from '../plan-text.js';
 import { watchRun } from '../watch.js';
 
 type RunFlags = JsonFlag & Omit<RunOptions, 'cells' | 'arms'> & { cell?: string[]; arm?: string[]; check?: boolean };
 
 async function check(file: string, flags: JsonFlag, options: RunOptions): Promise<void> {
-  const checked = await checkStudy(file, options);
+  const checked = await checkStudy(file, { ...options, onNotice: printAside });
   printProblems(checked.problems);
   const verdict = checked.ok ? 'Ready to run.' : `Not ready: ${plural(checked.problems.length, 'unmet prerequisite')}.`;
   const text = [describePlan(checked.plan, checked.sandboxed), ...checked.caveats, verdict].join('\n\n');
@@ -40,7 +40,7 @@ export function addRunCommands(program: Command): void {
   ];
   withArm(
     withRunOptions(
-      addCommand(program, 'run <study>', 'admit the cells, run the trials and write the report', examples),
+      withQueue(addCommand(program, 'run <study>', 'admit the cells, run the trials and write the report', examples)),
     ),
   )
     .option('--reuse <roots...>', 'take the matching, finished trials of earlier roots')
