@@ -22,6 +22,8 @@ export const MAX_ROWS = 100;
 
 export const link = (text: string, path: string | null): string | Link => (path === null ? text : { text, path });
 
+const PLAIN_PATH = /^[\w.-]+(\/[\w.-]+)*$/;
+
 const encodeSegment = (segment: string): string =>
   encodeURIComponent(Buffer.from(segment).toString()).replace(
     /[()*]/g,
@@ -29,7 +31,8 @@ const encodeSegment = (segment: string): string =>
   );
 
 /** A path in the root as a relative address, which cannot name a scheme or a host. */
-export const hrefOf = (path: string): string => path.split('/').filter(Boolean).map(encodeSegment).join('/');
+export const hrefOf = (path: string): string =>
+  PLAIN_PATH.test(path) ? path : path.split('/').filter(Boolean).map(encodeSegment).join('/');
 
 export const textOf = (entry: Entry): string =>
   [entry]

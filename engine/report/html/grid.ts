@@ -44,7 +44,7 @@ export function grid(results: Results, links: Links): Markup {
     ${!results.scoring?.scoredOnly && html`<tfoot><tr><th scope="row">Passed</th>${totals}</tr></tfoot>`}
   </table>`;
   const many = shown.length > MANY_CELLS;
-  return html`<div class="grid${many && ' many'}" style="--column: ${across(ARMS_WIDTH / arms.length)}">
+  return html`<div class="grid${many && ' many'}" style="--column: ${across(ARMS_WIDTH / arms.length)}; --repeats: ${results.run.repeats}">
     ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
     <a class="skip" href="#past-the-grid">Skip the grid</a>
     ${scroller('Cells by arm', table)}

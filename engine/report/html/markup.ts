@@ -27,10 +27,19 @@ function sourceOf(content: Content): string {
   return content === false || content === null || content === undefined ? '' : escapeText(String(content));
 }
 
+const layouts = new WeakMap<TemplateStringsArray, string[]>();
+
 /** Escapes every value but markup. A line break in the template, with the spaces after it, is only layout. */
 export function html(strings: TemplateStringsArray, ...values: Content[]): Markup {
+  let texts = layouts.get(strings);
+  if (!texts) {
+    texts = strings.map((text) => text.replace(/\n */g, ''));
+    layouts.set(strings, texts);
+  }
   // Joined, not added: a string made with + keeps all its pieces alive.
-  return new Markup(strings.flatMap((text, index) => [text.replace(/\n */g, ''), sourceOf(values[index])]).join(''));
+  const pieces: string[] = [];
+  for (const text of texts) pieces.push(text, sourceOf(values[pieces.length / 2]));
+  return new Markup(pieces.join(''));
 }
 
 export const spaced = (parts: Content[], separator: Content = ' '): Content[] =>

@@ -43,6 +43,9 @@ function filesOf({ state }: Root, trial: TrialResult) {
   return { diff: captured && !captured.empty ? captured.full : null, transcript: attempt?.transcript ?? null };
 }
 
+const hasFailing = ({ checkDetails }: TrialResult) =>
+  Object.values(checkDetails).some(({ failing }) => failing.length > 0);
+
 /** If the budget runs out, what went wrong is more likely to be asked about than what passed. */
 function urgency({ arms }: Results, { arm, outcome, flags }: TrialResult): number {
   if (arms[arm]?.kind === 'control') return 0;
@@ -53,7 +56,7 @@ function urgency({ arms }: Results, { arm, outcome, flags }: TrialResult): numbe
 export function trialPages(results: Results, root: Root, links: Links, hasGrid: boolean) {
   const entries = links.paged.map((trial, index) => ({ trial, index, ...filesOf(root, trial) }));
   const files = entries.flatMap(({ diff, transcript }) => [diff, transcript]).filter(Boolean).length;
-  const budget = new Budget(files + entries.length);
+  const budget = new Budget(files + links.paged.filter(hasFailing).length);
 
   const embed = (ref: FileRef, show: (excerpt: Excerpt, room: number) => Shown) =>
     budget.spend((room) => {
@@ -71,11 +74,11 @@ export function trialPages(results: Results, root: Root, links: Links, hasGrid: 
   for (const { trial, index, diff, transcript } of inOrder) {
     const unseen = oneLine(listOf(trial.protected), 600);
     const evidence = [
-      budget.spend((room) => showChecks(trial, room)),
+      hasFailing(trial) ? budget.spend((room) => showChecks(trial, room)) : showChecks(trial, 0),
       trial.changed && html`<h3>Diff</h3>`,
       unseen && html`<p>Left out of the source diff, as protected: ${unseen}.</p>`,
       diff ? embed(diff, showDiff) : trial.changed && html`<p>No change.</p>`,
-      transcript && [html`<h3>Transcript</h3>`, embed(transcript, showTranscript)],
+      transcript && [html`<h3>Transcript <small>times in UTC</small></h3>`, embed(transcript, showTranscript)],
     ];
     const around = { previous: links.paged[index - 1], next: links.paged[index + 1], hasGrid };
     pages[index] = trialPage(results, trial, around, evidence);

@@ -14,7 +14,7 @@ const testOf = ({ id, status, message }: Failing): Markup =>
   html`<li>${oneLine(id, 300)} <small>${status}</small>${message && html`<pre>${plain(abridge(message, MESSAGE_LENGTH)).trim()}</pre>`}</li>`;
 
 /** Each check with its failing tests. The first test's name shows even with no room. */
-export function showChecks({ checks, checkDetails }: TrialResult, room: number): Markup[] {
+export function showChecks({ checks, checkDetails, detail: ending }: TrialResult, room: number): Markup[] {
   const all = Object.entries(checkDetails);
   const red = all.filter(([, { failing }]) => failing.length > 0).length;
   return all.map(([name, { green, broken, detail, failing, dir }]) => {
@@ -29,7 +29,7 @@ export function showChecks({ checks, checkDetails }: TrialResult, room: number):
         : more > 0 && `${plural(more, 'more test')} not shown. `,
     ].filter(Boolean);
     return html`<h3>Check ${name}: ${broken ? 'could not run' : green ? 'green' : 'red'} <small>${counts.join(', ')}</small></h3>
-      ${detail && html`<p>${oneLine(detail, 1000)}</p>`}
+      ${detail && detail !== ending && html`<p>${oneLine(detail, 1000)}</p>`}
       ${tests.length > 0 && html`<ul class="tests">${tests}</ul>`}
       ${!green && html`<p class="note">${cut}${fileLink("The check's output", dir)}</p>`}`;
   });
