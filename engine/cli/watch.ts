@@ -12,7 +12,7 @@ export async function showResults(results: Results, { json }: JsonFlag, afterwor
   print(['', ...afterword].join('\n'));
 }
 
-export const whereIsReport = (root: string): string => `Report: ${shortPath(join(root, 'report.md'))}`;
+export const whereIsReport = (root: string): string => `Report: ${shortPath(join(root, 'report.html'))}`;
 
 /** The root does not keep the servers' addresses. */
 export const howToResume = (root: string, results?: Results): string =>
