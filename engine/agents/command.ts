@@ -7,14 +7,13 @@ import type { StepResult, Usage } from '../receipts/data.js';
 import { addUsage } from '../receipts/usage.js';
 import type { ExecResult } from '../sandbox/session.js';
 import type { Adapter, TurnReport } from './adapter.js';
+import { amount, text } from './cli/fields.js';
 import { JsonLines } from './json-lines.js';
 import type { Happening } from './transcript.js';
 
 const POLL_MS = 200;
 const REPORTABLE_FAULTS = ['rate-limit', 'auth', 'provider', 'cannot-start'];
 
-const amount = (value: unknown): number | null => (typeof value === 'number' && value >= 0 ? value : null);
-const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 const time = (value: unknown): string | undefined =>
   typeof value === 'string' && !Number.isNaN(Date.parse(value)) ? new Date(value).toISOString() : undefined;
 

@@ -1,4 +1,3 @@
-import { workerMismatch } from './workers.js';
 import { canonical } from '../../base/json.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { isLoopback } from '../../sandbox/allowlist.js';
@@ -9,6 +8,7 @@ import { distinct, groupBy, when } from './group.js';
 import { amendmentCaveats, regradeCaveats, scoreCaveats } from './judgement-caveats.js';
 import type { Findings } from './schema.js';
 import { countOf } from './tallies.js';
+import { workerMismatch } from './workers.js';
 
 /** Sentences about one thing that limits the answer. None if it does not apply. */
 type Rule = (findings: Findings) => string[];
