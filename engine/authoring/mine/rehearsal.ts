@@ -42,12 +42,14 @@ const unplaced = ({ kind, problems }: Refusal): Refusal =>
 
 const TOO_SLOW = 'The check ran out of time with the oracle. Raise it with --set checks.acceptance.timeout=30m.';
 
-/** The first gate runs the check four times before it judges. After one timeout, three more would tell nothing. */
+/** The first gate runs the check four times before it judges. If it cannot run once, three more tell nothing. */
 function hasty(registry: Registry): Registry {
   const gate = registry['red-at-base'] as AnyStep;
   const run = async (context: Contexts['cell'], options: never) => {
     const { obstacle } = await context.checks.run('acceptance', context.cell.oracle);
-    return obstacle?.kind === 'timeout' ? reject('check-cannot-run', TOO_SLOW) : gate.run(context as never, options);
+    if (!obstacle) return gate.run(context as never, options);
+    const detail = `The check cannot run with the oracle. ${obstacle.detail}`;
+    return reject('check-cannot-run', obstacle.kind === 'timeout' ? TOO_SLOW : detail);
   };
   return { ...registry, [gate.name]: { ...gate, run } };
 }
