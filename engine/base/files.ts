@@ -2,10 +2,16 @@ import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync
 import { relative, sep } from 'node:path';
 
 /** Readers see the old content or the new, never a part. */
-export function writeAtomic(file: string, data: string | Uint8Array): void {
+export function writeAtomic(file: string, data: string | Uint8Array | Iterable<string>): void {
   const draft = `${file}.${process.pid}.tmp`;
   try {
-    writeFileSync(draft, data);
+    const fd = openSync(draft, 'w');
+    try {
+      for (const piece of typeof data === 'string' || data instanceof Uint8Array ? [data] : data)
+        writeFileSync(fd, piece);
+    } finally {
+      closeSync(fd);
+    }
     renameSync(draft, file);
   } catch (error) {
     rmSync(draft, { force: true });

@@ -17,3 +17,14 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** An object's indented JSON and a newline, in pieces, so that the long list at `key` is never one string. */
+export function* jsonInPieces<K extends string>(value: Record<K, unknown[]>, key: K): Generator<string> {
+  const opening = `\n  ${JSON.stringify(key)}: [`;
+  const [before, after] = JSON.stringify({ ...value, [key]: [] }, null, 2).split(opening);
+  yield `${before}${opening}`;
+  for (const [index, item] of value[key].entries()) {
+    yield `${index > 0 ? ',' : ''}\n${JSON.stringify(item, null, 2)}`.replaceAll('\n', '\n    ');
+  }
+  yield `${value[key].length > 0 ? '\n  ' : ''}${after}\n`;
+}

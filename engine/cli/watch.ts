@@ -18,12 +18,19 @@ export const whereIsReport = (root: string): string => `Report: ${shortPath(join
 export const howToResume = (root: string, results?: Results): string =>
   `Continue with: fairtrial resume ${shortPath(root)}${results?.run.sittings.at(-1)?.queued ? ' --queue URL --store URL' : ''}`;
 
+/** V8 would grow its space for new objects by 30 MB, for no gain in speed here. A later V8 may lack the flag. */
+async function keepHeapSmall(): Promise<void> {
+  if (Number.parseInt(process.versions.node, 10) > 22) return;
+  (await import('node:v8')).setFlagsFromString('--semi-space-growth-factor=1');
+}
+
 /** Runs something that writes a root, with progress, orderly stops, the closing table and the exit code. */
 export async function watchRun(
   root: string,
   flags: JsonFlag,
   run: (controls: Pick<RunOptions, 'signal' | 'onReceipt' | 'onNotice'>) => Promise<Results>,
 ): Promise<void> {
+  await keepHeapSmall();
   const { Progress } = await import('./progress.js');
   const progress = await Progress.open(flags);
   const { onReceipt, onNotice } = progress;

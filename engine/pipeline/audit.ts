@@ -58,11 +58,11 @@ export async function auditRoot(root: string): Promise<Audit> {
   if (live) notes.push('The run is under way, so its results were not compared.');
   else if (problems.length === 0) {
     const spec = readSnapshot(root);
-    for await (const { name, text } of renderAll(root, spec, state, buildResults(spec, state))) {
+    for await (const { name, pieces } of renderAll(root, spec, state, buildResults(spec, state))) {
       const remedy = '"fairtrial report" writes it again from the receipts.';
       if (!existsSync(join(root, name))) {
         if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
-      } else if (!readFileSync(join(root, name)).equals(Buffer.from(text))) {
+      } else if (!readFileSync(join(root, name)).equals(Buffer.from([...pieces].join('')))) {
         problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
       }
     }

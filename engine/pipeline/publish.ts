@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { writeAtomic } from '../base/files.js';
+import { jsonInPieces } from '../base/json.js';
 import { unmet } from '../base/refusal.js';
 import { readChain } from '../receipts/chain.js';
 import { emptyState, fold, type RunState } from '../receipts/state.js';
@@ -37,17 +38,17 @@ export function readResults(root: string): Results {
 
 /** The files that are derived from the receipts, one at a time, so that no report's failure can cost the results. */
 export async function* renderAll(root: string, spec: Spec, state: RunState, results: Results) {
-  yield { name: RESULTS, text: `${JSON.stringify(results, null, 2)}\n` };
-  yield { name: 'report.md', text: await renderMarkdown(results) };
+  yield { name: RESULTS, pieces: jsonInPieces(results, 'trials') };
+  yield { name: 'report.md', pieces: [await renderMarkdown(results)] };
   const { renderHtml } = await import('../report/html/page.js');
   const text = await renderHtml(results, { store: new Store(root), state }, spec.report?.template.file);
-  yield { name: 'report.html', text };
+  yield { name: 'report.html', pieces: [text] };
 }
 
 /** Writes the results and the reports. */
 export async function publish(root: string, state: RunState = openRoot(root).state): Promise<Results> {
   const spec = readSnapshot(root);
   const results = buildResults(spec, state);
-  for await (const { name, text } of renderAll(root, spec, state, results)) writeAtomic(join(root, name), text);
+  for await (const { name, pieces } of renderAll(root, spec, state, results)) writeAtomic(join(root, name), pieces);
   return results;
 }

@@ -62,6 +62,9 @@ export class Machine {
     const control = join(options.dir, 'control');
     const sandboxed = bwrap !== null;
     const onHostNetwork = !sandboxed || options.network === 'host';
+    const isOffline = !onHostNetwork && (options.network === 'none' || options.network.length === 0);
+    // Node reads that file each time it starts, which takes longer than many a test.
+    const { NODE_EXTRA_CA_CERTS, ...offline } = this.#inherited;
     // A check's runner is installed where it will later be found.
     const workspace = host.workspace === host.tools ? NEUTRAL.tools : NEUTRAL.workspace;
     const seen = sandboxed ? { ...NEUTRAL, workspace, tools: host.tools && NEUTRAL.tools } : host;
@@ -74,7 +77,11 @@ export class Machine {
       ownLoopback: !onHostNetwork,
       token: options.linger ? tokenOf(options.dir) : newToken(),
       port: onHostNetwork ? await freePort() : PRIVATE_PORT,
-      env: { ...this.#inherited, ...(onHostNetwork ? hostNetworkEnvironment() : {}), ...options.env },
+      env: {
+        ...(isOffline ? offline : this.#inherited),
+        ...(onHostNetwork ? hostNetworkEnvironment() : {}),
+        ...options.env,
+      },
       launcher: sandboxed
         ? new BubblewrapLauncher({ ...options, bwrap, view, host, seen, control })
         : new DirectLauncher(options.dir, host.workspace),
