@@ -50,9 +50,10 @@ for (const name of CLIS) {
       expect(run.trial('empty').usage).toMatchObject(servers.empty.billed());
     });
 
-    test.runIf(quick)("a full context is the agent's doing, and work with no last word is graded", () => {
-      expect(run.outcomes).toMatchObject({ full: 'failed:crashed', mute: 'passed' });
-    });
+    if (quick)
+      test("a full context is the agent's doing, and work with no last word is graded", () => {
+        expect(run.outcomes).toMatchObject({ full: 'failed:crashed', mute: 'passed' });
+      });
 
     test('a silent stream is given up as a fault', async () => {
       const silent = await runScripts(name, { silent: [{ silent: true }] }, {}, { env: { FAIRTRIAL_SILENCE: '2' } });
@@ -60,24 +61,28 @@ for (const name of CLIS) {
       expect(silent.trial().detail).toMatch(/Nothing came from the provider|timed out/);
     });
 
-    test.runIf(quick)("a subscription's limit pauses the run until it resets", async () => {
-      const script = [{ error: 'subscription' }];
-      const env = { CLAUDE_CODE_OAUTH_TOKEN: 'dummy-token-81d2c6' };
-      const auth = name === 'claude' ? { auth: { env: 'CLAUDE_CODE_OAUTH_TOKEN' } } : {};
-      const paused = await runScripts(
-        name,
-        { subscriber: { script, ...auth } },
-        { repeats: 2 },
-        { env, args: ['-j', '1'] },
-      );
-      expect(paused.code).toBe(3);
-      expect(paused.results.trials).toMatchObject([{ outcome: 'fault', reason: 'rate-limit' }, { outcome: 'pending' }]);
-      expect(paused.results.run.stopped).toBe('paused');
-      // codex names only the minute.
-      const late = Date.parse(paused.results.run.resetsAt) / 1000 - RESETS_AT;
-      expect(late).toBeGreaterThanOrEqual(0);
-      expect(late).toBeLessThanOrEqual(60);
-    });
+    if (quick)
+      test("a subscription's limit pauses the run until it resets", async () => {
+        const script = [{ error: 'subscription' }];
+        const env = { CLAUDE_CODE_OAUTH_TOKEN: 'dummy-token-81d2c6' };
+        const auth = name === 'claude' ? { auth: { env: 'CLAUDE_CODE_OAUTH_TOKEN' } } : {};
+        const paused = await runScripts(
+          name,
+          { subscriber: { script, ...auth } },
+          { repeats: 2 },
+          { env, args: ['-j', '1'] },
+        );
+        expect(paused.code).toBe(3);
+        expect(paused.results.trials).toMatchObject([
+          { outcome: 'fault', reason: 'rate-limit' },
+          { outcome: 'pending' },
+        ]);
+        expect(paused.results.run.stopped).toBe('paused');
+        // codex names only the minute.
+        const late = Date.parse(paused.results.run.resetsAt) / 1000 - RESETS_AT;
+        expect(late).toBeGreaterThanOrEqual(0);
+        expect(late).toBeLessThanOrEqual(60);
+      });
   });
 }
 
