@@ -125,11 +125,30 @@ describe.runIf(hasChromium())('in Chromium', () => {
 
   test('at 5,000 trials the grid can be filtered, and its last cell leads to its trial', async () => {
     const rows = [...times(499, 'PPPPP'), 'PPPPF'];
-    const { page, trial, complaints } = await openReport((await reportOf({ a: rows, b: rows })).root);
-    await page.check('.grid input');
-    expect(await page.locator('.grid tbody tr:visible').count()).toBe(1);
-    await page.click('[id="mark/c500/b/5"]');
-    expect(await trial.innerText()).toMatch(/c500 · b · #5.*adds.*\+a/s);
+    const diff = `@@ -1 +1 @@\n${'+  while (isLink(path)) path = readLink(path);\n'.repeat(60)}`;
+    const events = times(20, {
+      type: 'tool',
+      tool: 'shell',
+      command: 'npm test',
+      output: 'ok 1 - resolves\n'.repeat(50),
+    });
+    const { root, html } = await reportOf({ a: rows, b: rows }, { diff, events });
+    const { page, complaints } = await openReport(root);
+    const loaded = await page.evaluate(() => performance.getEntriesByType('navigation')[0].domComplete);
+    console.info(`${(Buffer.byteLength(html) / 1e6).toFixed(1)} MB, loaded in ${Math.round(loaded)} ms`);
+
+    // Playwright's own selectors walk the whole page at every step.
+    const seen = await page.evaluate(() => {
+      const shown = (selector) => [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
+      document.querySelector('.grid input').click();
+      const cells = shown('.grid tbody th').map((cell) => cell.innerText);
+      shown('a.mark').at(-1).click();
+      return { cells, trials: shown('article').map((trial) => trial.innerText) };
+    });
+    expect(seen).toEqual({
+      cells: ['c500'],
+      trials: [expect.stringMatching(/c500 · b · #5.*adds.*readLink.*npm test/s)],
+    });
     expect(complaints).toEqual([]);
   });
 });

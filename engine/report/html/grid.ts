@@ -11,6 +11,7 @@ import { cutNote, scroller } from './table.js';
 
 /** With more cells than this, the grid scrolls by itself and can be filtered. */
 const MANY_CELLS = 24;
+const MARKS_IN_A_LINE = 5;
 /** The arms share this much of the width equally, whatever the length of their names. */
 const ARMS_WIDTH = 0.8;
 
@@ -44,7 +45,7 @@ export function grid(results: Results, links: Links): Markup {
     ${!results.scoring?.scoredOnly && html`<tfoot><tr><th scope="row">Passed</th>${totals}</tr></tfoot>`}
   </table>`;
   const many = shown.length > MANY_CELLS;
-  return html`<div class="grid${many && ' many'}" style="--column: ${across(ARMS_WIDTH / arms.length)}; --repeats: ${results.run.repeats}">
+  return html`<div class="grid${many && ' many'}${results.run.repeats > MARKS_IN_A_LINE && ' wraps'}" style="--column: ${across(ARMS_WIDTH / arms.length)}">
     ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
     <a class="skip" href="#past-the-grid">Skip the grid</a>
     ${scroller('Cells by arm', table)}

@@ -1,8 +1,9 @@
 import { listOf } from '../../../base/text.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import { money, percent, tokens } from '../../format.js';
-import { armsOf, type NamedArm, titleOf } from '../../tables/arms.js';
+import { armsOf, type NamedArm, share, titleOf } from '../../tables/arms.js';
 import { isLive, meanEntries } from '../../tables/usage.js';
+import { armName } from '../arm-name.js';
 import { across, html, type Markup } from '../markup.js';
 import { figure, QUARTERS, ticksTo } from './parts.js';
 
@@ -13,32 +14,30 @@ const MEASURES = [
 ] as const;
 
 const HEIGHT = 260;
-const LINE = 17;
-/** A label takes up to about this share of a phone's width. */
-const LABEL_WIDTH = 0.7;
+/** Points nearer than this, in shares of the width and in pixels, get one label between them. */
+const NEAR = { x: 0.05, y: 14 };
 
 interface Point {
   arm: NamedArm;
+  /** Names are in a list beside the plot: on a phone, or where arms lie close, they would cover the points. */
+  number: number;
   x: number;
   y: number;
 }
 
 const heightOf = (rate: number) => Math.round((1 - rate) * HEIGHT);
 
-/** A label lies on its point's roomier side, and moves down until it is clear of the others. */
-function withLabels(points: Point[]): (Point & { left: boolean; labelY: number })[] {
-  const placed: (Point & { left: boolean; labelY: number; from: number })[] = [];
-  for (const point of points.toSorted((a, b) => a.y - b.y)) {
-    const left = point.x > 0.5;
-    const from = left ? point.x - LABEL_WIDTH : point.x;
-    let labelY = point.y - 10;
-    for (const other of placed.toSorted((a, b) => a.labelY - b.labelY)) {
-      if (Math.abs(other.from - from) < LABEL_WIDTH && Math.abs(other.labelY - labelY) < LINE)
-        labelY = other.labelY + LINE;
-    }
-    placed.push({ ...point, left, labelY, from });
+/** `points` run from left to right. A label follows the last of its points. */
+function labelsOf(points: Point[]): Markup[] {
+  let labels: { x: number; y: number; numbers: number[] }[] = [];
+  for (const { x, y, number } of points) {
+    const near = labels.filter((label) => x - label.x < NEAR.x && Math.abs(y - label.y) < NEAR.y);
+    const numbers = [...near.flatMap((label) => label.numbers), number];
+    labels = [...labels.filter((label) => !near.includes(label)), { x, y, numbers }];
   }
-  return placed;
+  return labels.map(
+    ({ x, y, numbers }) => html`<text class="label" x="${across(x)}" dx="9" y="${y + 4}">${numbers.join(',')}</text>`,
+  );
 }
 
 export function costChart(results: Results): Markup | null {
@@ -52,10 +51,10 @@ export function costChart(results: Results): Markup | null {
 
   const ticks = ticksTo(most);
   const end = ticks.at(-1) ?? most;
-  const points = withLabels(
-    arms.map((arm) => ({ arm, x: (arm.mean[measure.key] ?? 0) / end, y: heightOf(arm.rate ?? 0) })),
-  );
-  const bottom = Math.max(HEIGHT, ...points.map(({ labelY }) => labelY));
+  const points = arms
+    .map((arm) => ({ arm, x: (arm.mean[measure.key] ?? 0) / end, y: heightOf(arm.rate ?? 0) }))
+    .sort((a, b) => a.x - b.x)
+    .map((point, index) => ({ ...point, number: index + 1 }));
   const frame = [
     QUARTERS.map((rate) => {
       const y = heightOf(rate);
@@ -63,25 +62,26 @@ export function costChart(results: Results): Markup | null {
     }),
     ticks.map(
       (tick) =>
-        html`<text x="${across(tick / end)}" y="${bottom + 24}" text-anchor="middle">${measure.show(tick)}</text>`,
+        html`<text x="${across(tick / end)}" y="${HEIGHT + 24}" text-anchor="middle">${measure.show(tick)}</text>`,
     ),
   ];
   const whiskers = points.map(({ arm, x }) => {
     const [low, high] = (arm.interval ?? []).map(heightOf);
     return html`<line class="whisker" x1="${across(x)}" x2="${across(x)}" y1="${low}" y2="${high}"/>`;
   });
-  const dots = points.map(({ arm, x, y, left, labelY }) => {
+  const dots = points.map(({ arm, x, y }) => {
     const partial = arm.mean.partial.includes(measure.key);
-    return html`<circle class="dot${partial && ' partial'}" cx="${across(x)}" cy="${y}" r="6"/>
-      <text class="label" x="${across(x)}" dx="${left ? -10 : 10}" y="${labelY}"${left && html` text-anchor="end"`}>
-        ${titleOf(arm)} <tspan>${meanEntries[measure.key](arm)}</tspan>
-      </text>`;
+    return html`<circle class="dot${partial && ' partial'}" cx="${across(x)}" cy="${y}" r="6"><title>${titleOf(arm)}</title></circle>`;
   });
+  const names = points.map(
+    ({ arm }) =>
+      html`<li>${armName(arm)}<br><small>${share(arm.rate)} at ${meanEntries[measure.key](arm)}</small></li>`,
+  );
   const title = `Pass rate against mean ${measure.name} per trial`;
   const missing = rated.filter((arm) => !arms.includes(arm)).map(titleOf);
   return figure(
     'cost',
-    html`<div class="plot"><svg role="img" aria-label="${title}" height="${bottom + 30}">${frame}${whiskers}${dots}</svg></div>`,
+    html`<div class="plot"><svg role="img" aria-label="${title}" height="${HEIGHT + 30}">${frame}${whiskers}${dots}${labelsOf(points)}</svg></div><ol>${names}</ol>`,
     [
       `${title}, with 95% intervals. Higher and further left is better.`,
       missing.length > 0 && ` Left out for unknown ${measure.name}: ${listOf(missing)}.`,
