@@ -25,6 +25,9 @@ const SIGNATURE = [
   // A method of an interface, a typed field or parameter, the end of a wrapped signature, an annotation.
   /^(?!(?:return|new|await|throw|yield|assert|raise|go|defer|else)\b)[\w<>[\],.?]+\s+\w+\([\w\s<>[\],.?]*\)(?:\s*throws [\w, .]+)?;$/,
   /^\w+\??(?:\([^()]*\))?:\s*[\w\s<>[\]|&',.]+[;,]?$/,
+  // A wrapped parameter with a plain default, a rest parameter, and one that is a function.
+  /^(?:\.{3}|\*{1,2})?\w+\??(?::[\w\s<>[\]|&',."]+)?(?:=\s*(?:\{\}|\[\]|-?[\w.]+|'[^']*'|"[^"]*"))?,$/,
+  /^\w+\??:\s*\((?:\w+\??:[^()]*)?\)\s*=>\s*(?:void|string|number|boolean|unknown|any|[A-Z])[\w\s<>[\]|,]*[;,]?$/,
   /^\)\s*(?:->|:)|^@[\w.]+|^#!?\[/,
 ];
 
