@@ -141,9 +141,9 @@ describe.runIf(hasChromium())('in Chromium', () => {
     const seen = await page.evaluate(() => {
       const shown = (selector) => [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
       document.querySelector('.grid input').click();
-      const cells = shown('.grid tbody th').map((cell) => cell.innerText);
+      const cells = shown('.grid tbody th').map((cell) => cell.textContent);
       shown('a.mark').at(-1).click();
-      return { cells, trials: shown('article').map((trial) => trial.innerText) };
+      return { cells, trials: shown('article').map((trial) => trial.textContent) };
     });
     expect(seen).toEqual({
       cells: ['c500'],

@@ -60,6 +60,7 @@ test.each([
   ['\n{{#if answer}}{{/each}}', /team\.hbs:2 .*if doesn't match each/],
   ['{{#each arms}}', /ends inside a block/],
   ['', /empty/],
+  [Buffer.from('Café', 'latin1'), /not UTF-8/],
   [Buffer.from('\ufeff{{answer}}', 'utf16le'), /not UTF-8/],
 ])('%j is refused before the run', (text, message) => expect(load(text)).rejects.toThrow(message));
 

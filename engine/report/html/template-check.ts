@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { messageOf, type Problem, Refusal } from '../../base/refusal.js';
 import { oneLine } from '../../base/text.js';
@@ -30,7 +31,7 @@ export async function checkTemplate(study: Study): Promise<void> {
   const text = readTemplate(file);
   const problemsIn = (): Problem[] => {
     if (text.trim() === '') return [{ line: 1, message: 'The template is empty.', remedy: 'Start with {{> answer}}.' }];
-    if (text.includes('\0'))
+    if (text.includes('\0') || !isUtf8(readFileSync(file)))
       return [{ line: 1, message: 'The template is not UTF-8 text.', remedy: 'Save it as UTF-8.' }];
     try {
       return nameProblems(handlebars.parse(text));
