@@ -7,9 +7,12 @@ import { BULL, KEYS, nameOf, type Offer, type Order } from './protocol.js';
 import type { Servers } from './shelf.js';
 import { vetOffer } from './vetting.js';
 
+const POST_SECONDS = 0.5;
 const SECONDS_BEFORE_NOTICE = 3;
 /** Workers may be starting up, so their absence is borne this many times longer than a silence. */
 const WAITS_FOR_WORKER = 10;
+
+const jobIdsOf = ({ id }: Order): string[] => [id, `${id}-copy`];
 
 /** Where the coordinator posts its orders. */
 export class Board {
@@ -30,7 +33,7 @@ export class Board {
     let posted: (() => number) | undefined;
     let deserted: (() => number) | undefined;
     for (let wait = 0.01; wanted(); wait = Math.min(0.2, wait * 1.5)) {
-      if (!posted || posted() > 1) {
+      if (!posted || posted() > POST_SECONDS) {
         await persist(() => this.#post(order), patience);
         posted = stopwatch();
         const why = await persist(() => this.#whyNoWorker(order), patience);
@@ -49,7 +52,11 @@ export class Board {
   #post(order: Order): Promise<void> {
     return this.servers.link.ask(async (redis) => {
       await redis.set(KEYS.wanted(order.id), 1, 'EX', Math.ceil(order.patience) + 2);
-      await this.#queue.add('attempt', order, { jobId: order.id });
+      // One job wakes two idle workers, of which the first takes it. Left at that, a declined order settles into a round
+      // that skips the same workers every time. A second copy now and then breaks the round.
+      const twice = Math.random() < 0.5 && (await redis.exists(KEYS.declines(order.id)));
+      const ids = jobIdsOf(order).slice(0, twice ? 2 : 1);
+      await this.#queue.addBulk(ids.map((jobId) => ({ name: 'attempt', data: order, opts: { jobId } })));
     });
   }
 
@@ -79,10 +86,11 @@ export class Board {
   }
 
   /** A worker that is still making ready finds the order gone, and does nothing. What this leaves behind expires. */
-  async withdraw({ id }: Order): Promise<void> {
+  async withdraw(order: Order): Promise<void> {
+    const { id } = order;
     const withdraw = async () => {
       await this.servers.link.redis.del(KEYS.wanted(id), KEYS.offer(id), KEYS.declines(id));
-      await this.#queue.remove(id);
+      for (const jobId of jobIdsOf(order)) await this.#queue.remove(jobId);
     };
     await withdraw().catch(() => {});
   }

@@ -1,5 +1,5 @@
 import { Refusal } from '../base/refusal.js';
-import { sleep, stopwatch } from '../base/time.js';
+import { onAbort, sleep, stopwatch } from '../base/time.js';
 
 /** Redis or the store did not do what was asked. It may later. */
 export class Outage extends Refusal {
@@ -33,6 +33,15 @@ export async function persist<T>(task: () => Promise<T>, { seconds, signal, noti
       await sleep(wait);
     }
   }
+}
+
+/** Waits for something that may never come. */
+export async function within(seconds: number, task: Promise<unknown>, signal?: AbortSignal): Promise<void> {
+  const done = new AbortController();
+  const forget = onAbort(signal, () => done.abort());
+  await Promise.race([task.catch(() => {}), sleep(seconds, done.signal)]);
+  forget();
+  done.abort();
 }
 
 const QUIET_MS = 60_000;

@@ -15,6 +15,7 @@ import { workerProblems } from './fitness.js';
 import type { Link } from './link.js';
 import type { Host, Mirror } from './mirror.js';
 import { Mirrors } from './mirrors.js';
+import { within } from './outage.js';
 import { perform } from './perform.js';
 import { KEYS, nameOf, type Order } from './protocol.js';
 import { storeAddress } from './settings.js';
@@ -26,7 +27,9 @@ export interface ShiftOptions extends Host {
   link: Link;
   /** The store's address from here, if it is not the coordinator's. */
   store: string | undefined;
+  /** For what may come up again and again, and for what happens once. */
   notice(text: string): void;
+  log(text: string): void;
   /** Aborts when the worker can wait no longer to hear that its work is in the root. */
   leaving: AbortSignal;
 }
@@ -39,7 +42,7 @@ export class Shift {
   /** Workspaces that may be the only copy of their work. */
   readonly kept: string[] = [];
   attempts = 0;
-  /** A declined order comes round every second, and finding the reason again may take a whole setup. */
+  /** A declined order comes round at once, and finding the reason again may take a whole setup. */
   readonly #declined = new Map<string, { text: string; until: number }>();
 
   constructor(private readonly options: ShiftOptions) {
@@ -48,7 +51,8 @@ export class Shift {
 
   async take(order: Order): Promise<void> {
     const { id, name, link, signal, notice } = this.options;
-    if (signal.aborted || !(await link.redis.exists(KEYS.wanted(order.id)))) return;
+    const wanted = async () => !signal.aborted && (await link.redis.exists(KEYS.wanted(order.id))) > 0;
+    if (!(await wanted())) return;
     for (const [key, { until }] of this.#declined) if (until < Date.now()) this.#declined.delete(key);
     const ours = order.engine === engineVersion();
     const kind = ours && !order.job.prior ? [order.run, order.job.cell, order.job.arm].join('/') : order.id;
@@ -58,7 +62,8 @@ export class Shift {
         throw unmet(`It is fairtrial ${engineVersion()}, and the run is ${order.engine}.`, 'Install the same.');
       if (!this.#declined.has(kind)) return await this.#prepare(order);
     } catch (error) {
-      if (signal.aborted) return;
+      // A run that has stopped takes its files out of the store.
+      if (!(await wanted())) return;
       const what = ours ? (order.job.prior ? `to grade ${nameOf(order.job)}` : `the arm ${order.job.arm}`) : 'the run';
       const text = `The worker ${name} declines ${what}. ${oneLine(messageOf(error), 500)}`;
       this.#declined.set(kind, { text, until: Date.now() + seconds * 1000 });
@@ -92,7 +97,7 @@ export class Shift {
   }
 
   async #attempt(mirror: Mirror, servers: Servers, order: Order, job: Job): Promise<void> {
-    const { name, notice, leaving } = this.options;
+    const { name, log, leaving } = this.options;
     const { bench, footing } = mirror;
     const { scratch = null } = job;
     const channel = new Channel(servers, order, bench.store);
@@ -101,7 +106,7 @@ export class Shift {
 
     this.attempts += 1;
     const title = `${nameOf(job)}, attempt ${job.attempt}`;
-    notice(`${title}: ${job.prior ? 'grading' : 'started'}`);
+    log(`${title}: ${job.prior ? 'grading' : 'started'}`);
     const closed = channel.keepUp(leaving);
     let problem: string | null = null;
     let outcome = '';
@@ -116,7 +121,7 @@ export class Shift {
       problem =
         stopped || error === channel.unwanted.reason ? 'It was stopped.' : bench.redactor.text(messageOf(error));
     }
-    notice(`${title}: ${(await channel.end(problem)) ?? outcome}`);
+    log(`${title}: ${(await channel.end(problem)) ?? outcome}`);
 
     // Until the root has it, the evidence lies with the workspace, where `clean` leaves it.
     const evidence = bench.store.path(attemptDir(job));
@@ -128,10 +133,12 @@ export class Shift {
         if (channel.closed) await channel.forget();
         if (!used || channel.word === 'filed') return void (scratch && (await removeTree(scratch)));
         this.kept.push(scratch);
-        notice(`${title}: the root may not have this work, so it is kept at ${scratch}`);
+        log(`${title}: the root may not have this work, so it is kept at ${scratch}`);
       })
-      .catch((error) => notice(`${title}: ${messageOf(error)}`))
+      .catch((error) => log(`${title}: ${messageOf(error)}`))
       .finally(() => this.unfiled.delete(filing));
     this.unfiled.add(filing);
+    // The coordinator must have counted this attempt's cost before it answers this worker's next offer.
+    await within(order.patience, closed, bench.signal);
   }
 }

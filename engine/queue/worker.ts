@@ -7,7 +7,7 @@ import { sleep } from '../base/time.js';
 import type { Registry } from '../pipeline/bench.js';
 import { Bucket } from './bucket.js';
 import { Link, retryStrategy } from './link.js';
-import { Outage, sparingly } from './outage.js';
+import { Outage, sparingly, within } from './outage.js';
 import { BULL, KEYS, type Order } from './protocol.js';
 import { credentialsOf, type QueueOptions, redisAddress, storeAddress, storeCredentials } from './settings.js';
 import { Shift } from './shift.js';
@@ -33,14 +33,8 @@ export interface WorkerSummary {
   kept: string[];
 }
 
-async function within(seconds: number, task: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([task.catch(() => {}), sleep(seconds, done.signal)]);
-  done.abort();
-}
-
 export async function runWorker(options: WorkerOptions, registry: Registry): Promise<WorkerSummary> {
-  const { name = `${hostname()}-${process.pid}`, jobs = 1, signal } = options;
+  const { name = `${hostname()}-${process.pid}`, jobs = 1, signal, onNotice: log = () => {} } = options;
   if (name === '' || name !== oneLine(name, 80)) throw invalid('--name must be one line of 1 to 80 characters.');
   const address = redisAddress(options.queue);
   const store = options.store === undefined ? undefined : storeAddress(options.store);
@@ -50,14 +44,15 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   const link = await Link.open(address);
 
   const id = randomName();
-  const notice = sparingly(options.onNotice);
+  const notice = sparingly(log);
   const leaving = new AbortController();
   const host = { registry, credentials: credentialsOf(address), signal };
-  const shift = new Shift({ ...host, id, name, link, store, notice, leaving: leaving.signal });
-  const inHand = new Set<Promise<void>>();
-  const take = ({ data }: { data: Order }) => {
-    const taking = shift.take(data).finally(() => inHand.delete(taking));
-    inHand.add(taking);
+  const shift = new Shift({ ...host, id, name, link, store, notice, log, leaving: leaving.signal });
+  const inHand = new Map<string, Promise<void>>();
+  const take = async ({ data }: { data: Order }) => {
+    if (inHand.has(data.id)) return;
+    const taking = shift.take(data).finally(() => inHand.delete(data.id));
+    inHand.set(data.id, taking);
     return taking;
   };
   const bull = new Worker<Order>(BULL.name, take, {
@@ -86,7 +81,7 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
 
   const closing = bull.close().catch(() => {});
   await link.redis.zrem(KEYS.workers, id).catch(() => {});
-  await Promise.allSettled(inHand);
+  await Promise.allSettled(inHand.values());
   await within(PARTING_SECONDS, Promise.all([closing, ...shift.unfiled]));
   leaving.abort();
   await Promise.all(shift.unfiled);
