@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { bundleLoop, shellLoop } from './loops.js';
 import { CLI, cleanEnvironment, measure, sideBySide } from './measure.js';
 import { installPromptfoo, runPromptfoo } from './promptfoo.js';
@@ -48,23 +49,21 @@ async function large(dir, flags) {
   return [{ work, ...sides, against: 'a bundle clone per trial', target: atMost(0.1) }];
 }
 
-const STARTS = 21;
+const STARTS = 11;
+
+/** The default study, of 18 cells and 5 arms. Neither command builds its repository or uses the network. */
+const DEFAULT_STUDY = fileURLToPath(new URL('../../studies/minimist/study.yaml', import.meta.url));
 
 async function start(dir) {
-  const study = writeStudy(dir, await makeRepository(dir, SMALL), 1000);
-  const node =
-    (...args) =>
-    () =>
-      measure(dir, [process.execPath, ...args]);
-  const { theirs, validate, check } = await sideBySide(STARTS, {
-    theirs: node('-e', '0'),
-    validate: node(CLI, 'validate', study),
-    check: node(CLI, 'run', study, '--check'),
-  });
-  return [
-    { work: '`validate`', ours: validate, against: '`node -e 0`', theirs, target: atMost(7) },
-    { work: '`run --check`', ours: check, against: '`node -e 0`', theirs, target: atMost(12) },
-  ];
+  const studies = { 'one cell': writeStudy(dir, await makeRepository(dir, SMALL), 1000), '18 cells': DEFAULT_STUDY };
+  const commands = Object.entries(studies).flatMap(([name, study]) => [
+    { work: `\`validate\`, ${name}`, args: [CLI, 'validate', study], target: atMost(7) },
+    { work: `\`run --check\`, ${name}`, args: [CLI, 'run', study, '--check'], target: atMost(12) },
+  ]);
+  const node = (args) => () => measure(dir, [process.execPath, ...args]);
+  const sides = Object.fromEntries(commands.map(({ work, args }) => [work, node(args)]));
+  const { theirs, ...ours } = await sideBySide(STARTS, { theirs: node(['-e', '0']), ...sides });
+  return commands.map(({ work, target }) => ({ work, ours: ours[work], against: '`node -e 0`', theirs, target }));
 }
 
 const MOST_MEGABYTES = 300;

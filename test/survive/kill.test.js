@@ -67,11 +67,14 @@ async function batter(study, points, stages) {
     if (await killWhen(study, due, jitterMs)) stages.push(stageOf(typesIn(root)));
   };
   await kill(() => existsSync(root), points.next().value.jitterMs % 3);
-  while (stageOf(typesIn(root)) !== 'publishing') {
+  const stage = () => stageOf(typesIn(root));
+  for (let round = 0; stage() !== 'publishing'; round += 1) {
     const { further, jitterMs } = points.next().value;
-    // Admission writes few receipts for its length.
-    const goal = typesIn(root).length + (stageOf(typesIn(root)) === 'trials' ? further : 2 + (further % 6));
-    await kill(() => typesIn(root).length >= goal || stageOf(typesIn(root)) === 'publishing', jitterMs);
+    // An admission that is cut short starts over, so it is let through after a few rounds.
+    const early = round < 3;
+    const goal = typesIn(root).length + (early ? 1 + (further % 12) : further);
+    const isDue = () => typesIn(root).length >= goal && (early || stage() === 'trials');
+    await kill(() => isDue() || stage() === 'publishing', jitterMs);
   }
 }
 
