@@ -187,6 +187,11 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
       if (receipt.data.role !== 'arm') attempt.openConsults -= 1;
       attempt.turns.push({ ...receipt.data, step: receipt.step, at: receipt.at });
       break;
+    case 'lost':
+      // The worker may have begun turns that the run never heard of, so the usage is unknown.
+      if (attempt.scratch !== null && !attempt.worked && attempt.openTurns === attempt.openConsults)
+        attempt.openTurns += 1;
+      break;
     case 'worked':
       attempt.worked = receipt.data;
       break;

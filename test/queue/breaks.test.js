@@ -103,6 +103,20 @@ describe.runIf(hasServers())('on a queue', () => {
     await until(() => worker.workspaces().length === 0);
   });
 
+  test('a worker that is lost before its phases end leaves the cost unknown, not zero', async () => {
+    const usage = `echo '{"type":"usage","input":1,"output":1,"cost":1}' >> "$TRIAL_EVENTS"`;
+    const phases = [{ name: 'wait', run: `if [ $TRIAL_ATTEMPT = 1 ]; then ${WAIT}; fi` }, { uses: 'agent' }];
+    const study = makeStudy({ phases, arms: { fixer: scripted(`${usage}; ${FIX}`) }, limits: { attempts: 1 } });
+    const worker = await servers.worker('gone');
+    const run = servers.coordinator('run', study);
+    await waitingOn(worker);
+    for (const { child } of [worker, run]) child.kill('SIGKILL');
+    await run.ended();
+    const ended = await resultsOfCommand(['resume', study.root, '--abandon'], study.root);
+    expect(endings(ended.trial().attempts)).toEqual(['fault:interrupted', 'passed']);
+    expect(ended.results.run.spent).toMatchObject({ cost: 1, costKnown: false });
+  });
+
   test('evidence that differs from its digest never enters the root, and the worker keeps its own', async () => {
     const study = makeStudy(SLOW);
     const worker = await servers.worker('honest');

@@ -82,4 +82,14 @@ describe.runIf(hasServers())('before anything runs', () => {
     const worker = await fairtrial(['worker', '--queue', `redis://${down}`], { env: STORE_KEY });
     expect([worker.code, worker.stderr]).toEqual([1, expect.stringContaining('ECONNREFUSED')]);
   });
+
+  test('a run says that it waits for a worker, and stops resumably if Redis goes away', async () => {
+    const run = servers.coordinator('run', makeStudy(), { args: ['--patience', '3'] });
+    await run.says(/Trials are waiting for a worker. Start one with "fairtrial worker --queue redis:\/\/127/);
+    await servers.redis.stop();
+    const ended = await run.ended();
+    expect([ended.code, messages(ended)]).toEqual([3, [expect.stringMatching(/^Redis at .* The run has stopped/)]]);
+    expect(JSON.parse(ended.read('results.json')).status).toBe('incomplete');
+    expect(ended.read('receipts.jsonl')).not.toContain(PASSWORD);
+  });
 });
