@@ -5,14 +5,15 @@ import { tempDir } from '../support/files.js';
 import { fairtrial, makeStudy } from '../support/study.js';
 import { filesIn, freePort, hasServers, PASSWORD, STORE_KEY, startServers } from './support.js';
 
+const DOWN = `127.0.0.1:${await freePort()}`;
 const messages = ({ json }) => json.problems.map(({ message }) => message);
 
 test.each([
-  [['--queue', 'redis://127.0.0.1:1'], 'A queue needs a store'],
-  [['--store', 'http://127.0.0.1:1/trials'], 'are for a run on a queue'],
-  [['--queue', 'reddis://:hunter2@127.0.0.1:1', '--store', 'http://127.0.0.1:1/b'], '--queue is not a Redis URL'],
-  [['--queue', 'redis://127.0.0.1:1', '--store', 'http://id:hunter2@127.0.0.1:1/b'], '--store is not the URL'],
-])('%j is bad usage, and no password is repeated', async (flags, words) => {
+  [['--queue', `redis://${DOWN}`], 'A queue needs a store'],
+  [['--store', `http://${DOWN}/trials`], 'are for a run on a queue'],
+  [['--queue', `reddis://:hunter2@${DOWN}`, '--store', `http://${DOWN}/b`], '--queue is not a Redis URL'],
+  [['--queue', `redis://${DOWN}`, '--store', `http://id:hunter2@${DOWN}/b`], '--store is not the URL'],
+])('a wrong address is bad usage, and no password is repeated (%#)', async (flags, words) => {
   const { code, stderr } = await fairtrial(['run', makeStudy().file, '--check', ...flags]);
   expect([code, stderr]).toEqual([2, expect.stringContaining(words)]);
   expect(stderr).not.toContain('hunter2');
@@ -29,7 +30,7 @@ test('a run with no queue loads none of its libraries', async () => {
   const options = { env: { NODE_OPTIONS: `--import=${join(dir, 'register.mjs')}` } };
   const { file, root } = makeStudy();
   expect((await fairtrial(['run', file, '--root', root], options)).code).toBe(0);
-  expect((await fairtrial(['worker', '--queue', 'redis://127.0.0.1:1'], options)).stderr).toContain('loaded');
+  expect((await fairtrial(['worker', '--queue', `redis://${DOWN}`], options)).stderr).toContain('loaded');
 });
 
 describe.runIf(hasServers())('before anything runs', () => {
