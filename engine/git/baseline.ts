@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { sha256 } from '../base/digest.js';
 import { type AgentCommits, collectCommits } from './agent-commits.js';
-import { copyPack, writeEngineGitDir } from './git-dir.js';
+import { placePack, writeEngineGitDir } from './git-dir.js';
 import { readIgnoreRules } from './ignore-rules.js';
 import { decodeIndex } from './index-file.js';
 import { type Changes, clashes, differingPaths, sameEntry, withChanges } from './listing.js';
@@ -66,7 +66,7 @@ export class Baseline {
   static async create(sealed: Omit<Sealed, 'proof'>, dir: string): Promise<Baseline> {
     const [tree, gitDir, format] = [resolve(dir, 'tree'), resolve(dir, 'git'), sealed.objectFormat];
     writeEngineGitDir(gitDir, sealed);
-    await copyPack(gitDir, sealed);
+    await placePack(gitDir, sealed, { engineOnly: true });
     await unpack(sealed, tree);
     const listing = decodeIndex(format, readFileSync(join(tree, '.git/index')));
     const rules = { format, counts: await readIgnoreRules(tree, listing) };

@@ -1,5 +1,5 @@
 import { constants, mkdirSync, writeFileSync } from 'node:fs';
-import { copyFile } from 'node:fs/promises';
+import { copyFile, link } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ObjectFormat } from './listing.js';
 import { asLines } from './run.js';
@@ -31,9 +31,15 @@ export const writeEngineGitDir = (gitDir: string, layout: Layout): void =>
 
 export const packName = (head: string): string => `pack-${head}`;
 
-/** Copies, never links: a write through a link would corrupt every trial. */
-export async function copyPack(gitDir: string, from: { head: string; pack: string; index: string }): Promise<void> {
+/** Whatever an agent or a study's command can reach is copied: a write through a link would corrupt every trial. */
+export async function placePack(
+  gitDir: string,
+  from: { head: string; pack: string; index: string },
+  { engineOnly }: { engineOnly: boolean },
+): Promise<void> {
   const stem = join(gitDir, 'objects/pack', packName(from.head));
-  await copyFile(from.pack, `${stem}.pack`, constants.COPYFILE_FICLONE);
-  await copyFile(from.index, `${stem}.idx`, constants.COPYFILE_FICLONE);
+  const copy = (file: string, to: string) => copyFile(file, to, constants.COPYFILE_FICLONE);
+  const place = engineOnly ? (file: string, to: string) => link(file, to).catch(() => copy(file, to)) : copy;
+  await place(from.pack, `${stem}.pack`);
+  await place(from.index, `${stem}.idx`);
 }

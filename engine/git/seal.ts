@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { isDiskFull } from '../base/disk.js';
 import type { Json } from '../base/json.js';
 import { messageOf, unmet } from '../base/refusal.js';
-import { copyPack, writeEngineGitDir, writeGitDir } from './git-dir.js';
+import { placePack, writeEngineGitDir, writeGitDir } from './git-dir.js';
 import { MODE, type ObjectFormat } from './listing.js';
 import { commonDirOf, readLines, withoutCredentials } from './locate.js';
 import { git, linesOf } from './run.js';
@@ -42,11 +42,11 @@ const WORKSPACE_CONFIG = [
 ];
 
 /** Checks base out into a repository that starts empty, so that there is nothing to scrub. */
-export async function unpack(sealed: Omit<Sealed, 'proof'>, dest: string): Promise<void> {
+export async function unpack(sealed: Omit<Sealed, 'proof'>, dest: string, { engineOnly = false } = {}): Promise<void> {
   const gitDir = resolve(dest, '.git');
   writeGitDir(gitDir, sealed, WORKSPACE_CONFIG);
   writeFileSync(join(gitDir, 'refs/heads/main'), `${sealed.head}\n`);
-  await copyPack(gitDir, sealed);
+  await placePack(gitDir, sealed, { engineOnly });
   await git(gitDir, ['read-tree', '--reset', '-u', sealed.head], { cwd: dest, env: { GIT_WORK_TREE: resolve(dest) } });
 }
 
@@ -129,7 +129,7 @@ export async function sealBase(source: Source, base: string, history: History, o
     renameSync(`${stem}.pack`, sealed.pack);
     renameSync(`${stem}.idx`, sealed.index);
     const checkout = join(scratch, 'checkout');
-    await unpack(sealed, checkout);
+    await unpack(sealed, checkout, { engineOnly: true });
     await refuseAbsentContent(checkout, base);
     const proof = await proveSeal(checkout, sealed.head, [source.location, ...source.dirs]);
     return { ...sealed, proof: { history, ...proof } };
