@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { shortOfRoom } from '../base/disk.js';
+import { ROOM } from '../base/limits.js';
 import { run } from './run.js';
 import { removeTree } from './tree-copy.js';
 
@@ -30,6 +32,8 @@ function removeGathered(): void {
 /** Has a folder removed soon. Its path must not be used again. */
 export async function discard(dir: string): Promise<void> {
   if (gathered.push(resolve(dir)) === 1) timer = setTimeout(removeGathered, GATHER_MS);
+  // What waits here must not be what fills a disk.
+  if (shortOfRoom([dir], ROOM.low)) return emptyTrash();
   for (const [removal, since] of underWay) if (performance.now() - since > BEHIND_MS) await removal;
 }
 
