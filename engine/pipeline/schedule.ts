@@ -18,6 +18,8 @@ import { TICKET } from './workspace.js';
 /** Waiting can cure these. */
 const PROVIDER_FAULTS = ['rate-limit', 'provider', 'empty-turn'];
 const LONGEST_BACKOFF_SECONDS = 300;
+/** So many finished workspaces may wait for their receipts to reach the disk. Then trials wait too. */
+const MOST_UNRELEASED = 12;
 
 /** Runs trials until each has a verdict, is held, or may not go on. */
 export class Scheduler {
@@ -60,6 +62,7 @@ export class Scheduler {
 
   async #runTrial(id: TrialId): Promise<void> {
     const { signal, spec } = this.bench;
+    while (this.#removals.size >= MOST_UNRELEASED) await Promise.race(this.#removals);
     const found = this.#last(id);
     if (found && isSettled(found)) return this.#release(found);
     if (signal.aborted || (found && isHeld(found) && found.captured && !owesPage(found))) return;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { sha256 } from '../base/digest.js';
 import { writeAtomic } from '../base/files.js';
+import { inParallel } from '../base/tasks.js';
 import { now, sleep } from '../base/time.js';
 import { HEAD, type Head, LOG, readChain } from './chain.js';
 import { type Entry, type Receipt, toReceipt } from './receipt.js';
@@ -11,6 +12,7 @@ import { emptyState, fold, type RunState } from './state.js';
 
 /** How long receipts gather before one sync covers them all. */
 const GROUP_SECONDS = 0.1;
+const SYNCS_AT_ONCE = 16;
 
 /** The files of these receipts cannot be made again for free, so they are synced with the log. */
 const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'admission', 'worked', 'captured']);
@@ -87,10 +89,10 @@ export class ReceiptLog {
   #sync(): Promise<void> {
     const sync = async () => {
       const head = headText(this.#head);
-      for (const path of this.#unsynced.splice(0)) {
+      await inParallel(this.#unsynced.splice(0), SYNCS_AT_ONCE, async (path) => {
         const file = await open(join(this.root, path));
         await file.datasync().finally(() => file.close());
-      }
+      });
       await promisify(fdatasync)(this.#fd);
       const draft = join(this.root, `${HEAD}.tmp`);
       await writeFile(draft, head, { flush: true });

@@ -11,9 +11,10 @@ const sparse = (file, bytes) => `dd if=/dev/null of="${file}" bs=1 seek=${bytes}
 
 test('the manual states every limit', () => {
   const manual = readFileSync(join(CHECKOUT, 'docs/limits.md'), 'utf8');
-  const { trials, ...sizes } = LIMITS;
-  expect(manual).toContain(trials.toLocaleString('en'));
-  for (const bytes of Object.values({ ...sizes, ...ROOM })) expect(manual).toContain(` ${inMiB(bytes)}`);
+  for (const [name, limit] of Object.entries({ ...LIMITS, ...ROOM })) {
+    const stated = limit % 2 ** 20 === 0 ? inMiB(limit) : limit.toLocaleString('en');
+    expect(new RegExp(` ${stated}\\b`).test(manual), `${name}: ${stated}`).toBe(true);
+  }
 });
 
 describe('past a limit', () => {
