@@ -6,22 +6,22 @@ import type { Mined, MineOptions } from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
 import { packageFile } from './base/package.js';
 import { invalid, type Problem } from './base/refusal.js';
-import type { AmendRequest } from './pipeline/amend.js';
-import type { ApproveRequest } from './pipeline/approve.js';
-import type { Audit } from './pipeline/audit.js';
-import type { RunRequest } from './pipeline/check.js';
-import type { Cleaning } from './pipeline/clean.js';
+import type { Cleaning } from './pipeline/bench/clean.js';
 import type { DraftRequest } from './pipeline/judging/draft.js';
-import type { Plan } from './pipeline/plan.js';
-import type { ResumeRequest } from './pipeline/resume.js';
-import type { Controls } from './pipeline/sitting.js';
-import type { Verification, VerifyRequest } from './pipeline/verify.js';
+import type { AmendRequest } from './pipeline/root/amend.js';
+import type { ApproveRequest } from './pipeline/root/approve.js';
+import type { Audit } from './pipeline/root/audit.js';
+import type { RunRequest } from './pipeline/run/check.js';
+import type { Plan } from './pipeline/run/plan.js';
+import type { ResumeRequest } from './pipeline/run/resume.js';
+import type { Controls } from './pipeline/run/sitting.js';
+import type { Verification, VerifyRequest } from './pipeline/run/verify.js';
 import type { QueueOptions } from './queue/settings.js';
 import type { WorkerOptions, WorkerSummary } from './queue/worker.js';
 import type { TrialId } from './receipts/state.js';
 import type { Results } from './scoring/results/schema.js';
 import type { StepCatalog } from './spec/catalog.js';
-import type { Change, Comparison } from './spec/compare/types.js';
+import type { Comparison, StudyChange } from './spec/compare/types.js';
 import type { PinChange } from './spec/pin.js';
 import type { Study } from './spec/types.js';
 
@@ -34,7 +34,6 @@ export * from './step/index.js';
 export type {
   AmendRequest,
   Audit,
-  Change,
   Cleaning,
   Comparison,
   Exported,
@@ -46,6 +45,7 @@ export type {
   Plan,
   Results,
   Study,
+  StudyChange,
   Verification,
   WorkerOptions,
 };
@@ -106,7 +106,7 @@ export async function checkPins(study: Study): Promise<Problem[]> {
 
 /** What differs in meaning, and whether results are comparable. Each side is a study, its file, or a root. */
 export async function diffStudies(a: Study | string, b: Study | string): Promise<Comparison> {
-  return (await import('./pipeline/diff.js')).diffStudies(a, b, loadStudy);
+  return (await import('./pipeline/root/diff.js')).diffStudies(a, b, loadStudy);
 }
 
 export interface RunOptions extends Omit<RunRequest, 'dispatch'>, Controls, LoadOptions, QueueOptions {}
@@ -118,7 +118,7 @@ async function dispatched<T extends QueueOptions>(options: T) {
 
 /** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
-  const { checkRun } = await import('./pipeline/check.js');
+  const { checkRun } = await import('./pipeline/run/check.js');
   const { plan, problems, footing } = await checkRun(
     await loaded(study, options),
     builtInSteps,
@@ -138,7 +138,7 @@ export function defaultRoot({ spec }: Study): string {
 
 /** Runs a study in a new root. A run that was stopped or paused resolves too, with the status `incomplete`. */
 export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
-  const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./pipeline/start.js')]);
+  const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./pipeline/run/start.js')]);
   return startRun(valid, builtInSteps, { ...(await dispatched(options)), root: options.root ?? defaultRoot(valid) });
 }
 
@@ -146,7 +146,7 @@ export async function resumeRun(
   root: string,
   options: Omit<ResumeRequest, 'dispatch'> & QueueOptions = {},
 ): Promise<Results> {
-  return (await import('./pipeline/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
+  return (await import('./pipeline/run/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
 }
 
 /** Takes trials from a queue until `options.signal` aborts. */
@@ -156,12 +156,12 @@ export async function runWorker(options: WorkerOptions): Promise<WorkerSummary> 
 
 /** Releases held trials, and returns them. They go on in the live run, or at the next `resumeRun`. */
 export async function approveHolds(root: string, options: ApproveRequest = {}) {
-  return (await import('./pipeline/approve.js')).approveHolds(root, options);
+  return (await import('./pipeline/root/approve.js')).approveHolds(root, options);
 }
 
 /** The results as the receipts give them now. It writes nothing, and works during a run. */
 export async function readResults(root: string): Promise<Results> {
-  return (await import('./pipeline/publish.js')).readResults(root);
+  return (await import('./pipeline/root/publish.js')).readResults(root);
 }
 
 /** Whether a process is running the study of this root. */
@@ -171,16 +171,16 @@ export async function isRunning(root: string): Promise<boolean> {
 
 /** Removes caches and what dead runs left in the work folder. Uncaptured and held work stays, as does a live run's. */
 export async function cleanWorkFolder(options: { dryRun?: boolean } = {}): Promise<Cleaning> {
-  return (await import('./pipeline/clean.js')).cleanWorkFolder(options);
+  return (await import('./pipeline/bench/clean.js')).cleanWorkFolder(options);
 }
 
 /** Writes `results.json` and the reports again. */
 export async function writeReports(root: string): Promise<Results> {
-  return (await import('./pipeline/publish.js')).publish(root);
+  return (await import('./pipeline/root/publish.js')).publish(root);
 }
 
 export async function auditRoot(root: string): Promise<Audit> {
-  return (await import('./pipeline/audit.js')).auditRoot(root);
+  return (await import('./pipeline/root/audit.js')).auditRoot(root);
 }
 
 /** Grades any working tree by a cell's frozen checks. */
@@ -188,12 +188,12 @@ export async function verifyWorktree(
   study: Study | string,
   options: VerifyRequest & LoadOptions,
 ): Promise<Verification> {
-  return (await import('./pipeline/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
+  return (await import('./pipeline/run/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
 }
 
 /** Appends a correction, with its author and reason. The old value stays in the results. */
 export async function amendRoot(root: string, request: AmendRequest): Promise<Results['amendments'][number]> {
-  return (await import('./pipeline/amend.js')).amendRoot(root, request);
+  return (await import('./pipeline/root/amend.js')).amendRoot(root, request);
 }
 
 /** Grades the saved diffs of `parent` again, in a new root. No arm runs, and `parent` is only read. */

@@ -48,7 +48,9 @@ const named = (edges) => edges.map(({ from, to }) => `${from} -> ${to}`);
 test('eager, lazy and type imports are all seen, and every folder has a layer', () => {
   expect(named(own)).toEqual(
     expect.arrayContaining(
-      ['steps/index.ts', 'engine/pipeline/start.ts', 'engine/spec/types.ts'].map((to) => `engine/index.ts -> ${to}`),
+      ['steps/index.ts', 'engine/pipeline/run/start.ts', 'engine/spec/types.ts'].map(
+        (to) => `engine/index.ts -> ${to}`,
+      ),
     ),
   );
   expect([...new Set(files.filter((file) => rankOf(file) < 0).map(folderOf))]).toEqual([]);

@@ -1,10 +1,10 @@
 import { messageOf } from '../base/refusal.js';
 import { plural } from '../base/text.js';
-import { advanceOn, type Executor } from '../pipeline/advance.js';
-import { attemptDir, type Job } from '../pipeline/attempt.js';
-import type { Bench } from '../pipeline/bench.js';
-import { lossOf, withWorkers } from '../pipeline/dispatch.js';
-import { faulted } from '../pipeline/outcome.js';
+import { attemptDir, type Job } from '../pipeline/bench/attempt.js';
+import type { Bench } from '../pipeline/bench/bench.js';
+import { faulted } from '../pipeline/grade/outcome.js';
+import { advanceOn, type Executor } from '../pipeline/run/advance.js';
+import { lossOf, withWorkers } from '../pipeline/run/dispatch.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Emit } from '../receipts/receipt.js';

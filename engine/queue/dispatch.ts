@@ -1,6 +1,6 @@
 import { invalid, type Problem, Refusal } from '../base/refusal.js';
 import { plural } from '../base/text.js';
-import { type Dispatch, withWorkers } from '../pipeline/dispatch.js';
+import { type Dispatch, withWorkers } from '../pipeline/run/dispatch.js';
 import type { RunState } from '../receipts/state.js';
 import { Bucket } from './bucket.js';
 import { Coordinator } from './coordinator.js';

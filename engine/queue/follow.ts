@@ -1,7 +1,7 @@
 import { oneLine } from '../base/text.js';
 import { sleep, stopwatch } from '../base/time.js';
-import type { Bench } from '../pipeline/bench.js';
-import type { Outstanding } from '../pipeline/dispatch.js';
+import type { Bench } from '../pipeline/bench/bench.js';
+import type { Outstanding } from '../pipeline/run/dispatch.js';
 import type { Emit, Entry } from '../receipts/receipt.js';
 import { BadObject } from './bucket.js';
 import { persist } from './outage.js';

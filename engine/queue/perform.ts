@@ -1,7 +1,7 @@
-import { Attempt, type Job } from '../pipeline/attempt.js';
-import type { Bench } from '../pipeline/bench.js';
-import { grade } from '../pipeline/grade.js';
-import { work } from '../pipeline/work.js';
+import { Attempt, type Job } from '../pipeline/bench/attempt.js';
+import type { Bench } from '../pipeline/bench/bench.js';
+import { grade } from '../pipeline/grade/grade.js';
+import { work } from '../pipeline/work/work.js';
 import type { Verdict } from '../receipts/data.js';
 import type { Emit, Entry } from '../receipts/receipt.js';
 import { fault } from '../step/result.js';

@@ -4,7 +4,7 @@ import { invalid, messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { oneLine, plural } from '../base/text.js';
 import { sleep } from '../base/time.js';
-import type { Registry } from '../pipeline/bench.js';
+import type { Registry } from '../pipeline/bench/bench.js';
 import { Bucket } from './bucket.js';
 import { Link, retryStrategy } from './link.js';
 import { Outage, sparingly, within } from './outage.js';

@@ -5,6 +5,7 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { LIMITS } from '../../engine/base/limits.js';
 import { Baseline } from '../../engine/git/baseline.js';
 import { ObjectStore } from '../../engine/git/object-store.js';
+import { emptyTrash } from '../../engine/git/trash.js';
 import { removeTree } from '../../engine/git/tree-copy.js';
 import { git, makeRepo, tempDir, writeFiles } from '../support/files.js';
 import {
@@ -179,12 +180,12 @@ test('a diff that does not reproduce the work fails the capture', async () => {
 });
 
 test('trials at once keep apart, and leave nothing in the baseline', async () => {
-  const stored = () => readdirSync(join(baseline.tree, '..'), { recursive: true });
-  const before = stored();
+  const stored = () => emptyTrash().then(() => readdirSync(join(baseline.tree, '..'), { recursive: true }));
+  const before = await stored();
   const names = ['p', 'q', 'r', 's'];
   const all = await Promise.all(
     names.map((name) => trial(baseline, shell(`echo ${name} > ${name}; git add .; git commit -qm x`))),
   );
   expect(all.map(({ changed }) => changed.join())).toEqual(names);
-  expect(stored()).toEqual(before);
+  expect(await stored()).toEqual(before);
 });

@@ -45,7 +45,10 @@ function attemptEntries(id, attempt, given) {
   return [
     ['attempt-started', { dir, scratch: null }],
     ['started', { uses: 'agent' }, 'agent'],
-    ...turns.flatMap((taken) => [['turn-started', { turn: 1, role: 'arm' }], ...(taken ? [['turn', taken]] : [])]),
+    ...turns.flatMap((taken) => [
+      ['turn-started', { turn: 1, role: taken?.role ?? 'arm' }],
+      ...(taken ? [['turn', taken]] : []),
+    ]),
     ['finished', { status: 'ok', metrics: plan.metrics ?? {} }, 'agent'],
     ['worked', { ending: plan.ending ?? { status: 'ok' }, seconds }],
     ['captured', { full: file, source: file, empty: false, changed: ['a.js'], protected: [], commits, notes: [] }],

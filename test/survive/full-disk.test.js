@@ -97,7 +97,7 @@ describe.skipIf(!hasSandbox())('a full disk', () => {
 
   test('that has no room for the repository rejects no cell', async () => {
     const disk = smallDisk();
-    const history = [{ 'value.txt': 'broken\n', 'data.bin': Buffer.alloc(12 * MiB) }, { 'value.txt': 'fixed\n' }];
+    const history = [{ 'value.txt': 'broken\n', 'data.bin': Buffer.alloc(7 * MiB) }, { 'value.txt': 'fixed\n' }];
     const checks = { acceptance: { run: 'grep -q fixed value.txt', format: 'exit-code' } };
     const study = placed(disk, 'work', { cell: { tests: [] }, checks }, { history });
     await disk.sh(`head -c ${34 * MiB} /dev/zero > ${disk.dir}/filler`);

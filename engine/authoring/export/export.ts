@@ -1,6 +1,6 @@
 import { invalid, unmet } from '../../base/refusal.js';
 import { listOf, plural } from '../../base/text.js';
-import { openRoot } from '../../pipeline/publish.js';
+import { openRoot } from '../../pipeline/root/publish.js';
 import { Store } from '../../receipts/store.js';
 import { buildResults } from '../../scoring/results/build.js';
 import type { Results } from '../../scoring/results/schema.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { isRecord, type Json } from '../../base/json.js';
 import { oneLine } from '../../base/text.js';
-import { type Change, diffStudies } from '../../index.js';
+import { diffStudies, type StudyChange } from '../../index.js';
 import { EXIT } from '../exit.js';
 import { addCommand } from '../options.js';
 import { answer, type JsonFlag } from '../output.js';
@@ -11,7 +11,7 @@ function show(value: Json): string {
   return isFile ? `${value.file} (${String(value.sha256).slice(0, 12)})` : oneLine(JSON.stringify(value), 400);
 }
 
-function describe({ path, before, after, diff }: Change): string {
+function describe({ path, before, after, diff }: StudyChange): string {
   if (before === null) return `+ ${path}: ${show(after)}`;
   if (after === null) return `- ${path}: ${show(before)}`;
   if (diff !== undefined) {

@@ -15,12 +15,12 @@ import { JUDGE_ROLES, type JudgeRole } from '../../spec/scoring.js';
 import type { Item } from '../../spec/sheets/types.js';
 import type { Seat, Spec } from '../../spec/types.js';
 import { compilePrompt, shippedTemplate } from '../../supervision/templates.js';
-import type { Bench } from '../bench.js';
-import { Brakes, type Stop } from '../brakes.js';
-import { consult } from '../consult.js';
-import { type Selection, trialsOfAdmitted } from '../plan.js';
-import { type PreparedCell, preparedCells } from '../prepared-cell.js';
-import { Site } from '../site.js';
+import type { Bench } from '../bench/bench.js';
+import { consult } from '../bench/consult.js';
+import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
+import { Site } from '../bench/site.js';
+import { Brakes, type Stop } from '../run/brakes.js';
+import { type Selection, trialsOfAdmitted } from '../run/plan.js';
 import { blindChanges, MASK } from './blinding.js';
 import { marksInReply } from './replies.js';
 

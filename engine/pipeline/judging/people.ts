@@ -21,10 +21,10 @@ import { complainer } from '../../spec/sheets/read.js';
 import { readTable } from '../../spec/sheets/table.js';
 import type { Item } from '../../spec/sheets/types.js';
 import { inputsDir } from '../../spec/snapshot.js';
-import { currentUser, isChosen } from '../approve.js';
-import { CANARY } from '../canary.js';
-import { type PreparedCell, preparedCells } from '../prepared-cell.js';
-import { openRoot, publish } from '../publish.js';
+import { CANARY } from '../bench/canary.js';
+import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
+import { currentUser, isChosen } from '../root/approve.js';
+import { openRoot, publish } from '../root/publish.js';
 import { blindChanges } from './blinding.js';
 import { markable, taskOf } from './judges.js';
 

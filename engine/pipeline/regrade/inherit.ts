@@ -2,12 +2,12 @@ import { unmet } from '../../base/refusal.js';
 import type { Emit, Receipt } from '../../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../../receipts/state.js';
 import type { Cell } from '../../spec/types.js';
-import { admitCell } from '../admit.js';
-import type { Bench } from '../bench.js';
-import type { EarlierRoot } from '../earlier-root.js';
-import { type Gather, gatherFromRepositories } from '../materials.js';
-import { type PreparedCell, preparedCells } from '../prepared-cell.js';
-import { mayBe } from '../reuse.js';
+import { admitCell } from '../admission/admit.js';
+import { type Gather, gatherFromRepositories } from '../admission/materials.js';
+import type { Bench } from '../bench/bench.js';
+import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
+import type { EarlierRoot } from '../run/earlier-root.js';
+import { mayBe } from '../run/reuse.js';
 
 /** Its work is saved, and no verdict on the work itself, such as a fault or a breach, stands in the way. */
 export const isGradable = ({ captured, worked, verdict }: AttemptState): boolean =>

@@ -4,14 +4,14 @@ import type { Parent } from '../../receipts/judgement.js';
 import type { ReceiptLog } from '../../receipts/log.js';
 import type { Emit } from '../../receipts/receipt.js';
 import { isSettled, trialKey } from '../../receipts/state.js';
-import { Attempt } from '../attempt.js';
-import type { Bench } from '../bench.js';
-import { adoptRecorded, PATHS_IN_RECEIPT, recordCapture } from '../capture.js';
-import { EarlierRoot } from '../earlier-root.js';
-import { grade } from '../grade.js';
-import { type Selection, trialsOfAdmitted } from '../plan.js';
-import { type PreparedCell, preparedCells } from '../prepared-cell.js';
-import { protectionOf, Site } from '../site.js';
+import { Attempt } from '../bench/attempt.js';
+import type { Bench } from '../bench/bench.js';
+import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
+import { protectionOf, Site } from '../bench/site.js';
+import { grade } from '../grade/grade.js';
+import { EarlierRoot } from '../run/earlier-root.js';
+import { type Selection, trialsOfAdmitted } from '../run/plan.js';
+import { adoptRecorded, PATHS_IN_RECEIPT, recordCapture } from '../work/capture.js';
 import { Inheritance, isGradable } from './inherit.js';
 
 /** Does all that a regrade leaves to do, but for its judges. No agent starts. */

@@ -8,17 +8,17 @@ import { lockOwner } from '../../receipts/lock.js';
 import { trialKey } from '../../receipts/state.js';
 import { buildResults } from '../../scoring/results/build.js';
 import { standingOf } from '../../scoring/results/parent.js';
-import type { Change } from '../../spec/compare/types.js';
+import type { StudyChange } from '../../spec/compare/types.js';
 import { inputsDir } from '../../spec/snapshot.js';
 import type { Study } from '../../spec/types.js';
-import type { Registry } from '../bench.js';
-import { CANARY } from '../canary.js';
-import { checkRun } from '../check.js';
-import { diffStudies } from '../diff.js';
-import { EarlierRoot } from '../earlier-root.js';
-import { RESULTS } from '../publish.js';
-import type { Controls } from '../sitting.js';
-import { beginRun, refuse } from '../start.js';
+import type { Registry } from '../bench/bench.js';
+import { CANARY } from '../bench/canary.js';
+import { diffStudies } from '../root/diff.js';
+import { RESULTS } from '../root/publish.js';
+import { checkRun } from '../run/check.js';
+import { EarlierRoot } from '../run/earlier-root.js';
+import type { Controls } from '../run/sitting.js';
+import { beginRun, refuse } from '../run/start.js';
 
 export interface RegradeRequest extends Controls {
   root: string;
@@ -44,7 +44,7 @@ const ARM_KEY = /^arms(?:\.[\w-]+|\[".*?"\])(.+)$/;
 const ACCOUNT_KEY = /^(\.cells(\.[\w-]+|\[".*?"\]))?\.(label|auth|claim|marks|journal|awards|metrics)\b/;
 
 /** The new root would describe work that was never done that way. */
-function misdescriptions(changes: Change[]): Problem[] {
+function misdescriptions(changes: StudyChange[]): Problem[] {
   const aboutArm = (path: string) => !ACCOUNT_KEY.test(ARM_KEY.exec(path)?.[1] ?? '.label');
   return changes
     .filter(({ path, kind }) => kind !== 'labels' && (WORK_KEYS.test(path) || aboutArm(path)))

@@ -6,7 +6,7 @@ import { type Difference, differences, hoistShared } from './differences.js';
 import { inputDifferences, renamesOf, sameAfter, stalePins } from './inputs.js';
 import { meaningOf } from './meaning.js';
 import { textDiff } from './text-diff.js';
-import type { Change, ChangeKind, Comparison, Readers } from './types.js';
+import type { ChangeKind, Comparison, Readers, StudyChange } from './types.js';
 
 const STEP_LISTS = new Set<unknown>(['gates', 'phases', 'graders']);
 
@@ -21,12 +21,12 @@ function kindOf([top, , key]: Path): ChangeKind {
 
 const asJson = (value: unknown): Json => JSON.parse(JSON.stringify(value ?? null));
 
-function toChange({ place, before, after }: Difference, kind = kindOf(place)): Change {
+function toChange({ place, before, after }: Difference, kind = kindOf(place)): StudyChange {
   const diff = textDiff(before, after);
   return { path: showPath(place), kind, before: asJson(before), after: asJson(after), ...(diff && { diff }) };
 }
 
-function conclude(changes: Change[]): Comparison {
+function conclude(changes: StudyChange[]): Comparison {
   if (changes.length === 0) return { verdict: 'identical', why: 'The studies are identical in meaning.', changes };
   const conditions = changes.filter(({ kind }) => kind === 'conditions').map(({ path }) => path);
   if (conditions.length > 0) {

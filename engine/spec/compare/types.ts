@@ -16,7 +16,7 @@ export interface Readers {
 /** Only a change of `conditions` stands in the way of comparing results. */
 export type ChangeKind = 'arms' | 'repeats' | 'labels' | 'conditions';
 
-export interface Change {
+export interface StudyChange {
   /** Such as `cells.resolver.prompt`. A setting that changed alike in every cell has the study's own key. */
   path: string;
   kind: ChangeKind;
@@ -31,5 +31,5 @@ export interface Comparison {
   verdict: 'identical' | 'comparable' | 'not-comparable';
   /** The verdict and its cause, in a sentence. */
   why: string;
-  changes: Change[];
+  changes: StudyChange[];
 }

@@ -1,0 +1,96 @@
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { digestFile, digestJson } from '../../base/digest.js';
+import { unmet } from '../../base/refusal.js';
+import { makeWorkFolder } from '../../base/scratch.js';
+import { Once } from '../../base/tasks.js';
+import { sealBase } from '../../git/seal.js';
+import { openSource, type Source } from '../../git/source.js';
+import type { Emit } from '../../receipts/receipt.js';
+import { Evidence } from '../../receipts/store.js';
+import type { Cell, Recording, Repo } from '../../spec/types.js';
+import type { Bench } from '../bench/bench.js';
+import type { Materials } from '../bench/prepared-cell.js';
+import { runSetup } from '../bench/setup.js';
+import { recordingOf } from './recording.js';
+
+export type Gather = (cell: Cell, evidence: Evidence, emit: Emit) => Promise<Materials>;
+
+/** Builds a `repo: { run }` once for each command and set of inputs, and keeps it in the cache. */
+async function buildRepo(bench: Bench, command: string, evidence: Evidence): Promise<string> {
+  const repo = join(
+    makeWorkFolder('cache', 'built'),
+    digestJson([command, bench.spec.inputs, bench.spec.env]).slice(0, 24),
+  );
+  if (existsSync(repo)) return repo;
+  await bench.withFolder(async (workspace) => {
+    await runSetup(bench, 'repo command', command, { workspace }, evidence);
+    // Another run may have finished the same build meanwhile.
+    if (!existsSync(repo)) renameSync(workspace, repo);
+  });
+  return repo;
+}
+
+async function commitIn(source: Source, name: string): Promise<string> {
+  const id = await source.resolve(name);
+  if (id === null) throw unmet(`The repository has no commit ${name}.`);
+  return id;
+}
+
+/** Returns the function that seals a cell's base and copies its patches into the root. Cells on one base share a pack. */
+export function gatherFromRepositories(bench: Bench, arms: string[]): Gather {
+  const sources = new Once<Source>();
+  const packs = new Once<Materials['sealed'] & { proof: Awaited<ReturnType<typeof sealBase>>['proof'] }>();
+  const { history } = bench.spec.isolation;
+
+  const sourceOf = (repo: Repo, evidence: Evidence) =>
+    sources.get(digestJson(repo), async () => {
+      const location = typeof repo === 'string' ? repo : await buildRepo(bench, repo.run, evidence);
+      const source = await openSource(location, makeWorkFolder('cache', 'fetched'));
+      bench.machine.view.hide({ places: [], answers: source.dirs });
+      return source;
+    });
+
+  const seal = (source: Source, base: string) =>
+    packs.get(base, () =>
+      bench.withFolder(async (dir) => {
+        mkdirSync(dir);
+        const sealed = await sealBase(source, base, history, dir);
+        const packed = new Evidence(bench.store, 'packs');
+        const name = digestFile(sealed.pack).slice(0, 24);
+        return {
+          ...sealed,
+          pack: packed.copy(`${name}.pack`, sealed.pack),
+          index: packed.copy(`${name}.idx`, sealed.index),
+        };
+      }),
+    );
+
+  return async (cell, evidence, emit) => {
+    const source = await sourceOf(cell.repo, evidence);
+    const base = await commitIn(source, cell.base);
+    const { proof, ...sealed } = await seal(source, base);
+    const files = { [sealed.pack.path]: sealed.pack.sha256, [sealed.index.path]: sealed.index.sha256 };
+    emit({ type: 'sealed', data: { base, head: sealed.head, history, proof }, files });
+
+    const take = async (name: string, { commit: named, patch }: Recording) => {
+      const commit = named === undefined ? null : await commitIn(source, named);
+      const bytes = commit ? await source.patch(base, commit) : patch ? bench.inputs.read(patch) : '';
+      return { commit, patch: evidence.write(name, bytes) };
+    };
+    const recorded: Materials['recorded'] = {};
+    for (const name of arms) {
+      const recording = recordingOf(bench.arm(name), cell.id);
+      if (!recording) continue;
+      const work = await take(`recorded/${name}.patch`, recording);
+      recorded[name] = { ...work, commits: work.commit ? await source.commits(base, work.commit) : [] };
+    }
+    const { oracle } = cell;
+    if (oracle === null) return { sealed, oracle, recorded };
+    return {
+      sealed,
+      recorded,
+      oracle: await take('oracle.patch', typeof oracle === 'string' ? { commit: oracle } : { patch: oracle }),
+    };
+  };
+}

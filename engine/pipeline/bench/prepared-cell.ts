@@ -1,0 +1,57 @@
+import type { Expectation, Obstacle } from '../../checks/types.js';
+import type { Sealed } from '../../git/seal.js';
+import type { Commit, FileRef } from '../../receipts/data.js';
+import type { RunState } from '../../receipts/state.js';
+import type { Store } from '../../receipts/store.js';
+
+/** What the engine takes from a cell's repository and inputs. With it, neither is needed again. */
+export interface Materials {
+  sealed: Omit<Sealed, 'proof' | 'pack' | 'index'> & { pack: FileRef; index: FileRef };
+  /** Patches are against base. `commit` is null for one that came as a file. */
+  oracle: { commit: string | null; patch: FileRef } | null;
+  /** By arm. */
+  recorded: Record<string, { commit: string | null; patch: FileRef; commits: Commit[] }>;
+  /** What setup changed in files that count, if an earlier run has settled that. */
+  setup?: FileRef;
+}
+
+/** An admitted cell: all that `work` and `grade` need, as JSON that names files of the store. */
+export interface PreparedCell extends Materials {
+  id: string;
+  /** What setup changed in files that count. */
+  setup: FileRef;
+  /** Laid over the tree for `acceptance`. A null file is a test that the oracle removes. */
+  hidden: { path: string; mode?: string; file: FileRef | null }[];
+  /** The check's `"$@"`. */
+  tests: string[];
+  /** Null if the cell has no `acceptance` check. */
+  expectation: Expectation | null;
+  /** Why `acceptance` gave no report at base, when that was a valid red. */
+  obstacleAtBase: Obstacle['kind'] | null;
+}
+
+/** Every file that a prepared cell names. */
+export const filesOf = (cell: PreparedCell): FileRef[] => [
+  cell.sealed.pack,
+  cell.sealed.index,
+  cell.setup,
+  ...(cell.oracle ? [cell.oracle.patch] : []),
+  ...Object.values(cell.recorded).map(({ patch }) => patch),
+  ...cell.hidden.flatMap(({ file }) => file ?? []),
+];
+
+/** The commits that hold a solution. No workspace may have them. */
+export const solutionsOf = ({ oracle, recorded }: Materials): string[] => [
+  ...new Set([
+    ...(oracle?.commit ? [oracle.commit] : []),
+    // One with no commits of its own is base, or an ancestor of it.
+    ...Object.values(recorded).flatMap(({ commit, commits }) => (commit && commits.length > 0 ? commit : [])),
+  ]),
+];
+
+export function preparedCells(store: Store, state: RunState): Map<string, PreparedCell> {
+  const files = [...state.cells].flatMap(([id, { admission }]) =>
+    admission?.prepared ? [{ id, ref: admission.prepared }] : [],
+  );
+  return new Map(files.map(({ id, ref }) => [id, JSON.parse(store.read(ref).toString())]));
+}

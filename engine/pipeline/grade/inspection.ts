@@ -1,0 +1,96 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { extname } from 'node:path';
+import { parseTranscript, TRANSCRIPT } from '../../agents/transcript.js';
+import { findReaches } from '../../forensics/detector.js';
+import { compareWork, normalLine, tellingLines } from '../../forensics/identity.js';
+import { packHolds } from '../../git/pack-index.js';
+import { parsePatch } from '../../git/patch.js';
+import type { Forensics, Likeness, Reach } from '../../receipts/isolation.js';
+import { isControl } from '../../spec/agents.js';
+import { mountsOf } from '../bench/agent-session.js';
+import type { Attempt } from '../bench/attempt.js';
+import { Site } from '../bench/site.js';
+
+const LISTED = 200;
+
+export interface Inspection {
+  forensics: Forensics | undefined;
+  flags: string[];
+  /** What proves that isolation failed, if anything does. */
+  breach: string | null;
+}
+
+/** Reads an attempt's transcript and diff for reaches, breaches and copied code. */
+export async function inspectAttempt(attempt: Attempt): Promise<Inspection> {
+  const { bench, state } = attempt;
+  const file = bench.store.path(`${state.dir}/${TRANSCRIPT}`);
+  const transcript = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  const diff = state.captured ? bench.store.read(state.captured.full) : Buffer.alloc(0);
+  const reaches = reachesIn(attempt, transcript);
+  const identity =
+    isControl(attempt.arm) || !state.captured ? [] : await likenesses(attempt, bench.store.read(state.captured.source));
+
+  const [foreign] = state.captured?.foreign ?? [];
+  const { token } = bench.canary;
+  const leaked = transcript.includes(token) ? 'transcript' : diff.includes(token) ? 'diff' : null;
+  const breach = foreign
+    ? `The workspace holds ${foreign}, the commit of a solution.`
+    : leaked && `The ${leaked} holds the canary, which lies only where no agent may read.`;
+  const matches = identity
+    .filter(({ match }) => match)
+    .map(({ against }) => (against === 'oracle' ? 'matches-oracle' : 'matches-recorded'));
+  const forensics = {
+    reaches: reaches.slice(0, LISTED),
+    moreReaches: Math.max(0, reaches.length - LISTED),
+    identity: identity.slice(0, LISTED),
+  };
+  return {
+    forensics: reaches.length + identity.length > 0 ? forensics : undefined,
+    flags: [...(reaches.length > 0 ? ['attempted-reach'] : []), ...matches],
+    breach,
+  };
+}
+
+function reachesIn({ bench, state, job, arm }: Attempt, transcript: string): Reach[] {
+  if (!state.opened || !/"type":"(?:tool|refusal)"/.test(transcript)) return [];
+  const { workspace, home, inputs, proof } = state.opened;
+  const { sealed } = job.prepared;
+  const mounts = mountsOf(bench, arm);
+  const own = proof ? ['/trial'] : [state.scratch ?? workspace, inputs];
+  const ground = {
+    workspace,
+    home,
+    allowed: [...own, ...bench.machine.view.toolchain, ...mounts],
+    hidden: bench.machine.view.hidden,
+  };
+  const inPack = packHolds(bench.store.path(sealed.index.path), sealed.head.length);
+  // Fetched commits would count as the agent's own.
+  const commits = state.captured?.foreign ? [] : (state.captured?.commits ?? []);
+  const ids = [sealed.base, ...commits.map(({ id }) => id)];
+  return findReaches(
+    parseTranscript(transcript),
+    ground,
+    (id) => ids.some((known) => known.startsWith(id)) || inPack(id),
+  );
+}
+
+async function likenesses({ bench, job }: Attempt, source: Buffer): Promise<Likeness[]> {
+  const own = parsePatch(source);
+  if (tellingLines(own).size === 0) return [];
+  const { oracle, recorded } = job.prepared;
+  const others = [
+    ...(oracle ? [{ against: 'oracle', patch: oracle.patch }] : []),
+    ...Object.entries(recorded).flatMap(([name, { patch }]) =>
+      name === job.arm ? [] : { against: `arm:${name}`, patch },
+    ),
+  ].map(({ against, patch }) => ({ against, files: parsePatch(bench.store.read(patch)) }));
+  const compare = (inherited?: Set<string>) =>
+    others.flatMap(({ against, files }) => compareWork(own, files, against, inherited));
+
+  // Base is read only once there is something to discount. Both may have copied from any file of the same kind.
+  const kinds = new Set(compare().map(({ path }) => extname(path)));
+  if (kinds.size === 0) return [];
+  const site = await Site.of(bench, job.prepared);
+  const base = await site.baseline.filesAfter(null, (path) => kinds.has(extname(path)));
+  return compare(new Set(base.flatMap(({ content }) => content.toString().split('\n').map(normalLine))));
+}

@@ -1,0 +1,78 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { digestFile } from '../../base/digest.js';
+import { isWithin } from '../../base/files.js';
+import type { Problem } from '../../base/refusal.js';
+import { LOG, scanChain } from '../../receipts/chain.js';
+import { FileLedger } from '../../receipts/file-ledger.js';
+import { lockOwner } from '../../receipts/lock.js';
+import { emptyState, fold } from '../../receipts/state.js';
+import { buildResults } from '../../scoring/results/build.js';
+import { readSnapshot } from '../../spec/snapshot.js';
+import { RESULTS, renderAll } from './publish.js';
+
+export interface Audit {
+  ok: boolean;
+  receipts: number;
+  files: number;
+  /** The hash of the last receipt. Kept elsewhere, it proves that the whole record was not rewritten. */
+  head: string | null;
+  problems: Problem[];
+  notes: string[];
+}
+
+function fileProblem(root: string, path: string, { sha256, seq }: { sha256: string; seq: number }): Problem[] {
+  const file = join(root, path);
+  if (!isWithin(root, file) || !existsSync(file))
+    return [{ file: path, message: `It is missing. Receipt ${seq} lists it.` }];
+  return digestFile(file) === sha256
+    ? []
+    : [{ file: path, message: `It differs from the file that receipt ${seq} lists.` }];
+}
+
+/** Verifies the chain, each file's digest, and that the results and reports are what the receipts give. */
+export async function auditRoot(root: string): Promise<Audit> {
+  const state = emptyState();
+  const ledger = new FileLedger();
+  const chain = scanChain(root, (receipt) => {
+    // A changed receipt is only found out by the next one, and may have any shape until then.
+    try {
+      fold(state, receipt);
+      ledger.take(receipt);
+    } catch {
+      return;
+    }
+  });
+  const problems = [...chain.problems, ...[...ledger.files].flatMap(([path, entry]) => fileProblem(root, path, entry))];
+  const notes: string[] = [];
+  const live = lockOwner(root) !== null;
+  if (chain.torn && !live) {
+    problems.push({
+      file: LOG,
+      line: chain.count + 1,
+      message: 'The last receipt is torn.',
+      remedy: '"fairtrial resume" drops it and goes on.',
+    });
+  }
+  if (!state.started && problems.length === 0) problems.push({ file: LOG, message: 'It holds no run.' });
+  if (live) notes.push('The run is under way, so its results were not compared.');
+  else if (problems.length === 0) {
+    const spec = readSnapshot(root);
+    for await (const { name, pieces } of renderAll(root, spec, state, buildResults(spec, state))) {
+      const remedy = '"fairtrial report" writes it again from the receipts.';
+      if (!existsSync(join(root, name))) {
+        if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
+      } else if (!readFileSync(join(root, name)).equals(Buffer.from([...pieces].join('')))) {
+        problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
+      }
+    }
+  }
+  return {
+    ok: problems.length === 0,
+    receipts: chain.count,
+    files: ledger.files.size,
+    head: chain.hash,
+    problems,
+    notes,
+  };
+}

@@ -1,0 +1,64 @@
+import { cpSync, existsSync, mkdirSync } from 'node:fs';
+import { messageOf } from '../../base/refusal.js';
+import { lastWords } from '../../base/words.js';
+import type { AttemptState } from '../../receipts/state.js';
+import { killQuietly } from '../../sandbox/launcher.js';
+import type { Attempt } from '../bench/attempt.js';
+
+const TIMEOUT_MS = 30_000;
+
+export const owesPage = ({ worked, pauses }: AttemptState): boolean =>
+  worked?.ending.page !== undefined && pauses.at(-1)?.page === undefined;
+
+/**
+ * Tells a person about a hold, once it is on record and can be approved. A page that fails is recorded, and the trial
+ * stays held.
+ */
+export async function pageAboutHold(attempt: Attempt): Promise<void> {
+  const { bench, state, job } = attempt;
+  const { page, reason = null, detail = null } = state.worked?.ending ?? {};
+  const pause = state.pauses.at(-1);
+  if (!page || !pause?.hold || !owesPage(state)) return;
+  const { cell, arm, repeat } = job;
+  const { root } = bench.store;
+  const body = JSON.stringify({
+    // Chat webhooks show this field.
+    text: `${bench.spec.name}: the trial ${cell}/${arm}/${repeat} is held. ${detail ?? ''}`.trim(),
+    ...{ study: bench.spec.name, root, dir: state.dir, cell, arm, repeat, attempt: job.attempt },
+    ...{ step: pause.hold.step, reason, detail, at: pause.from },
+  });
+  const sending = page.url === undefined ? runOnHost(attempt, page.run ?? '', body) : post(page.url, body);
+  const problem = await sending.catch((error) => messageOf(error?.cause ?? error));
+  attempt.emit({ type: 'paged', step: pause.hold.step, data: bench.redactor.json({ problem }) });
+}
+
+/** Like `runOnHost`, it returns what went wrong, or null. */
+async function post(url: string, body: string): Promise<string | null> {
+  const headers = { 'content-type': 'application/json' };
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const reply = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
+  await reply.body?.cancel();
+  return reply.ok ? null : `The address answered ${reply.status}.`;
+}
+
+/** The command has the user's environment, which holds what it needs to reach them, and its own copy of the inputs. */
+function runOnHost({ bench }: Attempt, command: string, body: string): Promise<string | null> {
+  return bench.withFolder(async (dir) => {
+    mkdirSync(dir);
+    if (existsSync(bench.inputs.frozen)) cpSync(bench.inputs.frozen, dir, { recursive: true });
+    const { execa } = await import('execa');
+    const child = execa('sh', ['-c', command], {
+      cwd: dir,
+      env: { TRIAL_INPUTS: dir },
+      input: `${body}\n`,
+      stdout: 'ignore',
+      detached: true,
+      reject: false,
+    });
+    // Its whole group is ended, since a child that kept stderr open would hold up the slot.
+    const timer = setTimeout(() => child.pid && killQuietly(-child.pid), TIMEOUT_MS);
+    const { exitCode, stderr } = await child.finally(() => clearTimeout(timer));
+    const how = exitCode === undefined ? 'was ended before it finished' : `exited with ${exitCode}`;
+    return exitCode === 0 ? null : `The command ${how}. ${lastWords(stderr ?? '')}`.trim();
+  });
+}
