@@ -1,8 +1,8 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { digestFile, sha256 } from '../base/digest.js';
 import { isWithin } from '../base/files.js';
-import { unmet } from '../base/refusal.js';
+import { codeOf, unmet } from '../base/refusal.js';
 import { makeWorkFolder, workFolder } from '../base/scratch.js';
 import type { FileRef } from './data.js';
 
@@ -83,6 +83,20 @@ export class Evidence {
     const ref = { path, sha256: digestFile(this.store.path(path)) };
     this.pending.set(path, ref.sha256);
     return ref;
+  }
+
+  /** Takes a large file that its maker is done with, and names it after its digest. */
+  move(from: string, extension: string): FileRef {
+    const sha256 = digestFile(from);
+    const path = this.#pathOf(`${sha256.slice(0, 24)}${extension}`);
+    try {
+      renameSync(from, this.store.place(path));
+    } catch (error) {
+      if (codeOf(error) !== 'EXDEV') throw error;
+      copyFileSync(from, this.store.place(path));
+    }
+    this.pending.set(path, sha256);
+    return { path, sha256 };
   }
 
   /** Keeps `original` outside the root, because it holds a secret, and `shown` in its place. */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestFile, digestJson } from '../../base/digest.js';
+import { digestJson } from '../../base/digest.js';
 import { unmet } from '../../base/refusal.js';
 import { makeWorkFolder } from '../../base/scratch.js';
 import { Once } from '../../base/tasks.js';
@@ -57,12 +57,7 @@ export function gatherFromRepositories(bench: Bench, arms: string[]): Gather {
         mkdirSync(dir);
         const sealed = await sealBase(source, base, history, dir);
         const packed = new Evidence(bench.store, 'packs');
-        const name = digestFile(sealed.pack).slice(0, 24);
-        return {
-          ...sealed,
-          pack: packed.copy(`${name}.pack`, sealed.pack),
-          index: packed.copy(`${name}.idx`, sealed.index),
-        };
+        return { ...sealed, pack: packed.move(sealed.pack, '.pack'), index: packed.move(sealed.index, '.idx') };
       }),
     );
 
