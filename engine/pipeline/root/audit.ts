@@ -2,11 +2,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestFile } from '../../base/digest.js';
 import { isWithin } from '../../base/files.js';
+import { isRecord, parseJson } from '../../base/json.js';
+import { engineVersion } from '../../base/package.js';
 import type { Problem } from '../../base/refusal.js';
 import { LOG, scanChain } from '../../receipts/chain.js';
 import { FileLedger } from '../../receipts/file-ledger.js';
 import { lockOwner } from '../../receipts/lock.js';
-import { emptyState, fold } from '../../receipts/state.js';
+import { emptyState, fold, type RunState } from '../../receipts/state.js';
 import { buildResults } from '../../scoring/results/build.js';
 import { readSnapshot } from '../../spec/snapshot.js';
 import { RESULTS, renderAll } from './publish.js';
@@ -28,6 +30,41 @@ function fileProblem(root: string, path: string, { sha256, seq }: { sha256: stri
   return digestFile(file) === sha256
     ? []
     : [{ file: path, message: `It differs from the file that receipt ${seq} lists.` }];
+}
+
+/** Whether `fresh` has every figure and word of `stored`. A later version may add fields, and word sentences anew. */
+function bearsOut(fresh: unknown, stored: unknown): boolean {
+  if (Array.isArray(stored))
+    return (
+      Array.isArray(fresh) && fresh.length === stored.length && stored.every((item, at) => bearsOut(fresh[at], item))
+    );
+  if (isRecord(stored))
+    return (
+      isRecord(fresh) && Object.entries(stored).every(([key, item]) => key === 'caveats' || bearsOut(fresh[key], item))
+    );
+  return fresh === stored || [fresh, stored].every((text) => typeof text === 'string' && text.includes(' '));
+}
+
+/** Compares the results and reports with what the receipts give. */
+async function compareDerived(root: string, state: RunState, { problems, notes }: Pick<Audit, 'problems' | 'notes'>) {
+  const spec = readSnapshot(root);
+  const results = buildResults(spec, state);
+  const version = results.run.sittings.at(-1)?.toolchain.engine;
+  const remedy = '"fairtrial report" writes it again from the receipts.';
+  for await (const { name, pieces } of renderAll(root, spec, state, results)) {
+    if (!existsSync(join(root, name))) {
+      if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
+      continue;
+    }
+    const stored = readFileSync(join(root, name));
+    if (stored.equals(Buffer.from([...pieces].join('')))) continue;
+    const written = name === RESULTS && parseJson(stored.toString());
+    const excused = name !== RESULTS || (isRecord(written) && 'trials' in written && bearsOut(results, written));
+    if (version !== engineVersion() && excused) {
+      const how = name === RESULTS ? 'only its figures and outcomes were compared' : 'it was not verified';
+      notes.push(`${name} may be from fairtrial ${version}, so ${how}. ${remedy}`);
+    } else problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
+  }
 }
 
 /** Verifies the chain, each file's digest, and that the results and reports are what the receipts give. */
@@ -56,17 +93,7 @@ export async function auditRoot(root: string): Promise<Audit> {
   }
   if (!state.started && problems.length === 0) problems.push({ file: LOG, message: 'It holds no run.' });
   if (live) notes.push('The run is under way, so its results were not compared.');
-  else if (problems.length === 0) {
-    const spec = readSnapshot(root);
-    for await (const { name, pieces } of renderAll(root, spec, state, buildResults(spec, state))) {
-      const remedy = '"fairtrial report" writes it again from the receipts.';
-      if (!existsSync(join(root, name))) {
-        if (name === RESULTS) problems.push({ file: name, message: 'It is missing.', remedy });
-      } else if (!readFileSync(join(root, name)).equals(Buffer.from([...pieces].join('')))) {
-        problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
-      }
-    }
-  }
+  else if (problems.length === 0) await compareDerived(root, state, { problems, notes });
   return {
     ok: problems.length === 0,
     receipts: chain.count,
