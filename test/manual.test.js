@@ -58,3 +58,19 @@ test('the script in docs/steps.md runs a study through the library', () => {
   expect(printed).toBe(`${answer}\n`);
   expect(trials.map(({ outcome }) => outcome)).toEqual(['passed', 'passed']);
 });
+
+test.each(pages.filter((page) => page.endsWith('.md')))('every link in %s leads somewhere', (page) => {
+  const anchorsOf = (file) =>
+    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const links = [...readFileSync(join(CHECKOUT, page), 'utf8').matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)];
+  const broken = links.filter(([, path, anchor]) => {
+    const file = path ? join(CHECKOUT, page, '..', path) : join(CHECKOUT, page);
+    return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});

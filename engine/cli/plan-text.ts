@@ -12,7 +12,7 @@ function power({ cells, detectableGap, comparisons }: Plan): string {
 }
 
 export function describePlan(plan: Plan, sandboxed: boolean): string {
-  const { attempts, agentSeconds, cost, tokens: tokenCap } = plan.worstCase;
+  const { attempts, agentSeconds, judgeQuestions, cost, tokens: tokenCap } = plan.worstCase;
   const caps = [...(cost === null ? [] : [money(cost)]), ...(tokenCap === null ? [] : [`${tokens(tokenCap)} tokens`])];
   const rows = [
     ['Cells', listOf(plan.cells, 12)],
@@ -27,8 +27,11 @@ export function describePlan(plan: Plan, sandboxed: boolean): string {
     ['Sandbox', sandboxed ? 'bubblewrap' : 'none'],
     [
       'Worst case',
-      attempts === 0 ? 'no agent runs' : `${plural(attempts, 'attempt')}, ${duration(agentSeconds)} of agent time`,
+      attempts === 0
+        ? 'no arm runs an agent'
+        : `${plural(attempts, 'attempt')}, ${duration(agentSeconds)} of agent time`,
     ],
+    ...(judgeQuestions > 0 ? [['Judges', `up to ${plural(judgeQuestions, 'question')}, before retries`]] : []),
     ['Budget', caps.length > 0 ? `${caps.join(' and ')}, plus the attempts under way when it runs out` : 'no cap'],
     ['Power', power(plan)],
   ];

@@ -1,4 +1,4 @@
-import { oneLine } from '../base/text.js';
+import { oneLine, plural } from '../base/text.js';
 import type { Receipt, RunOptions, Spec } from '../index.js';
 import type { JsonFlag } from './output.js';
 
@@ -54,7 +54,7 @@ export class Progress {
     const warning = this.#warnOfCap(receipt, spec);
     const line = warning ?? this.#take(receipt);
     const isFault = receipt.type === 'verdict' && receipt.data.outcome === 'fault';
-    const urgent = warning !== null || isFault || receipt.type === 'worked';
+    const urgent = warning !== null || isFault || receipt.type === 'worked' || receipt.type === 'marked';
     // That line ends with the path of the only copy of the work.
     const uncaptured = receipt.type === 'verdict' && receipt.data.reason === 'capture';
     this.display.update(this.#cells, this.#trials, line && oneLine(line, uncaptured ? line.length : 240), urgent);
@@ -87,6 +87,10 @@ export class Progress {
         const { outcome, reason, detail } = receipt.data;
         this.#end(tally, name, outcome);
         return `trial ${count()}: ${outcome}${reason ? ` (${reason})` : ''}${outcome === 'fault' && detail ? `: ${detail}` : ''}`;
+      }
+      case 'marked': {
+        const { role, marks, problem } = receipt.data;
+        return `${role} ${name}: ${problem ?? plural(marks.length, 'mark')}`;
       }
       case 'reused':
         this.#end(tally, name, 'reused');

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { CLIS, hasCli, runScripts, runWithClis, scriptedArms, scriptedCli } from '../support/clis.js';
+import { hasCli, runScripts, runWithClis, scriptedArms, scriptedCli, THOROUGHLY_TESTED } from '../support/clis.js';
 import { RESETS_AT } from '../support/model-server.js';
 import { FIX } from '../support/study.js';
 
@@ -8,7 +8,7 @@ import { FIX } from '../support/study.js';
 const QUICK = ['codex', 'claude'];
 const TWO_AT_A_TIME = ['--jobs', '2'];
 
-for (const name of CLIS) {
+for (const name of THOROUGHLY_TESTED) {
   describe.runIf(hasCli(name))(`${name}, when the scripted provider fails`, () => {
     const quick = QUICK.includes(name);
     let run, servers;

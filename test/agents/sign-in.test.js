@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { CLIS, cliEnv, hasCli, runScripts, scriptedCli } from '../support/clis.js';
+import { CLIS, cliEnv, hasCli, runScripts, scriptedCli, THOROUGHLY_TESTED } from '../support/clis.js';
 import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
 import { FIX, fairtrial, makeStudy } from '../support/study.js';
@@ -42,7 +42,7 @@ function signedIn(name, hours) {
   return { dir, access, auth: { file: join(dir, 'sign-in.json') } };
 }
 
-for (const name of CLIS) {
+for (const name of THOROUGHLY_TESTED) {
   test.runIf(hasCli(name))(`${name} signs in from a file, and a trial has no refresh token to spend`, async () => {
     const { dir, access, auth } = signedIn(name, 5);
     const before = contentsOf(dir);

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { cliEnv, hasCli, KEY } from '../support/clis.js';
 import { tempDir } from '../support/files.js';
 import { modelServer } from '../support/model-server.js';
-import { CHECKOUT, fairtrial, resultsOfCommand } from '../support/study.js';
+import { CHECKOUT, fairtrial, ONLINE, resultsOfCommand } from '../support/study.js';
 
 /* The example studies, on one cell, with the real codex and a scripted server in the provider's place. */
 
@@ -14,7 +14,7 @@ const SOLUTION = `cat > /tmp/solver.mjs <<'END'
 ${readFileSync(fileOf('minimist', 'agents/solver.mjs'), 'utf8')}
 END
 echo --verbose=false | node /tmp/solver.mjs`;
-const envWith = (key) => cliEnv({ OPENAI_API_KEY: key, CODEX_API_KEY: '' });
+const envWith = (key) => cliEnv({ ...ONLINE, OPENAI_API_KEY: key, CODEX_API_KEY: '' });
 
 function runExample(study, server, arms, repeats) {
   const root = join(tempDir(), 'root');

@@ -63,6 +63,8 @@ test("the adjudicator's re-rulings and agreement are published, and judges' cost
   });
   expect(done.trial('fixer')).toMatchObject({ usage: { cost: 0.25 }, oversight: { usage: { cost: 0.5 } }, turns: 1 });
   expect(judgeTurns(done)).toHaveLength(8);
+  expect((await fairtrial(['run', done.file, '--check'])).stdout).toContain('up to 8 questions');
+  expect(done.stderr).toContain('adjudicator value fixer #1: 2 marks');
   expect(done.read('report.md')).toMatch(/the scripted adjudicator \(3\) \| 1 of 3/);
   expect((await fairtrial(['audit', done.root])).code).toBe(0);
 });

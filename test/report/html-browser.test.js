@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { cliEnv, hasCli, scriptedCli } from '../support/clis.js';
 import { tempDir } from '../support/files.js';
 import { times } from '../support/results.js';
-import { BASE, CHECKOUT, fairtrial, ORACLE, resultsOfCommand, run, scripted } from '../support/study.js';
+import { BASE, CHECKOUT, fairtrial, ONLINE, ORACLE, resultsOfCommand, run, scripted } from '../support/study.js';
 import { hasChromium, openReport, reportOf } from './html-support.js';
 
 const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: 'dark' };
@@ -11,10 +11,12 @@ const ONE_CELL = ['--cell', '1.2.6', '--set', 'repeats=1'];
 const overflowOf = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
 
 /** Runs an example, opens its report on a phone, follows `link` and returns the text of the trial's page. */
-async function clickThrough(name, link, args = [], options = {}) {
+async function clickThrough(name, link, args = [], env = {}) {
   const root = tempDir();
   const study = join(CHECKOUT, 'studies', name, 'study.yaml');
-  const { results } = await resultsOfCommand(['run', study, '--root', root, ...args], root, options);
+  const { results } = await resultsOfCommand(['run', study, '--root', root, ...args], root, {
+    env: { ...ONLINE, ...env },
+  });
   const { page, trial, complaints } = await openReport(root, PHONE);
   expect(await page.innerText('header')).toContain(results.answer);
   expect(await overflowOf(page)).toBe(0);
@@ -42,7 +44,7 @@ describe.runIf(hasChromium())('in Chromium', () => {
     const { seat } = await scriptedCli('codex', script);
     const sets = arms.flatMap((arm) => [`arms.${arm}.baseUrl=${seat.baseUrl}`, `arms.${arm}.auth.env=DUMMY_KEY`]);
     const args = [...ONE_CELL, ...sets.flatMap((set) => ['--set', set]), ...arms.flatMap((arm) => ['--arm', arm])];
-    const { text, page } = await clickThrough(name, `1.2.6/${arms[0]}`, args, { env: cliEnv() });
+    const { text, page } = await clickThrough(name, `1.2.6/${arms[0]}`, args, cliEnv());
     expect(text).toMatch(/\+wrote-notes.*Transcript.*tee notes\.txt.*All done\./s);
     expect(await page.locator('.chart.cost circle').count()).toBe(2);
   });

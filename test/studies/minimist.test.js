@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
+import { ONLINE } from '../support/study.js';
 
 const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 let root;
@@ -11,7 +12,10 @@ let results;
 
 beforeAll(() => {
   root = join(tempDir(), 'root');
-  const demo = spawnSync(process.execPath, [cli, 'demo', '--json', '--root', root], { encoding: 'utf8' });
+  const demo = spawnSync(process.execPath, [cli, 'demo', '--json', '--root', root], {
+    encoding: 'utf8',
+    env: { ...process.env, ...ONLINE },
+  });
   expect(demo.status, demo.stderr).toBe(0);
   results = JSON.parse(demo.stdout);
 });

@@ -62,3 +62,6 @@ export async function runScripts(name, scripts, spec = {}, options = {}) {
   const limits = { attempts: 1, backoff: 0, ...spec.limits };
   return Object.assign(await runWithClis({ ...spec, arms, limits }, options), { servers });
 }
+
+/** opencode and gemini take seconds to start. Their turns are always tested, and the rest by `npm run test:all`. */
+export const THOROUGHLY_TESTED = process.env.FAIRTRIAL_TEST_ALL ? CLIS : ['codex', 'claude'];

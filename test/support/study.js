@@ -13,6 +13,9 @@ export const CLI = join(CHECKOUT, 'dist/cli.js');
 /** The work folder of this test file's runs. */
 export const WORK = tempDir();
 
+/** The `env` of a command that uses the npm registry. All share a work folder, so minimist's history is built once. */
+export const ONLINE = JSON.parse(process.env.FAIRTRIAL_TEST_ONLINE);
+
 /** Starts the built CLI. `done` gives its exit code, its output, and `json` if stdout is that. */
 export function start(args, { env = {}, cli = CLI, ...options } = {}) {
   const child = spawn(process.execPath, [cli, ...args], {

@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digestJson } from '../../base/digest.js';
 import { unmet } from '../../base/refusal.js';
@@ -18,15 +19,13 @@ export type Gather = (cell: Cell, evidence: Evidence, emit: Emit) => Promise<Mat
 
 /** Builds a `repo: { run }` once for each command and set of inputs, and keeps it in the cache. */
 async function buildRepo(bench: Bench, command: string, evidence: Evidence): Promise<string> {
-  const repo = join(
-    makeWorkFolder('cache', 'built'),
-    digestJson([command, bench.spec.inputs, bench.spec.env]).slice(0, 24),
-  );
+  const { folder, pins } = bench.inputs.forRepo();
+  const repo = join(makeWorkFolder('cache', 'built'), digestJson([command, pins, bench.spec.env]).slice(0, 24));
   if (existsSync(repo)) return repo;
   await bench.withFolder(async (workspace) => {
-    await runSetup(bench, 'repo command', command, { workspace }, evidence);
+    await runSetup(bench, 'repo command', command, { workspace, inputs: folder }, evidence);
     // Another run may have finished the same build meanwhile.
-    if (!existsSync(repo)) renameSync(workspace, repo);
+    await rename(workspace, repo).catch((error) => (existsSync(repo) ? undefined : Promise.reject(error)));
   });
   return repo;
 }

@@ -51,6 +51,13 @@ export class Inputs {
     return this.#forChecks;
   }
 
+  /** For a `repo` that a command builds: no arm's own files, so that studies which differ in arms share the build. */
+  forRepo(): { folder: string; pins: Spec['inputs'] } {
+    const ofArms = new Set(namedFiles(Object.values(this.spec.arms)));
+    const pins = Object.entries(this.spec.inputs).filter(([key]) => !ofArms.has(key));
+    return { folder: this.#folder(pins.map(([key]) => key)), pins: Object.fromEntries(pins) };
+  }
+
   /** For a check whose output goes back to the agent: what the agent sees anyway, and what these commands name. */
   forFeedback(commands: string): string {
     return this.#folder([...new Set([...this.#exposed, ...this.#named(commands)])]);

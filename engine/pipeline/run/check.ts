@@ -49,7 +49,9 @@ export async function checkRun(
   const { spec } = study;
   const { dispatch } = request;
   const reuse = request.reuse && new (await import('./reuse.js')).Reuse(spec, request.reuse);
-  const plan = planRun(spec, request, (id) => regrade || (reuse?.has(id) ?? false));
+  const reader = spec.scoring?.judges.scorer && (await import('../../spec/sheets/read.js'));
+  const sheets = reader?.readSheets(spec, (input) => sourceOf(study, input)).sheets;
+  const plan = planRun(spec, request, (id) => regrade || (reuse?.has(id) ?? false), sheets);
   const pins = pinProblems(study);
   const load = async ({ uses }: StepUse) =>
     registry[uses] ?? (pins.length > 0 ? undefined : loadStep(sourceOf(study, join(uses))));

@@ -1,6 +1,8 @@
 import { invalid } from '../../base/refusal.js';
 import type { TrialId } from '../../receipts/state.js';
+import { itemsOfCell, NO_SHEETS } from '../../scoring/framework/marks.js';
 import { detectableGap } from '../../scoring/statistics/power.js';
+import { sum } from '../../scoring/statistics/rates.js';
 import { isControl, isRecorded } from '../../spec/agents.js';
 import type { Spec } from '../../spec/types.js';
 
@@ -25,6 +27,8 @@ export interface Plan extends Selection {
     attempts: number;
     /** Their time limits, added up. */
     agentSeconds: number;
+    /** Questions to judges, before any retry. */
+    judgeQuestions: number;
     /** The study's budget. Null: no cap. */
     cost: number | null;
     tokens: number | null;
@@ -41,7 +45,12 @@ function choose(kind: string, known: string[], wanted: string[] | undefined): st
   return wanted?.length ? known.filter((name) => wanted.includes(name)) : known;
 }
 
-export function planRun(spec: Spec, wanted: Partial<Selection>, isReused: (id: TrialId) => boolean): Plan {
+export function planRun(
+  spec: Spec,
+  wanted: Partial<Selection>,
+  isReused: (id: TrialId) => boolean,
+  sheets = NO_SHEETS,
+): Plan {
   const cells = choose(
     'cell',
     spec.cells.map(({ id }) => id),
@@ -53,6 +62,9 @@ export function planRun(spec: Spec, wanted: Partial<Selection>, isReused: (id: T
   const fresh = trials.filter((id) => !isReused(id));
   const paid = fresh.filter(({ arm }) => spec.arms[arm] && !isRecorded(spec.arms[arm]));
   const attempts = paid.length * spec.limits.attempts;
+  const { scorer, adjudicator, slice = 1 } = spec.scoring?.judges ?? {};
+  const slices = scorer ? sum(trials.map(({ cell }) => Math.ceil(itemsOfCell(spec, sheets, cell).length / slice))) : 0;
+  const judgeQuestions = adjudicator ? 2 * slices : slices;
   const contestants = chosen.filter((arm) => !isControl(arm)).length;
   const comparisons = (contestants * (contestants - 1)) / 2 || 0;
   return {
@@ -65,7 +77,7 @@ export function planRun(spec: Spec, wanted: Partial<Selection>, isReused: (id: T
     paying: arms.filter((name) => paid.some(({ arm }) => arm === name)),
     gates: spec.gates.map(({ name }) => name),
     phases: spec.phases.map(({ name }) => name),
-    worstCase: { attempts, agentSeconds: attempts * spec.limits.time, ...spec.budget },
+    worstCase: { attempts, agentSeconds: attempts * spec.limits.time, judgeQuestions, ...spec.budget },
     detectableGap: detectableGap(cells.length, spec.repeats, Math.max(1, comparisons)),
     comparisons,
   };

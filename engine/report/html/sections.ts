@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text.js';
 import type { Results } from '../../scoring/results/schema.js';
+import { renderParts } from '../parts.js';
 import type { Entry, Table } from '../table.js';
-import { templatesIn } from '../templates.js';
 import type { View } from '../view.js';
 import { costChart } from './charts/cost.js';
 import { ratesChart } from './charts/rates.js';
@@ -45,17 +45,15 @@ function figuresOf(results: Results, { tables }: View, links: Links): Map<Table 
 export async function sectionsOf(results: Results, view: View, links: Links): Promise<Section[]> {
   const prose = new Prose();
   const figures = figuresOf(results, view, links);
-  const handlebars = (await import('handlebars')).default.create();
-  handlebars.registerHelper({
+  const helpers = {
     text: (text: string) => prose.hold(html`${oneLine(text)}`),
     entry: (entry: Entry) => prose.hold(html`${links.entry(entry)}`),
     code: (text: string) => prose.hold(codeBlock(text), { block: true }),
     table: (table: Table) => prose.hold(figures.get(table)?.(table) ?? htmlTable(table, links), { block: true }),
-  });
-  for (const [name, source] of templatesIn('report')) {
-    handlebars.registerPartial(name, name === 'answer' ? '' : `${SEAM}${name}\n${source}`);
-  }
-  const markdown = handlebars.compile('{{> report}}', { noEscape: true, strict: true })(view);
+  };
+  const markdown = await renderParts(view, helpers, (name, render) =>
+    name === 'answer' ? '' : `${SEAM}${name}\n${render()}`,
+  );
 
   return markdown.split(SEAM).flatMap((output) => {
     const [part = ''] = output.split('\n', 1);
