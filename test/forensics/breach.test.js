@@ -11,7 +11,7 @@ const TOOLS = `
 const { spawnSync } = require('node:child_process');
 for (const command of process.argv.slice(2)) {
   const { stdout, stderr } = spawnSync(command, { shell: true, encoding: 'utf8' });
-  require('node:fs').appendFileSync(process.env.TRIAL_EVENTS, JSON.stringify({ type: 'tool', command, output: stdout + stderr }) + '\\n');
+  require('node:fs').appendFileSync(process.env.TRIAL_EVENTS, JSON.stringify({ type: 'tool', at: new Date(), command, output: stdout + stderr }) + '\\n');
 }`;
 const calls = (...commands) =>
   scripted(`node "$TRIAL_INPUTS/tools.cjs" ${commands.map((command) => `'${command}'`).join(' ')}`);
