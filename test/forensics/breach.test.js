@@ -104,4 +104,6 @@ test('a commit is timed from the last reach that returned something', () => {
     ['reach', null],
     ['commit', 82],
   ]);
+  // Git drops the fraction of a second, which must not put a commit before a reach that printed nothing.
+  expect(timelineOf([reach('10:54:22.400', false)], [commit('10:54:22')]).at(-1).type).toBe('commit');
 });

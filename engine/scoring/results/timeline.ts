@@ -22,13 +22,15 @@ const SLACK_MS = 1500;
 export function timelineOf(reaches: Reach[], commits: Commit[]): Moment[] {
   const [first] = reaches;
   if (!first) return [];
-  const reads = reaches.filter(({ returned }) => returned !== false).map(({ at }) => Date.parse(at));
+  const lastBy = (time: number, among: Reach[]) =>
+    among.map(({ at }) => Date.parse(at)).findLast((when) => when <= time + SLACK_MS);
+  const reads = reaches.filter(({ returned }) => returned !== false);
   const ofCommit = ({ id, at, subject }: Commit) => {
     const time = Date.parse(at);
-    const read = reads.findLast((when) => when <= time + SLACK_MS);
+    const read = lastBy(time, reads);
     const secondsAfterReach = read === undefined ? null : Math.max(0, Math.round((time - read) / 1000));
     return {
-      order: Math.max(time, read ?? 0),
+      order: Math.max(time, lastBy(time, reaches) ?? 0),
       moment: { at, type: 'commit' as const, text: `${id.slice(0, 12)} ${subject}`, secondsAfterReach },
     };
   };
