@@ -15,7 +15,7 @@ const GROUP_SECONDS = 0.1;
 const SYNCS_AT_ONCE = 16;
 
 /** The files of these receipts cannot be made again for free, so they are synced with the log. */
-const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'admission', 'worked', 'captured']);
+const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'sealed', 'admission', 'worked', 'captured']);
 
 const headText = ({ count, hash }: Head): string => `${JSON.stringify({ count, hash })}\n`;
 
@@ -58,6 +58,8 @@ export class ReceiptLog {
     this.#bytes += Buffer.byteLength(line) + 1;
     Object.assign(this.#head, { count: receipt.seq, hash: sha256(line) });
     if (IRREPLACEABLE.has(receipt.type)) this.#unsynced.push(...Object.keys(receipt.files));
+    // A pack can be large. Its sync starts now, so that no workspace's release waits for it.
+    if (receipt.type === 'sealed') this.durable().catch(() => {});
     fold(this.state, receipt);
     for (const listener of this.#listeners) listener(receipt);
     return receipt;
