@@ -120,12 +120,6 @@ export class Baseline {
     return { ...diffs, ...commits, notes: [...notes, ...commits.notes], holdsSecret };
   }
 
-  /** The full diff of a workspace that is still in use. */
-  async peek(dir: string, options: Reading): Promise<Buffer> {
-    const { changes } = this.scan(dir, options);
-    return this.store.withScratch((scratch) => scratch.diff(this.start, changes));
-  }
-
   /** Restates a patch against base as diffs against the start tree. Its version of a file wins over setup's. */
   async adopt(patch: Buffer, protection: Protection): Promise<Diffs> {
     const { listing } = this.start;

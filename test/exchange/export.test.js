@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { SaxesParser } from 'saxes';
 import { beforeAll, expect, test } from 'vitest';
 import { exportRun } from '../../dist/index.js';
-import { csvField } from '../../engine/authoring/export/csv.js';
 import { toJunit } from '../../engine/authoring/export/junit.js';
+import { csvField } from '../../engine/base/csv.js';
 import { tempDir } from '../support/files.js';
 import { FIX, fairtrial, run, scripted } from '../support/study.js';
 

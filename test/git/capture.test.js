@@ -113,7 +113,6 @@ test("setup's changes are no part of the diff, also where it is run again with o
   writeFiles(dir, { new: 'x\n' });
   const captured = await own.capture(dir, { stamp, isProtected });
   expect(captured.changed).toEqual(['new']);
-  expect(await own.peek(dir, { stamp })).toEqual(captured.full);
 });
 
 test('without a stamp, a checkout that never ran setup has only its own changes', async () => {

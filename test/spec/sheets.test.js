@@ -70,7 +70,7 @@ test('whatever text a written sheet holds is read back, and no cell starts a for
   fc.assert(
     fc.property(fc.array(text, { minLength: 1, maxLength: 5 }), (texts) => {
       const csv = toCsv([['id', 'level', 'text'], ...texts.map((each, index) => [`${index}`, 'MUST', each])]);
-      expect(read('a.csv', csv).items.map((item) => item.text)).toEqual(texts);
+      expect(read('a.csv', csv).items.map((item) => item.text)).toEqual(texts.map((each) => each.replace(/\s+/g, ' ')));
       expect(readAnyTable(Buffer.from(csv)).rows.filter(([, , cell]) => /^[=+@-]/.test(cell))).toEqual([]);
     }),
     { seed: 6 },

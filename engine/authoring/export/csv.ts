@@ -1,21 +1,8 @@
-import { oneLine } from '../../base/text.js';
+import { type CsvValue, toCsv } from '../../base/csv.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 
-type Value = string | number | boolean | null | undefined;
-type Column = [heading: string, value: (trial: TrialResult) => Value];
-
-/**
- * A spreadsheet runs text that starts with = + - or @ as a formula, quoted or not. Where the list separator is a
- * semicolon, a cell also starts after each of those.
- */
-const FORMULA_START = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
-
-export function csvField(value: Value): string {
-  if (typeof value !== 'string') return String(value ?? '');
-  const text = oneLine(value).replace(FORMULA_START, "$1'");
-  return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
+type Column = [heading: string, value: (trial: TrialResult) => CsvValue];
 
 const keysOf = (maps: object[]): string[] => [...new Set(maps.flatMap(Object.keys))].sort();
 const own = <T>(map: Record<string, T> | undefined, key: string) => (map && Object.hasOwn(map, key) ? map[key] : null);
@@ -51,8 +38,8 @@ function columnsOf({ arms, cells }: Results, trials: TrialResult[]): Column[] {
 }
 
 /** One row a trial. What is unknown is empty. */
-export function toCsv(results: Results, trials: TrialResult[]): string {
+export function trialsAsCsv(results: Results, trials: TrialResult[]): string {
   const columns = columnsOf(results, trials);
   const rows = [columns.map(([heading]) => heading), ...trials.map((trial) => columns.map(([, of]) => of(trial)))];
-  return rows.map((row) => `${row.map(csvField).join(',')}\r\n`).join('');
+  return toCsv(rows);
 }

@@ -5,7 +5,7 @@ import { Store } from '../../receipts/store.js';
 import { buildResults } from '../../scoring/results/build.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { suggest } from '../../spec/suggest.js';
-import { toCsv } from './csv.js';
+import { trialsAsCsv } from './csv.js';
 import { toJunit } from './junit.js';
 import { toPredictions } from './predictions.js';
 import { EXPORT_FORMATS, type Exported, type ExportOptions } from './types.js';
@@ -46,7 +46,7 @@ export function exportRun(root: string, options: ExportOptions): Exported {
   const exported =
     format === 'swebench'
       ? toPredictions(new Store(root), state, trials, diff ?? 'source')
-      : { text: (format === 'csv' ? toCsv : toJunit)(results, trials), trials: trials.length, notes: [] };
+      : { text: (format === 'csv' ? trialsAsCsv : toJunit)(results, trials), trials: trials.length, notes: [] };
   const rejected = results.cells.filter(({ admitted }) => admitted === false).map(({ id }) => id);
   const notes = [
     ...(results.status === 'complete' ? [] : [`The run is ${results.status}.`]),

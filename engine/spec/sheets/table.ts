@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { unguarded } from '../../base/csv.js';
 import { messageOf, type Problem, Refusal } from '../../base/refusal.js';
 import { listOf } from '../finding.js';
 import type { Node } from '../source/node.js';
@@ -23,8 +24,7 @@ const normal = (heading: string) =>
 function rowOf<C extends string>({ columns }: Layout<C>, headings: string[], { line, cells }: Line): Row<C> {
   const values = Object.entries<string[]>(columns).map(([name, others]) => {
     const found = [name, ...others].map((heading) => cells[headings.indexOf(heading)]).find(Boolean) ?? '';
-    // A sheet that we wrote guards against formulas with an apostrophe.
-    return [name, found.replace(/^'(?=[=+\-@])/, '')];
+    return [name, unguarded(found)];
   });
   return { line, values: Object.fromEntries(values) };
 }
