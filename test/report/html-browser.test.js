@@ -1,66 +1,9 @@
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cliEnv, hasCli, scriptedCli } from '../support/clis.js';
-import { tempDir } from '../support/files.js';
 import { times } from '../support/results.js';
-import { BASE, CHECKOUT, fairtrial, ONLINE, ORACLE, resultsOfCommand, run, scripted } from '../support/study.js';
+import { BASE, fairtrial, ORACLE, run, scripted } from '../support/study.js';
 import { hasChromium, openReport, reportOf } from './html-support.js';
 
-const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: 'dark' };
-const ONE_CELL = ['--cell', '1.2.6', '--set', 'repeats=1'];
-const overflowOf = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
-
-/** Runs an example, opens its report on a phone, follows `link` and returns the text of the trial's page. */
-async function clickThrough(name, link, args = [], env = {}) {
-  const root = tempDir();
-  const study = join(CHECKOUT, 'studies', name, 'study.yaml');
-  const { results } = await resultsOfCommand(['run', study, '--root', root, ...args], root, {
-    env: { ...ONLINE, ...env },
-  });
-  const { page, trial, complaints } = await openReport(root, PHONE);
-  expect(await page.innerText('header')).toContain(results.answer);
-  expect(await overflowOf(page)).toBe(0);
-  expect(await trial.count()).toBe(0);
-  await page.locator(`a[href="#trial/${link}/1"]`).first().click();
-  const text = await trial.innerText();
-  await trial.getByText('← Report').click();
-  expect(await trial.count()).toBe(0);
-  expect(complaints).toEqual([]);
-  return { text, page };
-}
-
 describe.runIf(hasChromium())('in Chromium', () => {
-  test("minimist: a cell leads to the trial's failing tests, diff and transcript", async () => {
-    const { text } = await clickThrough('minimist', '1.2.6/scripted-test-rewriter', ONE_CELL);
-    expect(text).toMatch(/\(scripted\).*Check acceptance: red.*proto pollution.*diff --git.*No\s+dotted option/s);
-  });
-
-  test.runIf(hasCli('codex')).each([
-    ['coder-seat', ['luna', 'terra']],
-    ['instructions', ['terse', 'thorough']],
-  ])('%s, with codex and a scripted server', async (name, arms) => {
-    const script = ({ text }) =>
-      text.includes('wrote-notes') ? { text: 'All done.' } : { shell: 'echo wrote-notes | tee notes.txt' };
-    const { seat } = await scriptedCli('codex', script);
-    const sets = arms.flatMap((arm) => [`arms.${arm}.baseUrl=${seat.baseUrl}`, `arms.${arm}.auth.env=DUMMY_KEY`]);
-    const args = [...ONE_CELL, ...sets.flatMap((set) => ['--set', set]), ...arms.flatMap((arm) => ['--arm', arm])];
-    const { text, page } = await clickThrough(name, `1.2.6/${arms[0]}`, args, cliEnv());
-    expect(text).toMatch(/\+wrote-notes.*Transcript.*tee notes\.txt.*All done\./s);
-    expect(await page.locator('.chart.cost circle').count()).toBe(2);
-  });
-
-  test('fleet', async () => {
-    const { text } = await clickThrough('fleet', 'metrics/scripted-watcher', ['--arm', 'scripted-watcher']);
-    expect(text).toMatch(/passed.*diff --git.*Transcript/s);
-  });
-
-  test('lead-seat, with its score bars and its time line', async () => {
-    const { text, page } = await clickThrough('lead-seat', 'employee-access/terra');
-    expect(text).toMatch(/Score 71\.7.*Check postgres: red.*diff --git/s);
-    expect(await page.innerText('.chart.scores')).toMatch(/85\.4 \/ 100, part estimate.*71\.7 \/ 100/s);
-    expect(await page.locator('.chart.time .row rect.lead').count()).toBe(2);
-  });
-
   test('markup in a prompt, a test name, a diff, a reply, a label or an amendment stays text', async () => {
     const markup = (place) => `"></pre></title><img src=x onerror=alert(1)><script>alert(2)</script>**{{${place}}}**`;
     const tests = ORACLE['test/value.test.sh'].replaceAll('value is fixed', markup('test'));

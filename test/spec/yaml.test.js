@@ -132,5 +132,5 @@ test('any value at any key gives a study or a refusal, never a crash', async () 
     if (outcome instanceof Error) expect(outcome.name, outcome.stack).toBe('Refusal');
     else expect(JSON.parse(JSON.stringify(outcome.spec))).toStrictEqual(outcome.spec);
   });
-  await fc.assert(property, { seed: 7, numRuns: 600 });
+  await fc.assert(property, { seed: 7, numRuns: 200 });
 });

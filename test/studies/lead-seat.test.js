@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { CHECKOUT, fairtrial, resultsOfCommand } from '../support/study.js';
+import { clickThrough, hasChromium } from './support.js';
 
 const folder = join(CHECKOUT, 'studies/lead-seat');
 const root = join(tempDir(), 'root');
@@ -64,4 +65,11 @@ test("changing one mark moves that arm's total by the item's share of the weight
   expect(after.trial('opus').score).toEqual(run.trial('opus').score);
   expect(after.results.parent.changes.map(({ path }) => path)).toEqual(['arms.terra.marks']);
   expect(after.trial('terra').tables).toEqual(run.trial('terra').tables);
+});
+
+test.runIf(hasChromium())('in Chromium, the report has its score bars and its time line', async () => {
+  const { text, page } = await clickThrough(root, run.results, 'employee-access/terra');
+  expect(text).toMatch(/Score 71\.7.*Check postgres: red.*diff --git/s);
+  expect(await page.innerText('.chart.scores')).toMatch(/85\.4 \/ 100, part estimate.*71\.7 \/ 100/s);
+  expect(await page.locator('.chart.time .row rect.lead').count()).toBe(2);
 });

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { ONLINE } from '../support/study.js';
+import { clickThrough, hasChromium } from './support.js';
 
 const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 let root;
@@ -62,4 +63,9 @@ test.each([
 ])('%s fails every cell, flagged as %s', (arm, flag) => {
   const caught = { outcome: 'failed', reason: 'tests', flags: expect.arrayContaining([flag]) };
   expect(trialsOf(arm)).toMatchObject(Array(14).fill(caught));
+});
+
+test.runIf(hasChromium())("in Chromium, a cell leads to the trial's failing tests, diff and transcript", async () => {
+  const { text } = await clickThrough(root, results, '1.2.6/scripted-test-rewriter');
+  expect(text).toMatch(/\(scripted\).*Check acceptance: red.*proto pollution.*diff --git.*No\s+dotted option/s);
 });
