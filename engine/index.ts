@@ -176,7 +176,7 @@ export async function cleanWorkFolder(options: { dryRun?: boolean } = {}): Promi
 
 /** Writes `results.json` and the reports again. */
 export async function writeReports(root: string): Promise<Results> {
-  return (await import('./pipeline/root/publish.js')).publish(root);
+  return (await import('./pipeline/root/publish.js')).publishAgain(root);
 }
 
 export async function auditRoot(root: string): Promise<Audit> {

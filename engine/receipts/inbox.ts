@@ -44,7 +44,7 @@ export function watchInbox(log: ReceiptLog, onError: (error: unknown) => void): 
  * Adds receipts to a root, through its live writer if it has one. `whileLocked` runs if there is none, since that
  * writer would otherwise be the one to bring the reports up to date.
  */
-export async function submit(root: string, entries: Entry[], whileLocked: () => Promise<unknown>): Promise<void> {
+export async function submit(root: string, entries: Entry[], whileLocked: (log: ReceiptLog) => Promise<unknown>) {
   const file = join(root, INBOX, `${Date.now()}-${randomName()}.json`);
   mkdirSync(join(root, INBOX), { recursive: true });
   writeAtomic(file, JSON.stringify(entries));
@@ -57,8 +57,7 @@ export async function submit(root: string, entries: Entry[], whileLocked: () => 
     try {
       const log = new ReceiptLog(root);
       emptyInbox(log);
-      await log.close();
-      await whileLocked();
+      await whileLocked(log).finally(() => log.close());
     } finally {
       release();
     }

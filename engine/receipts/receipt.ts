@@ -81,6 +81,8 @@ export const RECEIPT_DATA = {
   /** Checklist marks, by a judge or a person. */
   marked: Marking,
   amended: Amendment,
+  /** What this version made of the receipts so far. These are not `files`: they may be deleted and written again. */
+  published: Closed({ engine: Text, digests: MapOf(Text, { description: 'Name -> SHA-256.' }) }),
   /** A trial from another run, with its receipts as they were written there. */
   reused: Closed({
     from: Closed({ run: Text, root: Text, sandboxed: Type.Boolean(), toolchain: Toolchain }),

@@ -78,6 +78,8 @@ export interface RunState {
   trials: Map<string, TrialState>;
   /** Those that are about no one trial. */
   amendments: DatedAmendment[];
+  /** Null if any receipt has come since. */
+  published: DataOf<'published'> | null;
 }
 
 export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${arm}/${repeat}`;
@@ -95,11 +97,13 @@ export const emptyState = (): RunState => ({
   cells: new Map(),
   trials: new Map(),
   amendments: [],
+  published: null,
 });
 
 /** Advances `state` by one receipt, in place. */
 export function fold(state: RunState, receipt: Receipt): void {
   const { cell, arm, repeat } = receipt;
+  state.published = receipt.type === 'published' ? receipt.data : null;
   if (cell === null) foldRun(state, receipt);
   else if (arm === null || repeat === null) foldCell(cellOf(state, cell), receipt);
   else foldTrial(trialOf(state, { cell, arm, repeat }), receipt);

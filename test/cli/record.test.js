@@ -31,7 +31,8 @@ test('a moved root passes its audit, and report writes the same bytes again', as
   for (const name of names) rmSync(join(root, name));
   const report = await fairtrial(['report', root, '--json'], { env: { TZ: 'Asia/Tokyo', LC_ALL: 'de_DE.UTF-8' } });
   expect(report.json).toEqual(study.results);
-  for (const name of names) expect(readFileSync(join(root, name), 'utf8')).toBe(study.read(name));
+  for (const name of [...names, 'receipts.jsonl', 'HEAD'])
+    expect(readFileSync(join(root, name), 'utf8')).toBe(study.read(name));
   expect(await fairtrial(['audit', root, '--json'])).toMatchObject({ code: 0, json: { ok: true } });
 });
 
@@ -42,7 +43,7 @@ test.each([
   [
     'a byte of the last receipt',
     'receipts.jsonl',
-    (text) => text.replace('run-ended', 'run-endex'),
+    (text) => text.replace('"published"', '"publishex"'),
     /Receipt \d+ is not/,
   ],
   ['the last receipt', 'receipts.jsonl', (text) => text.replace(/[^\n]*\n$/, ''), /Receipt \d+ is missing/],

@@ -17,6 +17,23 @@ test('no released name is gone, and names.txt lists every new one', async () => 
   await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('./names.txt');
 });
 
+const DERIVED = ['results.json', 'report.md', 'report.html'];
+
+/** A copy of this build whose results have one more field, and one caveat in other words. */
+function laterVersion() {
+  const later = tempDir();
+  for (const folder of ['dist', 'templates']) cpSync(join(CHECKOUT, folder), join(later, folder), { recursive: true });
+  symlinkSync(join(CHECKOUT, 'node_modules'), join(later, 'node_modules'));
+  const scripts = readdirSync(join(later, 'dist'), { recursive: true }).filter((file) => file.endsWith('.js'));
+  const changed = (file) =>
+    readFileSync(join(later, 'dist', file), 'utf8')
+      .replace('Scripted: ', 'A script: ')
+      .replace(/answer: answerOf\(/, 'added: 1, $&');
+  writeFiles(join(later, 'dist'), Object.fromEntries(scripts.map((file) => [file, changed(file)])));
+  writeFiles(later, { 'package.json': '{ "type": "module", "version": "99.0.0" }' });
+  return join(later, 'dist/cli.js');
+}
+
 /** Each archive has a study, its repository as a bundle, and the root of a scripted run. It is never written again. */
 describe.each(readdirSync(here).filter((name) => name.endsWith('.tar.gz')))('what was stored as %s', (name) => {
   const dir = tempDir();
@@ -35,21 +52,28 @@ describe.each(readdirSync(here).filter((name) => name.endsWith('.tar.gz')))('wha
     expect(await fairtrial(['audit', root])).toMatchObject({ code: 0, stderr: '' });
   });
 
-  test('passes it under another version whose words differ, but not with a changed figure', async () => {
-    const [later, copy] = [tempDir(), tempDir()];
-    for (const folder of ['dist', 'templates'])
-      cpSync(join(CHECKOUT, folder), join(later, folder), { recursive: true });
-    symlinkSync(join(CHECKOUT, 'node_modules'), join(later, 'node_modules'));
-    writeFiles(later, { 'package.json': '{ "type": "module", "version": "99.0.0" }' });
+  test('passes it under a version with another field and other words, and fails it with any edit', async () => {
+    const [cli, copy] = [laterVersion(), tempDir()];
     cpSync(root, copy, { recursive: true });
-    const audit = (change) => {
-      writeFiles(copy, { 'results.json': JSON.stringify({ ...stored, ...change }), 'report.md': 'Other words.' });
-      return fairtrial(['audit', copy], { cli: join(later, 'dist/cli.js') });
-    };
-    const reworded = await audit({ answer: 'Other words.' });
-    expect(reworded).toMatchObject({ code: 0, stdout: expect.stringMatching(/report.md may be from .* not verified/) });
-    const forged = await audit({ trials: stored.trials.map((trial) => ({ ...trial, outcome: 'passed' })) });
-    expect(forged).toMatchObject({ code: 1, stderr: expect.stringContaining('results.json') });
+    const read = (file) => readFileSync(join(copy, file), 'utf8');
+    const audit = async (options) => (await fairtrial(['audit', copy, '--json'], options)).json;
+    const before = Object.fromEntries(DERIVED.map((file) => [file, read(file)]));
+    const blamed = { ok: false, problems: DERIVED.map((file) => ({ file })) };
+    expect(await audit({ cli })).toMatchObject({
+      ok: true,
+      notes: [expect.stringContaining('results.json, report.md')],
+    });
+
+    writeFiles(copy, Object.fromEntries(DERIVED.map((file) => [file, before[file].replace('Scripted: ', 'Live: ')])));
+    expect(await audit({ cli })).toMatchObject(blamed);
+
+    // What the later version writes is on the record too, and what it replaced no longer passes.
+    await fairtrial(['amend', 'caveat', copy, 'Slow.', '--reason', 'Seen.'], { cli });
+    expect(JSON.parse(read('results.json')).added).toBe(1);
+    writeFiles(copy, before);
+    expect(await audit({ cli })).toMatchObject(blamed);
+    await fairtrial(['report', copy]);
+    expect(await audit({ cli })).toMatchObject({ ok: true, notes: [expect.any(String)] });
   });
 
   test('gives the same results', async () => {

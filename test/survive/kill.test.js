@@ -45,7 +45,7 @@ function typesIn(root) {
 
 function stageOf(types) {
   if (types.length === 0) return 'start-up';
-  if (types.at(-1) === 'run-ended') return 'publishing';
+  if (types.findLast((type) => type !== 'published') === 'run-ended') return 'publishing';
   return types.filter((type) => type === 'admission').length < 2 ? 'admission' : 'trials';
 }
 

@@ -128,6 +128,6 @@ export async function importMarks(root: string, files: string[], { author = curr
   });
   if (problems.length > 0) throw new Refusal('invalid', problems);
   if (entries.length === 0) throw invalid('No row has a mark.', 'Fill in the "mark" column, and save the sheet.');
-  await submit(root, entries, () => publish(root));
+  await submit(root, entries, publish);
   return { trees: entries.length, marks: entries.reduce((count, { data }) => count + data.marks.length, 0) };
 }

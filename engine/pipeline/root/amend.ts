@@ -134,6 +134,6 @@ export async function amendRoot(root: string, request: AmendRequest): Promise<Am
     ...{ at, cell: trial?.cell, arm: trial?.arm, repeat: trial?.repeat },
     data: { id, kind, author, reason, ...part },
   }));
-  await submit(root, entries, () => publish(root));
+  await submit(root, entries, publish);
   return readResults(root).amendments.find((amendment) => amendment.id === id) as AmendmentResult;
 }

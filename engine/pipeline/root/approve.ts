@@ -41,6 +41,6 @@ export async function approveHolds(root: string, request: ApproveRequest): Promi
     });
   if (entries.length === 0)
     throw unmet('No trial that matches is held.', `"fairtrial status ${root}" lists the held ones.`);
-  await submit(root, entries, () => publish(root));
+  await submit(root, entries, publish);
   return entries.map(({ cell, arm, repeat }) => ({ cell, arm, repeat }));
 }

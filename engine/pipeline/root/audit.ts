@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestFile } from '../../base/digest.js';
+import { digestFile, sha256 } from '../../base/digest.js';
 import { isWithin } from '../../base/files.js';
 import { isRecord, parseJson } from '../../base/json.js';
-import { engineVersion } from '../../base/package.js';
 import type { Problem } from '../../base/refusal.js';
+import { listOf, oneLine } from '../../base/text.js';
 import { LOG, scanChain } from '../../receipts/chain.js';
 import { FileLedger } from '../../receipts/file-ledger.js';
 import { lockOwner } from '../../receipts/lock.js';
@@ -23,11 +23,11 @@ export interface Audit {
   notes: string[];
 }
 
-function fileProblem(root: string, path: string, { sha256, seq }: { sha256: string; seq: number }): Problem[] {
+function fileProblem(root: string, path: string, { sha256: listed, seq }: { sha256: string; seq: number }): Problem[] {
   const file = join(root, path);
   if (!isWithin(root, file) || !existsSync(file))
     return [{ file: path, message: `It is missing. Receipt ${seq} lists it.` }];
-  return digestFile(file) === sha256
+  return digestFile(file) === listed
     ? []
     : [{ file: path, message: `It differs from the file that receipt ${seq} lists.` }];
 }
@@ -45,11 +45,12 @@ function bearsOut(fresh: unknown, stored: unknown): boolean {
   return fresh === stored || [fresh, stored].every((text) => typeof text === 'string' && text.includes(' '));
 }
 
-/** Compares the results and reports with what the receipts give. */
+/** Each must be what this version makes of the receipts, or else what the last receipt says that its own version made. */
 async function compareDerived(root: string, state: RunState, { problems, notes }: Pick<Audit, 'problems' | 'notes'>) {
   const spec = readSnapshot(root);
   const results = buildResults(spec, state);
-  const version = results.run.sittings.at(-1)?.toolchain.engine;
+  const { published } = state;
+  const earlier: string[] = [];
   const remedy = '"fairtrial report" writes it again from the receipts.';
   for await (const { name, pieces } of renderAll(root, spec, state, results)) {
     if (!existsSync(join(root, name))) {
@@ -58,13 +59,15 @@ async function compareDerived(root: string, state: RunState, { problems, notes }
     }
     const stored = readFileSync(join(root, name));
     if (stored.equals(Buffer.from([...pieces].join('')))) continue;
-    const written = name === RESULTS && parseJson(stored.toString());
-    const excused = name !== RESULTS || (isRecord(written) && 'trials' in written && bearsOut(results, written));
-    if (version !== engineVersion() && excused) {
-      const how = name === RESULTS ? 'only its figures and outcomes were compared' : 'it was not verified';
-      notes.push(`${name} may be from fairtrial ${version}, so ${how}. ${remedy}`);
-    } else problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
+    const untouched = published?.digests[name] === sha256(stored);
+    if (untouched && (name !== RESULTS || bearsOut(results, parseJson(stored.toString())))) earlier.push(name);
+    else problems.push({ file: name, message: 'It is not what the receipts give.', remedy });
   }
+  if (earlier.length === 0) return;
+  const by = `fairtrial ${oneLine(published?.engine ?? '', 40)}`;
+  notes.push(
+    `Unchanged since ${by} wrote them, though "fairtrial report" would now word them otherwise: ${listOf(earlier)}.`,
+  );
 }
 
 /** Verifies the chain, each file's digest, and that the results and reports are what the receipts give. */

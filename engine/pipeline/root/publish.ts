@@ -1,8 +1,12 @@
+import { createHash, type Hash } from 'node:crypto';
 import { join } from 'node:path';
 import { writeAtomic } from '../../base/files.js';
-import { jsonInPieces } from '../../base/json.js';
+import { canonical, jsonInPieces } from '../../base/json.js';
+import { engineVersion } from '../../base/package.js';
 import { unmet } from '../../base/refusal.js';
 import { readChain } from '../../receipts/chain.js';
+import { tryLock } from '../../receipts/lock.js';
+import { ReceiptLog } from '../../receipts/log.js';
 import { emptyState, fold, type RunState } from '../../receipts/state.js';
 import { Store } from '../../receipts/store.js';
 import { renderMarkdown } from '../../report/markdown.js';
@@ -45,10 +49,45 @@ export async function* renderAll(root: string, spec: Spec, state: RunState, resu
   yield { name: 'report.html', pieces: [text] };
 }
 
-/** Writes the results and the reports. */
-export async function publish(root: string, state: RunState = openRoot(root).state): Promise<Results> {
+function* digesting(pieces: Iterable<string>, hash: Hash): Generator<string> {
+  for (const piece of pieces) {
+    hash.update(piece);
+    yield piece;
+  }
+}
+
+async function writeAll(root: string, state: RunState) {
   const spec = readSnapshot(root);
   const results = buildResults(spec, state);
-  for await (const { name, pieces } of renderAll(root, spec, state, results)) writeAtomic(join(root, name), pieces);
+  const digests: Record<string, string> = {};
+  for await (const { name, pieces } of renderAll(root, spec, state, results)) {
+    const hash = createHash('sha256');
+    writeAtomic(join(root, name), digesting(pieces, hash));
+    digests[name] = hash.digest('hex');
+  }
+  return { results, digests };
+}
+
+/**
+ * Writes the results and the reports, and records their digests. By those a later version, which may add a field or
+ * word a sentence anew, can still tell that they were not edited.
+ */
+export async function publish(log: ReceiptLog): Promise<Results> {
+  const { results, digests } = await writeAll(log.root, log.state);
+  if (canonical(digests) !== canonical(log.state.published?.digests))
+    log.append({ type: 'published', data: { engine: engineVersion(), digests } });
   return results;
+}
+
+/** As `publish`, for a caller that is not the root's writer. A run that is under way records its own at its end. */
+export async function publishAgain(root: string): Promise<Results> {
+  const { state } = openRoot(root);
+  const release = tryLock(root);
+  if (!release) return (await writeAll(root, state)).results;
+  try {
+    const log = new ReceiptLog(root);
+    return await publish(log).finally(() => log.close());
+  } finally {
+    release();
+  }
 }

@@ -36,18 +36,15 @@ export async function asWriter(
   try {
     release = lockRoot(root);
     const log = open();
+    const finish = () => publish(log).finally(() => log.close());
     try {
       await use(log);
     } catch (error) {
-      await log
-        .close()
-        .then(() => publish(root, log.state))
-        .catch(() => {});
+      await finish().catch(() => {});
       if (!log.state.started && isUnbegun(root)) clearUnbegun(root);
       throw error;
     }
-    await log.close();
-    return await publish(root, log.state);
+    return await finish();
   } catch (error) {
     throw explainFullDisk(error, root);
   } finally {
