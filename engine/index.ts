@@ -5,7 +5,7 @@ import type { Starter } from './authoring/init-starters.js';
 import type { Mined, MineOptions } from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
 import { packageFile } from './base/package.js';
-import { invalid, type Problem } from './base/refusal.js';
+import { invalid, type Problem, Refusal } from './base/refusal.js';
 import type { Cleaning } from './pipeline/bench/clean.js';
 import type { DraftRequest } from './pipeline/judging/draft.js';
 import type { AmendRequest } from './pipeline/root/amend.js';
@@ -63,7 +63,16 @@ export interface LoadOptions {
 /** Reads and validates a study. It throws a `Refusal` that lists every problem. */
 export async function loadStudy(file: string, options: LoadOptions = {}): Promise<Study> {
   const study = await (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
-  if (study.spec.report) await (await import('./report/html/template-check.js')).checkTemplate(study);
+  const { report, phases } = study.spec;
+  const problems = [
+    ...(phases.some((use) => use.with.templates)
+      ? await (await import('./supervision/template-check.js')).promptTemplateProblems(study)
+      : []),
+    ...(report
+      ? await (await import('./report/html/template-check.js')).reportTemplateProblems(study, report.template)
+      : []),
+  ];
+  if (problems.length > 0) throw new Refusal('invalid', problems);
   return study;
 }
 

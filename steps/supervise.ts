@@ -1,6 +1,5 @@
 import { sha256 } from '../engine/base/digest.js';
 import { isRecord } from '../engine/base/json.js';
-import { messageOf } from '../engine/base/refusal.js';
 import { plural } from '../engine/base/text.js';
 import { eventsOfType } from '../engine/receipts/events.js';
 import type { Verified } from '../engine/step/context.js';
@@ -37,8 +36,7 @@ export class Supervisor {
       sendBack: sendBack && text(sendBack),
       nudges: nudges?.map(text),
     };
-    const write = await nudgeWriter(own).catch(messageOf);
-    if (typeof write === 'string') return fault('cannot-start', write);
+    const write = await nudgeWriter(own);
     await this.#begin();
 
     for (let turn = agent.turns.at(-1); ; ) {

@@ -1,5 +1,5 @@
 import type { Move } from './moves.js';
-import { compilePrompt, shippedTemplate } from './templates.js';
+import { promptWriter } from './templates.js';
 
 /** What a template may name. */
 export interface NudgeView {
@@ -23,7 +23,7 @@ export interface NudgeTemplates {
   nudges?: string[];
 }
 
-const RED: NudgeView = {
+export const NUDGE_SAMPLE: NudgeView = {
   prompt: 'prompt',
   check: 'check',
   green: false,
@@ -36,16 +36,18 @@ const RED: NudgeView = {
   cycles: 1,
   idleCycles: 1,
 };
-const SAMPLES = [RED, { ...RED, green: true, failing: [], falseClaim: false }];
 
-const shipped = (name: string) => shippedTemplate('nudges', name);
+const BUILT_IN_NUDGES = 3;
 
-/** Words the prompts of a supervised phase. Throws, naming the template, if one of the study's cannot be used. */
+/** Words the prompts of a supervised phase. */
 export async function nudgeWriter(own: NudgeTemplates) {
-  const feedback = await compilePrompt('feedback', own.feedback ?? shipped('feedback'), [RED]);
-  const sendBack = await compilePrompt('sendBack', own.sendBack ?? shipped('send-back'), SAMPLES);
-  const sources = own.nudges ?? ['nudge-1', 'nudge-2', 'nudge-3'].map(shipped);
-  const nudges = await Promise.all(sources.map((source, index) => compilePrompt(`nudges[${index}]`, source, SAMPLES)));
+  const feedback = await promptWriter<NudgeView>('nudges/feedback', own.feedback);
+  const sendBack = await promptWriter<NudgeView>('nudges/send-back', own.sendBack);
+  const nudges = await Promise.all(
+    Array.from({ length: own.nudges?.length ?? BUILT_IN_NUDGES }, (_, index) =>
+      promptWriter<NudgeView>(`nudges/nudge-${Math.min(index + 1, BUILT_IN_NUDGES)}`, own.nudges?.[index]),
+    ),
+  );
 
   return (kind: Extract<Move, { cycles: number }>['kind'], view: NudgeView): string => {
     const nudge = nudges[Math.min(Math.max(view.cycles, 1), nudges.length) - 1];

@@ -1,24 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { packageFile } from '../base/package.js';
-import { messageOf } from '../base/refusal.js';
-import { lastWords } from '../base/words.js';
 
-export const shippedTemplate = (folder: string, name: string): string =>
-  readFileSync(packageFile('templates', folder, `${name}.hbs`), 'utf8');
+const shipped = (name: string): string => readFileSync(packageFile('templates', `${name}.hbs`), 'utf8');
 
-/**
- * Compiles the template of a prompt, and tries it on `samples`, so that a mistake in it throws before a turn is paid
- * for. A prompt is plain text, so nothing is escaped.
- */
-export async function compilePrompt<View>(key: string, source: string, samples: View[]) {
+/** A prompt is plain text, so nothing is escaped. */
+export async function compilePrompt<View>(source: string): Promise<(view: View) => string> {
   const handlebars = (await import('handlebars')).default.create();
-  handlebars.registerPartial('result', shippedTemplate('nudges', 'result'));
-  const template = handlebars.compile<View>(source, { noEscape: true, strict: true, preventIndent: true });
-  const render = (view: View) => `${template(view).trim()}\n`;
-  try {
-    if (samples.some((sample) => render(sample) === '\n')) throw new Error('it gives an empty prompt.');
-  } catch (error) {
-    throw new Error(`The template ${key} cannot be used: ${lastWords(messageOf(error))}`);
-  }
-  return render;
+  handlebars.registerPartial('result', shipped('nudges/result'));
+  const template = handlebars.compile<View>(source, { noEscape: true, preventIndent: true });
+  // Left unsaid, a use of an inherited property is refused with a line on the console.
+  return (view) => template(view, { allowProtoPropertiesByDefault: false, allowProtoMethodsByDefault: false }).trim();
+}
+
+/** Words a prompt with the study's template. The built-in one stands in if there is none, or if it comes out empty. */
+export async function promptWriter<View>(name: string, own?: string): Promise<(view: View) => string> {
+  const [write, builtIn] = await Promise.all([compilePrompt<View>(own ?? ''), compilePrompt<View>(shipped(name))]);
+  return (view) => `${write(view) || builtIn(view)}\n`;
 }

@@ -81,7 +81,7 @@ describe('with the default patience', () => {
 });
 
 test('a study sets its own patience, words and claim pattern, and each phase must change something', async () => {
-  const templates = { sendBack: 'Back: {{lines}} of {{minLines}}', nudges: [{ file: 'nudge.hbs' }] };
+  const templates = { sendBack: 'Back: {{lines}} of {{minLines}}', nudges: ['{{detail}}', { file: 'nudge.hbs' }] };
   const options = { supervise: { minLines: 2, sendBacks: 1, idleCycles: 3 }, templates, claim: '^TESTS (pass|fail)' };
   const study = await run(
     {
@@ -96,7 +96,9 @@ test('a study sets its own patience, words and claim pattern, and each phase mus
   expect(study.trial().claims).toHaveLength(7);
   const sent = promptsOf(study, 'once').map(({ text }) => text.trim());
   const back = 'Back: 0 of 2';
-  expect(sent.slice(1)).toEqual(['Now <more>.', back, 'Nudge 1: Now <more>.', back, 'Nudge 2: Now <more>.', back]);
+  // The first nudge comes out empty, so the built-in one stands in.
+  const builtIn = expect.stringContaining('The work has stopped moving');
+  expect(sent.slice(1)).toEqual(['Now <more>.', back, builtIn, back, 'Nudge 2: Now <more>.', back]);
 });
 
 test('without until, only a green claim on red acceptance is false', async () => {
@@ -126,11 +128,29 @@ test("a check that never runs is a fault, and one that the agent broke is the ag
   expect(broken.outcomes).toEqual({ arm: 'failed:stalled' });
 });
 
-test('a template with a mistake costs no turn', async () => {
-  const phases = [supervised({ templates: { nudges: ['Fine', '{{#if green}}{{outptu}}{{/if}} Go'] } })];
-  const study = await run({ checks: CHECKS, phases, limits: { attempts: 1 } });
-  expect(study.trial()).toMatchObject({ outcome: 'fault', turns: 0 });
-  expect(study.trial().detail).toMatch(/nudges\[1\].*outptu/);
+test('validation finds the mistakes in every branch of a template, with file and line', async () => {
+  const files = { 'firm.hbs': 'Go on.\r\n{{#if output}}{{else}}{{outptu}}{{/if}}', 'open.hbs': '\n{{#if green}}' };
+  const nudges = ['\ufeff{{#each failing}}{{id}} {{../check}}{{/each}}{{> result}}', { file: 'firm.hbs' }];
+  const templates = { nudges, feedback: '{{#if gren}}Go{{/if}}', sendBack: { file: 'open.hbs' } };
+  const review = {
+    reviewer: '{{#> absent}}{{> deeper}}{{/absent}}',
+    findings: 'Fix:\n{{#each findings}}{{txet}}{{/each}}',
+  };
+  const phases = [
+    supervised({ templates }),
+    { uses: 'review', with: { seats: { seat: scripted('true') }, templates: review } },
+  ];
+  const { code, json } = await fairtrial(['validate', makeStudy({ checks: CHECKS, phases }, { files }).file, '--json']);
+  expect(code).toBe(2);
+  expect(json.problems.map(({ file, line, message, remedy }) => `${file}:${line} ${message} ${remedy}`)).toEqual(
+    [
+      /firm\.hbs:2 .*"outptu".*Did you mean "output"/,
+      /study\.yaml:\d\d .*feedback: .*Did you mean "green"/,
+      /open\.hbs:2 .*ends inside a block/,
+      /reviewer: .*deeper could not be found/,
+      /findings, line 2: .*Did you mean "text"/,
+    ].map((words) => expect.stringMatching(words)),
+  );
 });
 
 test('validation refuses hidden tests as feedback, and options that cannot work', async () => {

@@ -8,7 +8,7 @@ import { meter } from '../../scoring/usage.js';
 import { digestInput } from '../../spec/inputs.js';
 import type { Reading } from '../../spec/load.js';
 import type { Study } from '../../spec/types.js';
-import { compilePrompt, shippedTemplate } from '../../supervision/templates.js';
+import { promptWriter } from '../../supervision/templates.js';
 import type { Registry } from '../bench/bench.js';
 import { consult } from '../bench/consult.js';
 import { withScratchBench } from '../bench/scratch-bench.js';
@@ -63,7 +63,7 @@ export async function draftChecklist(
   if (!isWritableFolder(dirname(out))) throw unmet(`${dirname(out)} is not a folder that you can write to.`);
 
   const turns: Turn[] = [];
-  const render = await compilePrompt<{ plan: string }>('drafter', shippedTemplate('judges', 'drafter'), []);
+  const render = await promptWriter<{ plan: string }>('judges/drafter');
   const advice = await withScratchBench(study, { registry, bwrap: footing.bwrap, signal }, (bench) =>
     consult(bench, {
       seat,

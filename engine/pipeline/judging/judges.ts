@@ -14,7 +14,7 @@ import { itemsOfCell, MarkBook, NO_SHEETS, questionOf } from '../../scoring/fram
 import { JUDGE_ROLES, type JudgeRole } from '../../spec/scoring.js';
 import type { Item } from '../../spec/sheets/types.js';
 import type { Seat, Spec } from '../../spec/types.js';
-import { compilePrompt, shippedTemplate } from '../../supervision/templates.js';
+import { promptWriter } from '../../supervision/templates.js';
 import type { Bench } from '../bench/bench.js';
 import { consult } from '../bench/consult.js';
 import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
@@ -93,7 +93,7 @@ async function promptFor(plan: string, changes: Changes, entries: object[], scor
     moreChanged: Math.max(0, paths.length - PATHS_IN_PROMPT),
     items: entries.map((entry) => JSON.stringify(entry)).join('\n'),
   };
-  return (await compilePrompt<typeof view>('scorer', shippedTemplate('judges', 'scorer'), []))(view);
+  return (await promptWriter<typeof view>('judges/scorer'))(view);
 }
 
 function newEvidence({ store }: Bench, attempt: AttemptState, role: JudgeRole): Evidence {

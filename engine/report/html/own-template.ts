@@ -47,11 +47,9 @@ function helpersFor(results: Results) {
   };
 }
 
-export const readTemplate = (file: string): string => readFileSync(file, 'utf8').replace(/^\ufeff/, '');
-
 function frozenTemplate(store: Store, key: string): string {
   try {
-    return readTemplate(join(inputsDir(store.root), key));
+    return readFileSync(join(inputsDir(store.root), key), 'utf8').replace(/^\ufeff/, '');
   } catch (error) {
     // The system's message names the root, and a report must not depend on where that lies.
     throw new Error(`Its copy in the snapshot cannot be read (${codeOf(error)}).`);

@@ -1,16 +1,22 @@
 import type { Problem } from '../../base/refusal.js';
-import { resultsSchema } from '../../scoring/results/schema.js';
-import { suggest } from '../../spec/suggest.js';
-import { HELPER_NAMES, partialNames } from './own-template.js';
+import { suggest } from '../suggest.js';
 
-/* Follows a template through the schema of results.json, since a misspelt field would only show as a blank. */
+/* Follows a template through the schema of its data, since a misspelt field would only show as a blank. */
 
-interface Shape {
+export interface Shape {
   type?: string;
   anyOf?: Shape[];
   properties?: Record<string, Shape>;
   additionalProperties?: Shape | boolean;
   items?: Shape;
+}
+
+/** What a template may name, and the words for it in a message. */
+export interface Vocabulary {
+  data: { name: string; shape: Shape };
+  /** Each takes one value. */
+  helpers: string[];
+  parts: { of: string; names: string[] };
 }
 
 /** A shape of `{}` is unknown, and any name in it passes. */
@@ -24,7 +30,6 @@ type Node = hbs.AST.Node;
 type Call = Pick<hbs.AST.BlockStatement, 'path' | 'params' | 'loc'> & Partial<hbs.AST.BlockStatement>;
 
 const BLOCKS = ['if', 'unless', 'each', 'with'];
-const HELPERS = [...HELPER_NAMES, 'lookup'];
 
 function withoutNull(shape: Shape): Shape {
   const [only = {}, ...others] = shape.anyOf?.filter(({ type }) => type !== 'null') ?? [shape];
@@ -34,10 +39,9 @@ function withoutNull(shape: Shape): Shape {
 const entryOf = ({ items, additionalProperties: values }: Shape): Shape =>
   withoutNull(items ?? (typeof values === 'object' ? values : {}));
 
-export function nameProblems(template: hbs.AST.Program): Problem[] {
+export function nameProblems(template: hbs.AST.Program, { data: whole, helpers, parts: own }: Vocabulary): Problem[] {
   const problems: Problem[] = [];
-  const results = resultsSchema() as Shape;
-  const partials = partialNames();
+  const partials = [...own.names];
   const note = ({ loc: { start } }: Pick<Node, 'loc'>, message: string, remedy: string): Shape => {
     problems.push({ line: start.line, column: start.column + 1, message, remedy });
     return {};
@@ -48,13 +52,13 @@ export function nameProblems(template: hbs.AST.Program): Problem[] {
     if (node.type !== 'PathExpression') return {};
     const { data, depth, parts, original } = node as hbs.AST.PathExpression;
     const [first = ''] = parts;
-    const named = data ? (first === 'root' ? results : {}) : depth === 0 ? scope.variables.get(first) : undefined;
+    const named = data ? (first === 'root' ? whole.shape : {}) : depth === 0 ? scope.variables.get(first) : undefined;
     let shape = named ?? scope.contexts.at(-1 - depth) ?? {};
     for (const part of parts.slice(named ? 1 : 0)) {
       const fields = shape.properties;
       if (fields && !Object.hasOwn(fields, part)) {
         const remedy = suggest(part, Object.keys(fields), 'fields here');
-        return note(node, `The template uses "${original}", but results.json has no "${part}" there.`, remedy);
+        return note(node, `The template uses "${original}", but ${whole.name} has no "${part}" there.`, remedy);
       }
       shape = part === 'length' ? {} : fields ? withoutNull(fields[part] ?? {}) : entryOf(shape);
     }
@@ -64,7 +68,7 @@ export function nameProblems(template: hbs.AST.Program): Problem[] {
   /** The shape of a plain field, or of a block's argument. */
   function call(node: Call, scope: Scope): Shape {
     const name = node.path.original;
-    const known = node.program || node.inverse ? BLOCKS : HELPERS;
+    const known = node.program || node.inverse ? BLOCKS : [...helpers, 'lookup'];
     if (node.params.length === 0 && !known.includes(name)) return shapeOf(node.path, scope);
     const [argument = {}] = node.params.map((param) => shapeOf(param, scope));
     if (!known.includes(name)) return note(node, `"${name}" is not a helper.`, suggest(name, known, 'helpers here'));
@@ -79,7 +83,7 @@ export function nameProblems(template: hbs.AST.Program): Problem[] {
     const argument = call(node, scope);
     const inner = name === 'each' ? entryOf(argument) : name === 'with' ? argument : {};
     const names = node.program?.blockParams ?? [];
-    const variables = new Map([...scope.variables, ...names.map((own, at): [string, Shape] => [own, at ? {} : inner])]);
+    const variables = new Map([...scope.variables, ...names.map((one, at): [string, Shape] => [one, at ? {} : inner])]);
     walk(
       node.program,
       name === 'if' || name === 'unless' ? scope : { contexts: [...scope.contexts, inner], variables },
@@ -99,11 +103,11 @@ export function nameProblems(template: hbs.AST.Program): Problem[] {
       } else if (node.type === 'PartialStatement') {
         const { name } = node as hbs.AST.PartialStatement;
         if ('original' in name && !partials.includes(name.original))
-          note(node, `"${name.original}" is not a part of the report.`, suggest(name.original, partials, 'parts'));
+          note(node, `"${name.original}" is not a part of ${own.of}.`, suggest(name.original, partials, 'parts'));
       }
     }
   }
 
-  walk(template, { contexts: [results], variables: new Map() });
+  walk(template, { contexts: [whole.shape], variables: new Map() });
   return problems;
 }

@@ -1,0 +1,41 @@
+import { isRecord } from '../base/json.js';
+import type { Problem } from '../base/refusal.js';
+import { templateProblems } from '../spec/templates/check.js';
+import type { Shape } from '../spec/templates/names.js';
+import type { InputFile, Study } from '../spec/types.js';
+import { NUDGE_SAMPLE } from './nudges.js';
+import { REVIEW_SAMPLES } from './review-prompts.js';
+import { compilePrompt } from './templates.js';
+
+type Source = string | InputFile;
+
+function shapeOf(sample: unknown): Shape {
+  if (Array.isArray(sample)) return { items: shapeOf(sample[0]) };
+  const fields = isRecord(sample) ? Object.entries(sample) : [['length', null]];
+  return { properties: Object.fromEntries(fields.map(([key, value]) => [key, value === null ? {} : shapeOf(value)])) };
+}
+
+/** The mistakes in the templates of a study's `agent` and `review` phases, in every branch. */
+export async function promptTemplateProblems(study: Study): Promise<Problem[]> {
+  const found = study.spec.phases.flatMap(({ uses, with: options }, index) => {
+    if (uses !== 'agent' && uses !== 'review') return [];
+    const templates = (options.templates ?? {}) as Record<string, Source | Source[]>;
+    return Object.entries(templates).flatMap(([key, given]) => {
+      const sample = uses === 'agent' ? NUDGE_SAMPLE : REVIEW_SAMPLES[key as keyof typeof REVIEW_SAMPLES];
+      return [given].flat().map((source, place) =>
+        templateProblems(study, {
+          path: ['phases', index, 'with', 'templates', key, ...(Array.isArray(given) ? [place] : [])],
+          source,
+          start: 'Write the prompt, or leave the key out for the built-in one.',
+          data: { name: 'this prompt', shape: shapeOf(sample) },
+          helpers: [],
+          parts: { of: 'this prompt', names: uses === 'agent' ? ['result'] : [] },
+          rehearse: async (text) => (await compilePrompt(text))(sample),
+        }),
+      );
+    });
+  });
+  // Several phases may name one file.
+  const problems = (await Promise.all(found)).flat();
+  return [...new Map(problems.map((one) => [[one.file, one.line, one.column, one.message].join(), one])).values()];
+}
