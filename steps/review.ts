@@ -1,4 +1,3 @@
-import { messageOf } from '../engine/base/refusal.js';
 import { eventsOfType } from '../engine/receipts/events.js';
 import { defineStep, fault, ok, type StepResult, type TrialContext } from '../engine/step/index.js';
 import {
@@ -24,13 +23,14 @@ export const review = defineStep<'trial', ReviewOptions>({
   async run(context, options) {
     const { reviewer, findings } = options.templates ?? {};
     const own = { reviewer: reviewer && context.text(reviewer), findings: findings && context.text(findings) };
-    const write = await reviewWriters(own).catch(messageOf);
-    if (typeof write === 'string') return fault('cannot-start', write);
+    const write = await reviewWriters(own);
     for (;;) {
+      const ending = context.agent.turns.at(-1)?.ending;
+      if (ending && ending.status !== 'ok') return ending;
       const last = eventsOfType(context.history, 'round').at(-1);
       if (last && last.decision !== 'loop') return ok({ rounds: last.round, decision: last.decision });
-      const ending = await runRound(context, options, write, (last?.round ?? 0) + 1);
-      if (ending.status !== 'ok') return ending;
+      const problem = await runRound(context, options, write, (last?.round ?? 0) + 1);
+      if (problem) return problem;
     }
   },
 });
@@ -44,20 +44,18 @@ async function runRound(context: TrialContext, options: ReviewOptions, write: Wr
   let findings = mergeFindings(reports.map(({ seat, findings }) => [seat, findings]));
 
   const converged = tally(findings).must === 0;
-  let ending = ok();
   if (!converged) {
     const prompt = write.findings({ prompt: cell.prompt, round, findings });
     // Every earlier round took one turn of the arm.
     const turn = agent.turns[round - 1] ?? (await agent.turn(prompt, { kind: 'review' }));
     noteClaim(context, turn, options.claim);
     findings = withRefutations(findings, turn.reply);
-    ending = turn.ending;
   }
   const seats = reports.map(({ seat }) => seat);
   const raw = reports.flatMap((report) => report.findings).length;
   const decision = converged ? 'converged' : round < options.rounds ? 'loop' : 'exhausted';
   remember(context, { type: 'round', round, seats, raw, ...tally(findings), decision, findings });
-  return ending;
+  return null;
 }
 
 /** Returns why a seat gave no review, or null. That is never the arm's failure. */

@@ -8,7 +8,7 @@ import { lossOf, withWorkers } from '../pipeline/run/dispatch.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Emit } from '../receipts/receipt.js';
-import { type AttemptState, trialKey } from '../receipts/state.js';
+import { type AttemptState, isPaused, trialKey } from '../receipts/state.js';
 import { Board } from './board.js';
 import { follow, say } from './follow.js';
 import { persist } from './outage.js';
@@ -40,7 +40,7 @@ export class Coordinator {
     const { bench, servers } = this;
     const id = { cell: job.cell, arm: job.arm, repeat: job.repeat };
     const { prior } = job;
-    if (prior && !prior.captured && !prior.assignments.at(-1)?.open) {
+    if (prior && (!prior.captured || isPaused(prior)) && !prior.assignments.at(-1)?.open) {
       // An earlier sitting began it on this machine, which has its workspace.
       if (prior.assignments.length === 0) return advanceOn(bench)(job, emit, mayStart);
       for (const entry of prior.verdict ? [] : lossOf(id, prior, 'Its worker was lost.')) emit(entry);

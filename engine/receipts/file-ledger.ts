@@ -8,10 +8,10 @@ export class FileLedger {
   take({ type, files, seq, cell, arm, repeat, attempt, data }: Receipt): void {
     const key = JSON.stringify([cell, arm, repeat, attempt]);
     for (const [path, sha256] of Object.entries(files)) this.files.set(path, { sha256, seq });
-    if (type === 'worked' && data.ending.status === 'hold') this.#ofHold.set(key, []);
+    if (type === 'worked' && (data.ending.status === 'hold' || data.paused)) this.#ofHold.set(key, []);
     if (type === 'worked' || type === 'captured') this.#ofHold.get(key)?.push(...Object.keys(files));
     if (type !== 'reopened') return;
-    // What a hold saved is written again as the attempt goes on.
+    // What a hold or a pause saved is written again as the attempt goes on.
     for (const path of this.#ofHold.get(key) ?? []) this.files.delete(path);
     this.#ofHold.delete(key);
   }

@@ -6,8 +6,9 @@ export interface Pause {
   from: string;
   /** When its phases went on, or null if they have not. */
   to: string | null;
-  /** Null if the engine ended under it. */
+  /** Null if the engine ended under it, or a fault paused it. */
   hold: { step: string | null; reason: string | null; detail: string | null } | null;
+  fault?: Pick<StepResult, 'reason' | 'detail'>;
   page?: DataOf<'paged'>;
   approval: (DataOf<'approved'> & { at: string }) | null;
 }
@@ -25,8 +26,10 @@ export function foldPauses(pauses: Pause[], receipt: Receipt, before: { lastAt: 
   else if (receipt.type === 'opened' && open) open.to = receipt.at;
   else if (receipt.type === 'opened' && before.opened) pauses.push(stopped(receipt.at));
   else if (receipt.type === 'worked' && receipt.data.ending.status !== 'hold') {
+    const { reason, detail } = receipt.data.ending;
     if (open) open.to = receipt.at;
-    else if (receipt.data.ending.reason === 'interrupted') pauses.push(stopped(receipt.at));
+    if (receipt.data.paused) pauses.push({ ...stopped(null), from: receipt.at, fault: { reason, detail } });
+    else if (!open && reason === 'interrupted') pauses.push(stopped(receipt.at));
   }
 }
 

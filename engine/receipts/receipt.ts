@@ -69,13 +69,19 @@ export const RECEIPT_DATA = {
   'turn-started': Closed({ turn: Type.Integer(), role: Turn.properties.role }),
   turn: Turn,
   /** The phases are over, or held. `seconds` is charged time; null if the attempt was cut short unseen. */
-  worked: Closed({ ending: StepResult, seconds: Nullable(Type.Number()), notes: Type.Optional(Texts) }),
+  worked: Closed({
+    ending: StepResult,
+    seconds: Nullable(Type.Number()),
+    notes: Type.Optional(Texts),
+    /** The fault spared the arm's turns, so the workspace is kept and the attempt can be reopened. */
+    paused: Type.Optional(Type.Literal(true)),
+  }),
   captured: Capture,
   /** A hold's page was sent, or `problem` says why not. */
   paged: Closed({ problem: Nullable(Text) }),
   /** A person releases a held attempt. One that is `declined` does no more work, and is graded as failed. */
   approved: Closed({ author: Text, message: Nullable(Text), declined: Type.Optional(Type.Literal(true)) }),
-  /** A held attempt's workspace is opened again. What was captured at the hold will be captured anew. */
+  /** A held or paused attempt's workspace is opened again. What was captured then will be captured anew. */
   reopened: Closed({}),
   verdict: Verdict,
   /** Checklist marks, by a judge or a person. */

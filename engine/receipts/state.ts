@@ -47,7 +47,7 @@ export interface AttemptState {
   verdict: Verdict | null;
   /** How often it was graded. */
   gradings: number;
-  /** The time charged up to its last hold. */
+  /** The time charged up to its last hold or pause. */
   charged: number;
   /** It is held, and a person has released it. */
   approved: boolean;
@@ -86,6 +86,10 @@ export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${a
 
 export const isHeld = (attempt: AttemptState): boolean =>
   attempt.verdict === null && attempt.worked?.ending.status === 'hold' && !attempt.approved;
+
+/** A fault ended it between the arm's turns. Its retry goes on in the same workspace and conversation. */
+export const isPaused = ({ worked, captured, verdict }: AttemptState): boolean =>
+  worked?.paused === true && captured !== null && verdict?.outcome === 'fault';
 
 /** It has an outcome that no retry may change. */
 export const isSettled = ({ verdict }: AttemptState): boolean => verdict !== null && verdict.outcome !== 'fault';
@@ -218,6 +222,7 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
     case 'reopened':
       attempt.charged = attempt.worked?.seconds ?? attempt.charged;
       Object.assign(attempt, { worked: null, captured: null, transcript: null, approved: false });
+      Object.assign(attempt, { verdict: null, gradings: 0 });
       break;
     default:
       foldStep(attempt.steps, receipt);

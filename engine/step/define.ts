@@ -31,7 +31,7 @@ export interface StepDefinition<S extends Stage = Stage, Options = Record<string
   /** What the schema cannot say. */
   rules?(options: Options, spec: Spec): OptionProblem[];
   prerequisites?: Prerequisites | ((options: Options) => Prerequisites);
-  /** The step can pick up from its `history` after a crash. Otherwise such an attempt is `interrupted`. */
+  /** The step can pick up from its `history` after a stop or a fault between turns. Otherwise a fresh attempt follows. */
   resumable?: boolean;
   /** The step may hold a trial for a person, which ties the trial to one machine. */
   holds?: boolean | ((options: Options) => boolean);

@@ -4,7 +4,7 @@ import { messageOf } from '../../base/refusal.js';
 import { makeWorkFolder, randomName, workFolder } from '../../base/scratch.js';
 import { removeTree } from '../../git/tree-copy.js';
 import { LOCK, lockOwner } from '../../receipts/lock.js';
-import type { AttemptState } from '../../receipts/state.js';
+import { type AttemptState, isSettled } from '../../receipts/state.js';
 import { Store } from '../../receipts/store.js';
 import { openRoot } from '../root/publish.js';
 import { TICKET, type Ticket } from '../work/workspace.js';
@@ -55,6 +55,8 @@ function workspaceJudge(): (folder: string) => string | null {
       if (!attempt) return `The run that is now in ${root} does not know it, so this may be the only copy of its work.`;
       if (attempt.worked?.ending.status === 'hold') return `${dir} of ${root} is held.`;
       if (!attempt.captured) return `Its work is not captured. "fairtrial resume ${root}" captures it.`;
+      if (attempt.worked?.paused && !isSettled(attempt))
+        return `${dir} of ${root} is paused, and a resume goes on in it.`;
       new Store(root).read(attempt.captured.full);
       return null;
     } catch (error) {

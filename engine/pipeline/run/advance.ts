@@ -1,4 +1,5 @@
 import type { Emit } from '../../receipts/receipt.js';
+import { isPaused } from '../../receipts/state.js';
 import { Attempt, type Job } from '../bench/attempt.js';
 import type { Bench } from '../bench/bench.js';
 import { grade } from '../grade/grade.js';
@@ -14,7 +15,8 @@ export const advanceOn =
   async (job, emit) => {
     const attempt = new Attempt(bench, job, emit);
     const { state } = attempt;
-    const captureProblem = state.captured && !state.approved ? null : await work(attempt);
+    const isOver = state.captured && !state.approved && !isPaused(state);
+    const captureProblem = isOver ? null : await work(attempt, { mayPause: true });
     if (state.worked?.ending.status === 'hold') await pageAboutHold(attempt);
     else await grade(attempt, captureProblem);
   };

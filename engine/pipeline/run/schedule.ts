@@ -6,7 +6,7 @@ import { inParallel } from '../../base/tasks.js';
 import { sleep } from '../../base/time.js';
 import { discard } from '../../git/trash.js';
 import type { ReceiptLog } from '../../receipts/log.js';
-import { type AttemptState, isHeld, isSettled, type TrialId, trialKey } from '../../receipts/state.js';
+import { type AttemptState, isHeld, isPaused, isSettled, type TrialId, trialKey } from '../../receipts/state.js';
 import { isRecorded } from '../../spec/agents.js';
 import type { Bench } from '../bench/bench.js';
 import type { PreparedCell } from '../bench/prepared-cell.js';
@@ -82,7 +82,8 @@ export class Scheduler {
       const regrade = last?.verdict?.stage === 'grade';
       if (last && tries > 0) await this.#backOff(id, last, tries);
       if (signal.aborted || !(regrade || this.#mayStart(id))) return;
-      await this.#advance(id, regrade ? last : null);
+      const goesOn = last && isPaused(last) && existsSync(join(last.scratch ?? '', TICKET));
+      await this.#advance(id, regrade || goesOn ? last : null);
     }
   }
 
@@ -124,6 +125,7 @@ export class Scheduler {
   /** Removes a workspace once its work is captured and the receipts that say so are on disk. */
   #release({ scratch, captured, worked, verdict }: AttemptState): void {
     if (scratch === null || !worked || worked.ending.status === 'hold') return;
+    if (worked.paused && verdict?.outcome !== 'withdrawn') return;
     if (!isWithin(this.#attemptsFolder, scratch) || !existsSync(scratch)) return;
     const neverUsed = verdict !== null && !existsSync(join(scratch, TICKET));
     if (!captured && !neverUsed) return;

@@ -12,6 +12,7 @@ import type { Attempt } from '../bench/attempt.js';
 import { runCheck } from '../bench/check-run.js';
 import { factsOf, repeating, runStep } from '../bench/step-run.js';
 import { verifyCheck } from '../grade/verification.js';
+import { armTurnsOf } from './breaks.js';
 import { reviewersFor } from './reviewers.js';
 import type { Workspace } from './workspace.js';
 
@@ -43,7 +44,7 @@ function feedbackChecks({ attempt, workspace, clock }: Stage, evidence: Evidence
 export async function runPhases(stage: Stage): Promise<StepResult> {
   const { attempt, workspace, session, transcript, clock } = stage;
   const { bench, state } = attempt;
-  const armTurns = () => state.turns.filter(({ role }) => role === 'arm');
+  const armTurns = () => armTurnsOf(state);
   const conversation = new Conversation({
     seat: attempt.arm,
     speaker: { role: 'arm' },
@@ -56,7 +57,11 @@ export async function runPhases(stage: Stage): Promise<StepResult> {
     earlier: armTurns(),
   });
   const agentIn = (step: string, emit: Emit): StepAgent => ({
-    turn: (prompt, options) => conversation.turn(prompt, options?.kind ?? 'prompt', emit),
+    async turn(prompt, options) {
+      // A turn that is cut off costs the whole attempt, and one that never began costs nothing.
+      bench.signal.throwIfAborted();
+      return conversation.turn(prompt, options?.kind ?? 'prompt', emit);
+    },
     get turns() {
       return armTurns().filter((turn) => turn.step === step);
     },

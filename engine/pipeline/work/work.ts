@@ -7,7 +7,8 @@ import { isDiskFull } from '../../base/disk.js';
 import { messageOf } from '../../base/refusal.js';
 import { makeWorkFolder, randomName } from '../../base/scratch.js';
 import type { StepResult } from '../../receipts/data.js';
-import { declinedEnding } from '../../receipts/pauses.js';
+import type { DataOf } from '../../receipts/receipt.js';
+import { isPaused } from '../../receipts/state.js';
 import type { Evidence } from '../../receipts/store.js';
 import { endLeftovers } from '../../sandbox/direct.js';
 import { keepOutFolder } from '../../sandbox/kept-files.js';
@@ -20,18 +21,19 @@ import { openAgentSession, proveAgentSession, whyUnproven } from '../bench/agent
 import type { Attempt } from '../bench/attempt.js';
 import { solutionsOf } from '../bench/prepared-cell.js';
 import { Site } from '../bench/site.js';
+import { armTurnsOf, endingAfterBreak, isCutShort, sparesTheArm } from './breaks.js';
 import { adoptRecorded, recordCapture } from './capture.js';
 import { runPhases } from './phases.js';
 import { endingAfter, lingers } from './service-life.js';
 import { Workspace } from './workspace.js';
 
-const ENGINE_DIED = fault('interrupted', 'The engine ended while this attempt was under way.');
+const KEPT = "The arm's work is kept, and goes on from there.";
 
 /**
  * Takes an attempt from wherever its receipts stop to its capture. Returns why the capture failed, or null. The
- * workspace is never removed here: that waits until the receipts are on disk.
+ * workspace is never removed here: that waits until the receipts are on disk. `mayPause` says that it can be had again.
  */
-export async function work(attempt: Attempt): Promise<string | null> {
+export async function work(attempt: Attempt, { mayPause = false } = {}): Promise<string | null> {
   const { bench, job, state } = attempt;
   const site = await Site.of(bench, job.prepared);
   const recorded = isRecorded(attempt.arm);
@@ -43,18 +45,18 @@ export async function work(attempt: Attempt): Promise<string | null> {
   }
 
   const workspace = new Workspace(attempt, site, state.scratch ?? join(bench.dir, 'lost'));
-  const proceed = () => workIn(attempt, workspace);
+  const proceed = () => workIn(attempt, workspace, mayPause);
   return lingers(bench.spec) ? bench.redactor.during(tokenOf(workspace.dir), proceed) : proceed();
 }
 
-async function workIn(attempt: Attempt, workspace: Workspace): Promise<string | null> {
+async function workIn(attempt: Attempt, workspace: Workspace, mayPause: boolean): Promise<string | null> {
   const { job, state } = attempt;
   if (job.prior) await endLeftovers(workspace.dir);
-  if (state.approved) attempt.emit({ type: 'reopened', data: {} });
+  if (state.approved || isPaused(state)) attempt.emit({ type: 'reopened', data: {} });
   if (!state.worked) {
     const ending = job.prior ? await endingAfterBreak(attempt, workspace) : null;
     if (ending) endWithoutSession(attempt, workspace, ending);
-    else await act(attempt, workspace);
+    else await act(attempt, workspace, mayPause);
   }
   if (state.captured) return null;
   if (!workspace.exists)
@@ -72,50 +74,32 @@ async function workIn(attempt: Attempt, workspace: Workspace): Promise<string | 
   }
 }
 
-/** How an attempt that the engine left unfinished ends, or null if its phases can go on with nothing paid twice. */
-async function endingAfterBreak({ bench, state, job }: Attempt, workspace: Workspace): Promise<StepResult | null> {
-  if (!workspace.exists)
-    return job.prior?.approved ? fault('interrupted', `The held workspace ${workspace.tree} is gone.`) : ENGINE_DIED;
-  if (state.openTurns > 0) return ENGINE_DIED;
-  const declined = declinedEnding(state.pauses);
-  if (declined || job.prior?.approved) return declined;
-  for (const use of bench.spec.phases) {
-    const step = state.steps[use.name];
-    if (step?.result?.status === 'ok') continue;
-    if (step?.result) return step.result;
-    // Workers that ran in a service died with the engine, and the agent does not know.
-    if (lingers(bench.spec)) return ENGINE_DIED;
-    return !step || (await bench.step(use)).resumable ? null : ENGINE_DIED;
-  }
-  return ok();
-}
-
 /** After a crash only the turns' own times are known. */
 const chargedSoFar = ({ state }: Attempt): number =>
   Math.max(
     state.charged,
-    state.turns.reduce((sum, { role, seconds }) => sum + (role === 'arm' ? seconds : 0), 0),
+    armTurnsOf(state).reduce((sum, { seconds }) => sum + seconds, 0),
   );
 
 function endWithoutSession(attempt: Attempt, workspace: Workspace, ending: StepResult): void {
   const evidence = attempt.evidence();
-  const turns = attempt.state.turns.filter(({ role }) => role === 'arm').length;
+  const turns = armTurnsOf(attempt.state).length;
   const logs = [streamsOf(turns + 1), ...Object.keys(attempt.bench.spec.services).map(logsOf)];
   for (const name of [TRANSCRIPT, ...logs.flatMap(Object.values)]) evidence.stream(name);
-  const seconds = attempt.state.openTurns > 0 ? null : chargedSoFar(attempt);
-  recordWorked(attempt, workspace, evidence, { ending, seconds, notes: [] });
+  const seconds = isCutShort(attempt.state) ? null : chargedSoFar(attempt);
+  recordWorked(attempt, workspace, evidence, { ending, seconds });
 }
 
 function recordWorked(
   attempt: Attempt,
   workspace: Workspace,
   evidence: Evidence,
-  { ending, seconds, notes }: { ending: StepResult; seconds: number | null; notes: string[] },
+  { notes = [], ...worked }: DataOf<'worked'>,
 ): void {
   const { redactor } = attempt.bench;
   const own = join(workspace.dir, 'own');
   const all = [...notes, ...(existsSync(own) ? keepOutFolder(own, evidence, redactor) : [])];
-  const data = redactor.json({ ending, seconds, ...(all.length > 0 ? { notes: all } : {}) });
+  const data = redactor.json({ ...worked, ...(all.length > 0 ? { notes: all } : {}) });
   attempt.emit({ type: 'worked', data, files: evidence.take() });
 }
 
@@ -132,13 +116,14 @@ async function prove(attempt: Attempt, session: Session): Promise<string | null>
 }
 
 /** Opens the session, runs services and phases, and harvests and closes on every way out. */
-async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
+async function act(attempt: Attempt, workspace: Workspace, mayPause: boolean): Promise<void> {
   const { bench, job, arm } = attempt;
   const { spec } = bench;
   const evidence = attempt.evidence();
   const transcript = new Transcript(evidence.stream(TRANSCRIPT), bench.redactor);
   const clock = new Clock(spec.limits.time, chargedSoFar(attempt));
   const notes: string[] = [];
+  let besideDeadService = false;
 
   const run = async (): Promise<StepResult> => {
     if (!job.prior) await workspace.create();
@@ -156,6 +141,7 @@ async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
       if (services.death?.killed) notes.push(services.death.detail);
       return services.death ? endingAfter(services.death, ending) : ending;
     } finally {
+      besideDeadService = services.death !== null;
       notes.push(...(await services.harvest()));
       await session.close();
     }
@@ -165,5 +151,10 @@ async function act(attempt: Attempt, workspace: Workspace): Promise<void> {
     if (isDiskFull(error)) throw error;
     return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', messageOf(error));
   });
-  recordWorked(attempt, workspace, evidence, { ending, seconds: clock.elapsed, notes });
+  const worked: DataOf<'worked'> = { ending, seconds: clock.elapsed, notes };
+  if (mayPause && !besideDeadService && (await sparesTheArm(attempt, ending))) {
+    worked.paused = true;
+    worked.ending = { ...ending, detail: `${ending.detail ?? ''} ${KEPT}`.trim() };
+  }
+  recordWorked(attempt, workspace, evidence, worked);
 }

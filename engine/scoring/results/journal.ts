@@ -16,12 +16,18 @@ export type JournalEntry = Static<typeof JournalEntry>;
 
 const OUTSIDE_FAULTS = ['rate-limit', 'auth', 'provider', 'empty-turn', 'interrupted'];
 
+const blameFor = (reason = ''): Pick<JournalEntry, 'kind' | 'owner'> => ({
+  kind: reason === 'interrupted' ? 'stopped' : 'fault',
+  owner: OUTSIDE_FAULTS.includes(reason) ? 'infra' : 'harness',
+});
+
 /** What held a trial up and who intervened, over all its attempts, in order of time. */
 export function journalOf({ attempts }: Pick<TrialState, 'attempts'>): JournalEntry[] {
   return attempts
     .flatMap((attempt, index) => [
       ...ofTurns(attempt),
-      ...attempt.pauses.flatMap(ofPause),
+      // A pause that was never taken up is the wait for the next attempt.
+      ...attempt.pauses.filter(({ fault, to }) => !(fault && to === null && attempts[index + 1])).flatMap(ofPause),
       ...ofRetry(attempt, attempts[index + 1]),
     ])
     .sort((a, b) => Date.parse(a.from) - Date.parse(b.from));
@@ -53,7 +59,11 @@ function ofTurns({ turns, steps }: AttemptState): JournalEntry[] {
     });
 }
 
-function ofPause({ from, to, hold, page, approval }: Pause): JournalEntry[] {
+function ofPause({ from, to, hold, fault, page, approval }: Pause): JournalEntry[] {
+  if (fault) {
+    const { kind, owner } = blameFor(fault.reason);
+    return [{ kind, from, to, owner, note: `Paused (${fault.reason}). ${fault.detail}` }];
+  }
   if (!hold) return [{ kind: 'stopped', from, to, owner: 'infra', note: 'The engine was stopped.' }];
   const kind = hold.reason === 'approval' ? 'approval' : 'hold';
   const paged = page && (page.problem === null ? 'The page was sent.' : `The page failed. ${page.problem}`);
@@ -71,7 +81,7 @@ function ofPause({ from, to, hold, page, approval }: Pause): JournalEntry[] {
 function ofRetry({ verdict, lastAt }: AttemptState, next: AttemptState | undefined): JournalEntry[] {
   if (!next) return [];
   const reason = verdict?.reason ?? 'interrupted';
-  const owner = OUTSIDE_FAULTS.includes(reason) ? 'infra' : 'harness';
   const note = `Attempt ${next.attempt} followed a fault: ${reason}.`;
-  return [{ kind: reason === 'interrupted' ? 'stopped' : 'fault', from: lastAt, to: next.startedAt, owner, note }];
+  const { kind, owner } = blameFor(reason);
+  return [{ kind, from: lastAt, to: next.startedAt, owner, note }];
 }
