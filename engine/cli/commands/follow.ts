@@ -35,9 +35,7 @@ export function addFollowCommands(program: Command): void {
 
   const resumeExamples = ['resume runs/first', 'resume runs/first --set budget.cost=80'];
   withJobs(
-    withQueue(
-      addCommand(program, 'resume <root>', 'continue a run; faulted trials get fresh attempts', resumeExamples),
-    ),
+    withQueue(addCommand(program, 'resume <root>', 'continue a run; faulted trials are tried again', resumeExamples)),
   )
     .option('--abandon', 'give up the attempts that workers still have')
     .option('--set <key=value>', 'change budget.cost or budget.tokens, on the record', repeated)
