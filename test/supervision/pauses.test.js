@@ -90,7 +90,7 @@ test.each(['SIGINT', 'SIGKILL'])("after %s in a reviewer's turn, only that revie
 
 test('after Ctrl-C in the check between two turns, the phase goes on', async () => {
   const resumed = await stopAndResume('SIGINT', (wait) => ({
-    checks: { ...CHECKS, suite: { run: `${wait}; ${CHECKS.suite.run}` } },
+    checks: { ...CHECKS, suite: { run: `if grep -q draft value.txt; then ${wait}; fi; ${CHECKS.suite.run}` } },
     phases: [supervised()],
   }));
   expect(promptsOf(resumed, 'lead').map(({ kind }) => kind)).toEqual(['prompt', 'send-back']);

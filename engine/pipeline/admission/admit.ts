@@ -14,6 +14,7 @@ import { findAnswer } from './answer-search.js';
 import { GateChecks, runGates } from './gates.js';
 import { type HiddenTests, takeHiddenTests } from './hidden-tests.js';
 import type { Gather } from './materials.js';
+import { untilCaveats } from './until-caveats.js';
 
 interface Rejection {
   reason: string;
@@ -107,6 +108,7 @@ async function examine(
   const setup = evidence.write('setup.patch', site.setupPatch);
   const prepared: PreparedCell = { id: cell.id, ...materials, setup, hidden, tests, ...grading };
   const caveats = oracle ? await findAnswer(bench, site, oracle) : [];
+  caveats.push(...(await untilCaveats(bench, site, oracle, evidence)));
   Object.assign(admission, {
     failToPass,
     passToPass,
