@@ -183,3 +183,25 @@ test('an agent that blinds the observer by killing the service has crashed', asy
   expect(study.trial()).toMatchObject({ outcome: 'failed', reason: 'crashed', attempts: [{}] });
   expect(study.trial().detail).toMatch(/killed with SIGTERM. The probe runs got no answer/);
 });
+
+test('once a service has failed, no further turn is paid for', async () => {
+  const study = await run(
+    {
+      services: { fleet },
+      gates: [],
+      limits: { attempts: 1 },
+      phases: [
+        { uses: 'agent' },
+        { run: 'while kill -0 $(cat "$TRIAL_STATE/pid"); do sleep 0.1; done; sleep 0.5' },
+        { uses: 'agent' },
+      ],
+      arms: { breaks: scripted(`${get('exit')} || true`) },
+    },
+    { exposed },
+  );
+  expect(study.trial()).toMatchObject({
+    reason: 'service-died',
+    detail: 'The service fleet exited with 7. out of order',
+    turns: 1,
+  });
+});

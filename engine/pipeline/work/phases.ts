@@ -5,6 +5,7 @@ import { randomName } from '../../base/scratch.js';
 import type { StepResult } from '../../receipts/data.js';
 import type { Emit } from '../../receipts/receipt.js';
 import type { Evidence } from '../../receipts/store.js';
+import type { Services } from '../../sandbox/services.js';
 import type { Session } from '../../sandbox/session.js';
 import type { PhaseChecks, StepAgent } from '../../step/context.js';
 import { fault, ok } from '../../step/result.js';
@@ -20,6 +21,7 @@ export interface Stage {
   attempt: Attempt;
   workspace: Workspace;
   session: Session;
+  services: Services;
   transcript: Transcript;
   clock: Clock;
 }
@@ -42,7 +44,7 @@ function feedbackChecks({ attempt, workspace, clock }: Stage, evidence: Evidence
 
 /** Runs the phases that have not finished, in order, and returns how the work ended. */
 export async function runPhases(stage: Stage): Promise<StepResult> {
-  const { attempt, workspace, session, transcript, clock } = stage;
+  const { attempt, workspace, session, services, transcript, clock } = stage;
   const { bench, state } = attempt;
   const armTurns = () => armTurnsOf(state);
   const conversation = new Conversation({
@@ -56,12 +58,16 @@ export async function runPhases(stage: Stage): Promise<StepResult> {
     redactor: bench.redactor,
     earlier: armTurns(),
   });
+  /** The attempt is a fault whatever follows, so nothing more is paid for. */
+  const isDoomed = () => services.death?.killed === false;
+  const paid = async <T>(ask: () => Promise<T>): Promise<T> => {
+    // A turn that is cut off costs the whole attempt, and one that never began costs nothing.
+    bench.signal.throwIfAborted();
+    if (isDoomed()) throw new Error('a service has died');
+    return ask();
+  };
   const agentIn = (step: string, emit: Emit): StepAgent => ({
-    async turn(prompt, options) {
-      // A turn that is cut off costs the whole attempt, and one that never began costs nothing.
-      bench.signal.throwIfAborted();
-      return conversation.turn(prompt, options?.kind ?? 'prompt', emit);
-    },
+    turn: (prompt, options) => paid(() => conversation.turn(prompt, options?.kind ?? 'prompt', emit)),
     get turns() {
       return armTurns().filter((turn) => turn.step === step);
     },
@@ -89,11 +95,12 @@ export async function runPhases(stage: Stage): Promise<StepResult> {
         trial: attempt.facts,
         agent: agentIn(use.name, emit),
         checks: feedbackChecks(stage, evidence),
-        consult: reviewersFor(stage, { emit, evidence }),
+        consult: (question) => paid(() => reviewersFor(stage, { emit, evidence })(question)),
         clock,
         change: () => clock.excused(() => workspace.read()),
       }),
-      broken: (detail) => (clock.signal.aborted ? pastDeadline(clock) : fault('step-error', detail)),
+      broken: (detail) =>
+        clock.signal.aborted ? pastDeadline(clock) : fault(isDoomed() ? 'service-died' : 'step-error', detail),
       async settle(returned) {
         await session.sweep();
         // A step that was stopped cannot know why its commands died.

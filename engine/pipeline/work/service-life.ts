@@ -28,6 +28,6 @@ export function endingAfter({ killed, detail }: Death, ending: StepResult): Step
     return ending.reason === 'unknown-observation' ? fail('crashed', `${detail} ${ending.detail}`) : ending;
   }
   // Also when the work would pass: keeping the passes and retrying the rest would raise the rate.
-  if (ending.status !== 'fault') return fault('service-died', detail);
+  if (ending.status !== 'fault' || ending.reason === 'service-died') return fault('service-died', detail);
   return { ...ending, detail: `${ending.detail ?? ''} ${detail}`.trim() };
 }

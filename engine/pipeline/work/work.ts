@@ -137,7 +137,9 @@ async function act(attempt: Attempt, workspace: Workspace, mayPause: boolean): P
       const unready = unproven ?? (await services.start(spec.services, bench.signal));
       if (unready) return bench.signal.aborted ? INTERRUPTED : fault('cannot-start', unready);
       clock.resume();
-      const ending = await runPhases({ attempt, workspace, session, transcript, clock }).finally(() => clock.pause());
+      const ending = await runPhases({ attempt, workspace, session, services, transcript, clock }).finally(() =>
+        clock.pause(),
+      );
       if (services.death?.killed) notes.push(services.death.detail);
       return services.death ? endingAfter(services.death, ending) : ending;
     } finally {
