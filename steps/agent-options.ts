@@ -43,7 +43,7 @@ export function agentProblems(options: AgentOptions, spec: Spec): OptionProblem[
       remedy: 'Name a check in "until", or remove it.',
     }));
   const unfit = until === undefined ? [] : spec.cells.flatMap((cell) => whyNotFeedback(until, cell, spec) ?? []);
-  return [...idle, ...unfit.slice(0, 1), ...claimProblems(claim), ...pageProblems(page, spec)];
+  return [...idle, ...unfit.slice(0, 1), ...claimProblems(claim), ...pageProblems(page)];
 }
 
 /** What a check prints goes to the agent, so it must hold nothing that is kept from the agent to grade it. */

@@ -16,7 +16,7 @@ export const approval = defineStep<'trial', Static<typeof Options>>({
   name: 'approval',
   stage: 'trial',
   options: Options,
-  rules: ({ page, claim }, spec) => [...pageProblems(page, spec), ...claimProblems(claim)],
+  rules: ({ page, claim }) => [...pageProblems(page), ...claimProblems(claim)],
   resumable: true,
   holds: true,
   run(context, { note = 'It waits for approval.', page, claim }) {

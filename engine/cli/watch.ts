@@ -15,8 +15,14 @@ export async function showResults(results: Results, { json }: JsonFlag, afterwor
 export const whereIsReport = (root: string): string => `Report: ${shortPath(join(root, 'report.html'))}`;
 
 /** The root does not keep the servers' addresses. */
-export const howToResume = (root: string, results?: Results): string =>
-  `Continue with: fairtrial resume ${shortPath(root)}${results?.run.sittings.at(-1)?.queued ? ' --queue URL --store URL' : ''}`;
+export function howToResume(root: string, results?: Results): string {
+  const path = shortPath(root);
+  const resume = `Continue with: fairtrial resume ${path}${results?.run.sittings.at(-1)?.queued ? ' --queue URL --store URL' : ''}`;
+  const waits = results?.trials.some(
+    ({ reason, journal }) => reason === 'held' && journal.some(({ owner, to }) => owner === 'owner' && to === null),
+  );
+  return waits ? `Release held trials with: fairtrial approve ${path}\n${resume}` : resume;
+}
 
 /** V8 would grow its space for new objects by 30 MB, for no gain in speed here. A later V8 may lack the flag. */
 async function keepHeapSmall(): Promise<void> {

@@ -26,8 +26,20 @@ function staysInWorkspace(text: string): boolean {
   return hasNoNul(text) && parts.every((part) => part !== '..' && part.toLowerCase() !== '.git');
 }
 
+const filled = { expected: 'text that is not empty', pattern: FILLED, allows: hasNoNul };
+
+/** The file that a command such as `./notify.sh` or `node notify.js` starts. */
+export function scriptOf(command: string): string | undefined {
+  const [, direct, read] =
+    /^\s*(?:(\.\/[\w./-]+)|(?:sh|bash|node|python3?) +((?:\.\/)?\w[\w./-]*))(?=$|[\s;|&<>])/.exec(command) ?? [];
+  const script = direct ?? read;
+  return script?.split('/').includes('..') ? undefined : script;
+}
+
 export const FORMATS: Record<string, Format> = {
-  text: { expected: 'text that is not empty', pattern: FILLED, allows: hasNoNul },
+  text: filled,
+  /** It runs in a copy of the inputs, so its script is one. */
+  'host-command': filled,
   name: {
     expected: 'a name that is safe for a folder',
     remedy:

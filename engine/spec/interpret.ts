@@ -1,5 +1,5 @@
 import type { Path } from './finding.js';
-import { FORMATS, fitsFormat } from './formats.js';
+import { FORMATS, fitsFormat, scriptOf } from './formats.js';
 import type { InputTable, Reference } from './input-table.js';
 import { branchesOf, likeliestBranch, type Schema, takes, typesOf } from './schema/json-schema.js';
 import { isNull, type MapNode, type Node, nodeOf, type ScalarNode } from './source/node.js';
@@ -33,6 +33,8 @@ export class Interpreter {
     const format = FORMATS[schema.format ?? ''];
     if (typeof value !== 'string' || !format || !fitsFormat(format, value)) return value;
     if (schema.format === 'input') return this.refer(value, node, path).key;
+    const script = schema.format === 'host-command' && scriptOf(value);
+    if (script) this.refer(script, node, path);
     if (schema.format === 'commit') this.commits.push({ path, node });
     return format.resolve?.(value, node.place.origin.dir) ?? value;
   }

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { pinStudy } from '../../dist/index.js';
 import { tempDir } from '../support/files.js';
 import { CLI, FIX, fairtrial, makeStudy, resultsOfCommand, run, scripted, start, until } from '../support/study.js';
 import { CHECKS, journalOf, lines, promptsOf, supervised } from './support.js';
@@ -14,7 +15,7 @@ test('a stalled trial is paged, frees its slot, outlives the engine, and finishe
   const study = await run(
     {
       checks: CHECKS,
-      phases: [supervised({ supervise: IMPATIENT, page: { run: 'sh ./notify.sh' } })],
+      phases: [supervised({ supervise: IMPATIENT, page: { run: './notify.sh' } })],
       arms: {
         stuck: scripted(`echo "$TRIAL_TURN" >> "$HOME/turns"; if grep -q hint; then ${FIX}; cp "$HOME/turns" .; fi`),
         hopeless: scripted('echo GATE: green'),
@@ -63,6 +64,12 @@ test('a stalled trial is paged, frees its slot, outlives the engine, and finishe
   expect((await fairtrial(['audit', study.root])).code).toBe(0);
 });
 
+test.each(['./notify.sh --loud', 'sh notify.sh'])('pin adds the script of the page %s', async (command) => {
+  const { file, folder } = makeStudy({ phases: [{ uses: 'approval', with: { page: { run: command } } }] });
+  writeFileSync(join(folder, 'notify.sh'), 'true');
+  expect((await pinStudy(file)).changes).toMatchObject([{ path: 'inputs["notify.sh"]' }]);
+});
+
 test('a page can approve the hold that it is told of', async () => {
   const page = { run: '"$NODE" "$CLI" approve "$ROOT"' };
   const { file, root } = makeStudy({ phases: [{ uses: 'agent' }, { uses: 'approval', with: { page } }] });
@@ -87,9 +94,10 @@ test('approval waits for a person, even if the page fails, and passes their mess
   expect(study.trial()).toMatchObject({ outcome: 'pending', reason: 'held', detail: 'Is the plan sound?' });
   expect(bodies).toMatchObject([{ arm: 'planner', step: 'approval', reason: 'approval' }]);
   expect(study.read('report.md')).toContain('The page failed. The address answered 503.');
-  expect((await resume(study)).trial().reason).toBe('held');
+  expect((await fairtrial(['resume', study.root])).stdout).toMatch(/pending \(held\).*fairtrial approve/s);
 
   await fairtrial(['approve', study.root, '-m', 'Go ahead.']);
+  expect(study.read('report.md')).toMatch(/held +\| Released, and waiting to resume/);
   const trial = (await resume(study)).trial();
   expect(trial).toMatchObject({ outcome: 'passed', turns: 2, changed: ['PLAN.md', 'value.txt'] });
   expect(journalOf(trial, 'approval', 'steer').map(({ kind, owner }) => `${kind} ${owner}`)).toEqual([

@@ -1,8 +1,10 @@
-import { cpSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf } from '../../base/refusal.js';
 import { lastWords } from '../../base/words.js';
 import type { AttemptState } from '../../receipts/state.js';
 import { killQuietly } from '../../sandbox/launcher.js';
+import { scriptOf } from '../../spec/formats.js';
 import type { Attempt } from '../bench/attempt.js';
 
 const TIMEOUT_MS = 30_000;
@@ -46,6 +48,9 @@ function runOnHost({ bench }: Attempt, command: string, body: string): Promise<s
   return bench.withFolder(async (dir) => {
     mkdirSync(dir);
     if (existsSync(bench.inputs.frozen)) cpSync(bench.inputs.frozen, dir, { recursive: true });
+    // A pin does not cover a file's mode, and a page that cannot start would show only when nobody comes.
+    const script = scriptOf(command);
+    if (script && existsSync(join(dir, script))) chmodSync(join(dir, script), 0o755);
     const { execa } = await import('execa');
     const child = execa('sh', ['-c', command], {
       cwd: dir,

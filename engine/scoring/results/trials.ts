@@ -76,7 +76,8 @@ function endingOf(attempt: AttemptState | undefined): Ending {
   }
   const ending = attempt?.worked?.ending;
   if (ending?.status !== 'hold') return { outcome: 'pending', reason: null, detail: null };
-  return { outcome: 'pending', reason: 'held', detail: ending.detail ?? ending.reason ?? null };
+  const detail = attempt?.approved ? 'Released, and waiting to resume.' : (ending.detail ?? ending.reason ?? null);
+  return { outcome: 'pending', reason: 'held', detail };
 }
 
 const stepsOf = (attempt: AttemptState): TrialResult['steps'] =>
