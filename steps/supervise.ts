@@ -11,6 +11,7 @@ import type { AgentOptions } from './agent-options.js';
 import { noteClaim, remember } from './turns.js';
 
 const FAILURES_SHOWN = 10;
+const EXIT_CODE_TEST = 'exit code';
 
 /** Keeps the arm at a phase until its check is green. Each decision follows from `history`. */
 export class Supervisor {
@@ -90,14 +91,16 @@ export class Supervisor {
     const { summary, report } = this.#latest;
     const checked = eventsOfType(context.history, 'checked').at(-1);
     const claim = eventsOfType(context.history, 'claimed').find(({ turn }) => turn === checked?.turn);
-    const failing = summary.failing.slice(0, FAILURES_SHOWN);
+    // A check with no report has one stand-in for its tests, which only repeats the output.
+    const bare = !report.obstacle && summary.failing.length === 1 && summary.failing[0]?.id === EXIT_CODE_TEST;
+    const failing = bare ? [] : summary.failing.slice(0, FAILURES_SHOWN);
     return {
       ...this.#patience,
       prompt,
       check,
       cycles,
       green: summary.green,
-      detail: summary.detail ?? '',
+      detail: bare ? `It exited with ${report.exitCode}.` : (summary.detail ?? ''),
       failing: failing.map(({ id, message = '' }) => ({ id, message })),
       output: report.output.trimEnd(),
       falseClaim: claim?.claimed === 'green' && !summary.green,

@@ -6,9 +6,12 @@ const MARK_LENGTH = 10;
 /** Bounds a receipt. Lines beyond it can count as new once more after a resume. */
 const MARKS_KEPT = 5000;
 
+/** A comment in some language, such as SQL or Lisp, whatever the file is called. */
+const COMMENT = /^\s*(?:\/\/|<!--|\/\*.*\*\/\s*$|(?:#+|--+|;+|%+)(?:\s|$))/;
+
 function substance(lines: string[], path: string): string[] {
   const kept = isSourceFile(path) ? codeLines(lines, path) : lines.filter((line) => isSubstantive(line, path));
-  return kept.map((line) => line.replace(/\s+/g, ''));
+  return kept.filter((line) => !COMMENT.test(line)).map((line) => line.replace(/\s+/g, ''));
 }
 
 /** For each file, how many more times it holds each line than base does. Moved and respaced lines cancel out. */

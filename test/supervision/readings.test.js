@@ -26,7 +26,10 @@ test.each([
   ['three lines replaced', 'a.js', ['a(1)', 'b(1)', 'c(1)'], ['a()', 'b()', 'c()'], 3],
   ['deleted code', 'a.js', [], ['a()', 'b()'], 2],
   ['repeated lines', 'a.js', ['a()', 'a()'], [], 2],
-  ['prose in a document', 'a.md', ['# Title', '', '* item'], [], 2],
+  ['prose in a document', 'a.md', ['Words.', '', '* item', '<!-- aside -->'], [], 2],
+  ['comments in SQL', 'a.sql', ['-- one', '--', 'SELECT 1;'], [], 1],
+  ['comments in a file of no known language', 'notes', ['# one', '; two', '% three', '// four'], [], 0],
+  ['code that starts like a comment', 'a.c', ['#include <a.h>', '--count;'], [], 2],
 ])('substantive lines in %s', (_name, path, added, removed, expected) => {
   expect(new Progress().measure(patch(path, added, removed)).lines).toBe(expected);
 });

@@ -41,7 +41,10 @@ describe('with the default patience', () => {
   test('steady work over ten turns gets only the red output, and no nudge', () => {
     expect(study.trial('steady')).toMatchObject({ outcome: 'passed', turns: 10, journal: [], metrics: { nudges: 0 } });
     expect(kinds('steady')).toEqual(['prompt', ...Array(9).fill('feedback')]);
-    expect(promptsOf(study, 'steady')[1].text).toContain('value is broken');
+    expect(promptsOf(study, 'steady')[1].text).toMatch(
+      /red. It exited with 1.\s+The end of its output:\s+value is broken\n$/,
+    );
+    expect(study.results.cells[0].caveats).toEqual([]);
   });
 
   test('an agent that recovers after a nudge passes', () => {
@@ -124,7 +127,9 @@ test("a check that never runs is a fault, and one that the agent broke is the ag
   });
   const missing = await run(spec('no-such-runner', FIX));
   expect(missing.trial()).toMatchObject({ outcome: 'fault', reason: 'check-cannot-run', turns: 1 });
-  const broken = await run(spec('[ -f README.md ] || exit 127', 'rm README.md'));
+  expect(missing.results.caveats.join()).toContain('suite cannot run with the oracle');
+  const broken = await run(spec('[ -f README.md ] || exit 127; false', 'rm README.md'));
+  expect(broken.results.caveats.join()).toContain('suite is red with the oracle');
   expect(broken.outcomes).toEqual({ arm: 'failed:stalled' });
 });
 
