@@ -1,16 +1,27 @@
 // Builds dist/. It installs the development dependencies first if they are missing, as on a fresh clone.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-// To prepare a git URL, npm runs a second install in a temporary clone. Under -g that one is global too, and swaps
-// the folder that the first is filling for a link to the clone. What is left would not start.
-const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global: isGlobal, npm_config_install_links: copies } = process.env;
-if (fromGit && isGlobal === 'true' && copies !== 'true') {
-  console.error('npm cannot build a git URL for a global install. Add --install-links to the command.');
-  process.exit(1);
+// To prepare a git URL, npm runs a second install in a temporary clone. Under -g that one is global too, and swaps the
+// folder that the first is about to fill for a link to the clone, which npm then deletes. This puts the folder back.
+// It is still empty, as `bundleDependencies` leaves npm nothing to unpack there before the package itself.
+const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global_prefix: prefix, npm_package_name: name } = process.env;
+const installed = `${prefix}/lib/node_modules/${name}`;
+if (fromGit && existsSync(installed) && realpathSync(installed) === process.cwd()) {
+  unlinkSync(installed);
+  mkdirSync(installed);
 }
 
 if (!existsSync('node_modules/esbuild') || !existsSync('node_modules/typescript')) {

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { tempDir, writeFiles } from './support/files.js';
-import { CHECKOUT, fairtrial, makeStudy, resultsOfCommand } from './support/study.js';
+import { CHECKOUT, fairtrial, makeStudy, ONLINE, resultsOfCommand } from './support/study.js';
 
 const manifest = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
 const app = tempDir({ 'package.json': '{ "type": "module" }' });
@@ -16,9 +16,11 @@ beforeAll(() => {
   const isSource = (path) => !/^(\.git|node_modules|dist|runs|test)$/.test(path.slice(CHECKOUT.length));
   cpSync(CHECKOUT, copy, { recursive: true, filter: isSource });
   symlinkSync(join(CHECKOUT, 'node_modules'), join(copy, 'node_modules'));
+  // npm cannot bundle through that link.
+  writeFiles(copy, { 'package.json': JSON.stringify({ ...manifest, bundleDependencies: false }) });
   execFileSync('npm', ['pack', '--pack-destination', app], { cwd: copy, stdio: 'pipe' });
   execFileSync('tar', ['-xzf', `${manifest.name}-${manifest.version}.tgz`], { cwd: app });
-  // Only what the package declares is within its reach. Links stand in for a download.
+  // Only what the package declares is within its reach. Links stand in for the bundled copies.
   for (const name of Object.keys(manifest.dependencies)) {
     const link = join(app, 'node_modules', name);
     mkdirSync(dirname(link), { recursive: true });
@@ -58,3 +60,14 @@ test("the library's types hold in a strict project, and are not `any`", () => {
   const { status, stdout } = spawnSync(join(CHECKOUT, 'node_modules/.bin/tsc'), { cwd: app, encoding: 'utf8' });
   expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
 });
+
+if (process.env.FAIRTRIAL_TEST_ALL) {
+  test('the last commit installs globally from a git URL, and runs a study', async () => {
+    const prefix = tempDir();
+    const env = { ...process.env, ...ONLINE };
+    execFileSync('npm', ['install', '--global', '--prefix', prefix, `git+file://${CHECKOUT}`], { env, stdio: 'pipe' });
+    const { file, root } = makeStudy();
+    const study = await resultsOfCommand(['run', file, '--root', root], root, { cli: join(prefix, 'bin/fairtrial') });
+    expect(study.trial().outcome).toBe('passed');
+  }, 600_000);
+}

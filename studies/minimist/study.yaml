@@ -18,7 +18,7 @@ checks:
     # tape's command line depends on minimist 1.2.8, which is the answer to nearly every cell. So tape goes where only
     # this check sees it, and that copy is removed, or a solution could simply require it.
     setup: >-
-      npm install --prefix . --ignore-scripts --no-audit --no-fund --prefer-offline tape@5.9.0
+      npm install --prefix . --ignore-scripts --no-audit --no-fund --no-update-notifier --no-package-lock tape@5.9.0
       && rm -r node_modules/minimist
     run: >-
       NODE_PATH="$TRIAL_TOOLS/node_modules"
