@@ -117,6 +117,11 @@ test('diff shows a changed input as text, ends with the verdict, and exits 1', a
   expect((await fairtrial(['diff', a, tempDir()])).code).toBe(2);
 });
 
+test('an added cell is shown without the keys that it leaves empty', async () => {
+  const { stdout } = await fairtrial(['diff', study({ cells: [cell('a')] }), study()]);
+  expect(stdout).toMatch(/^\+ cells\.b: \{"base":"7afff479\w+","prompt":"Fix it\.\\n","checks":/);
+});
+
 test('a root is compared by its frozen inputs, and by the commits that it ran', async () => {
   const spec = { cell: { oracle: 'main', prompt: { file: 'p.md' } } };
   const { root, file, folder, repo } = await run(spec, { files: { 'p.md': 'Fix the value.\n' } });

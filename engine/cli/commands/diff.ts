@@ -6,9 +6,15 @@ import { EXIT } from '../exit.js';
 import { addCommand } from '../options.js';
 import { answer, type JsonFlag } from '../output.js';
 
+/** An added or removed cell has every key, and most say nothing. */
+const unlessEmpty = (key: string, value: unknown) =>
+  /^\D/.test(key) && typeof value === 'object' && Object.keys(value ?? {}).length === 0 ? undefined : value;
+
 function show(value: Json): string {
   const isFile = isRecord(value) && typeof value.file === 'string' && typeof value.sha256 === 'string';
-  return isFile ? `${value.file} (${String(value.sha256).slice(0, 12)})` : oneLine(JSON.stringify(value), 400);
+  return isFile
+    ? `${value.file} (${String(value.sha256).slice(0, 12)})`
+    : oneLine(JSON.stringify(value, unlessEmpty), 400);
 }
 
 function describe({ path, before, after, diff }: StudyChange): string {

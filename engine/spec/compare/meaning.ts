@@ -70,7 +70,7 @@ function placeless(spec: Spec): Record<string, unknown> {
   const { inputs: _, cells, ...rest } = withoutPlaces(spec) as Spec;
   const entries = cells.map(({ id, ...cell }, index) => [
     id,
-    isCommitId(cell.base) ? cell : { ...cell, repo: spec.cells[index]?.repo },
+    { ...cell, repo: isCommitId(cell.base) ? null : spec.cells[index]?.repo },
   ]);
   return { ...rest, cells: Object.fromEntries(entries) };
 }
