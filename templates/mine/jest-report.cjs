@@ -1,22 +1,25 @@
-// A Jest reporter that writes CTRF to $TRIAL_REPORT. Jest has no report of its own that names each test.
+// A Jest reporter that writes JUnit to $TRIAL_REPORT. Jest has no report of its own that names each test.
 const { writeFileSync } = require('node:fs');
 const { relative } = require('node:path');
 
-function testsOf({ testFilePath, testResults, testExecError, failureMessage }) {
-  const filePath = relative(process.cwd(), testFilePath);
-  const tests = testResults.map(({ ancestorTitles, title, status, failureMessages }) => ({
-    suite: [filePath, ...ancestorTitles],
-    name: title,
-    status: status === 'passed' || status === 'failed' ? status : 'skipped',
-    message: failureMessages[0],
-  }));
-  return testExecError ? [...tests, { filePath, name: filePath, status: 'failed', message: failureMessage }] : tests;
+const xml = (text) => String(text || '').replace(/[<>&"\n]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+
+function caseOf(file, name, status, message) {
+  const outcome = { passed: '', failed: `<failure message="${xml(message)}"/>` }[status];
+  return `<testcase classname="${xml(file)}" name="${xml(name)}">${outcome === undefined ? '<skipped/>' : outcome}</testcase>`;
+}
+
+function casesOf({ testFilePath, testResults, testExecError, failureMessage }) {
+  const file = relative(process.cwd(), testFilePath);
+  const cases = testResults.map(({ ancestorTitles, title, status, failureMessages }) =>
+    caseOf(file, [...ancestorTitles, title].join(' > '), status, failureMessages[0]),
+  );
+  return testExecError ? [...cases, caseOf(file, file, 'failed', failureMessage)] : cases;
 }
 
 module.exports = class {
   onRunComplete(_contexts, { testResults }) {
-    const results = { tool: { name: 'jest' }, tests: testResults.flatMap(testsOf) };
-    writeFileSync(process.env.TRIAL_REPORT, JSON.stringify({ reportFormat: 'CTRF', results }));
+    writeFileSync(process.env.TRIAL_REPORT, `<testsuite>\n${testResults.flatMap(casesOf).join('\n')}\n</testsuite>\n`);
   }
 
   getLastError() {}

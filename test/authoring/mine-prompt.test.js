@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { declarationsOf } from '../../engine/authoring/mine/declarations.js';
+import { sizeOf } from '../../engine/authoring/mine/limits.js';
 import { cellId, cleanMessage } from '../../engine/authoring/mine/message.js';
 import { draftPrompt } from '../../engine/authoring/mine/prompt.js';
 import { changeOf } from './mine-support.js';
@@ -7,6 +8,10 @@ import { changeOf } from './mine-support.js';
 test.each([
   ['feat: add x (#12)\n\n* wip\n\n* Allow y\n\nCo-authored-by: A <a@example.invalid>', 'feat: add x\n\n* Allow y'],
   ['Merge pull request #3 from a/b\n\nTrim names', 'Trim names'],
+  [
+    'Trim names#1228\n\n* docs: say so\n* Add more tests for names\n* Restore CHANGELOG.md\n\nReference: #7',
+    'Trim names',
+  ],
   ['chore: add a limit', 'chore: add a limit'],
   ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
   [
@@ -83,4 +88,37 @@ test('a signature that the gate would take for a quote keeps the names of its pa
     { 'src/a.ts': source, 'test/a.test.ts': "import { keep } from '../src/a';" },
   );
   expect((await draftPrompt(['Add keep'], change, 4)).text).toMatch(/export function keep\(input.*, predicate/);
+});
+
+test("a text with placeholders is given without the solution's code, and with the tests' example", async () => {
+  const change = await changeOf(
+    { 'a.js': '' },
+    {
+      // biome-ignore lint/suspicious/noTemplateCurlyInString: it is source code
+      'a.js': 'throw new Error(`too many arguments: ${rest.join(sep)}.`);',
+      'test/a.js': "equal(message, 'too many arguments: b, c.');",
+    },
+  );
+  const { text } = await draftPrompt(['List them'], change, 1);
+  expect(text).toContain('Exact texts:\n\n    too many arguments: ….\n    too many arguments: b, c.\n');
+});
+
+test('a prompt is thin, however long, if the tests compare a new snapshot', async () => {
+  const change = await changeOf({ 'a.js': '' }, { 'a.js': 'a', '__snapshots__/a.test.js.snap': 'b' });
+  expect(await draftPrompt(['word '.repeat(30)], change, 1)).toMatchObject({
+    origin: 'thin',
+    notes: [expect.stringContaining('snapshots')],
+  });
+});
+
+test('examples, benchmarks and the settings of tools add nothing to the size of a change', () => {
+  const paths = [
+    'examples/a.js',
+    'bench.ts',
+    'a.test-d.ts',
+    'pkg/eslint.config.mjs',
+    'src/app.config.ts',
+    'src/docs/a.js',
+  ];
+  expect(sizeOf({ changed: paths.map((path) => ({ path, lines: 5 })) })).toEqual({ lines: 10, files: 2 });
 });

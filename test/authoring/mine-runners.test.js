@@ -1,11 +1,13 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { detect, givenRunner } from '../../engine/authoring/mine/runners/detect.js';
+import { joinRunners, runnerIn } from '../../engine/authoring/mine/runners/folders.js';
+import { ifChanged } from '../../engine/authoring/mine/runners/runner.js';
 import { suitesOf } from '../../engine/authoring/mine/suites.js';
 import { readReport } from '../../engine/checks/read.js';
-import { makeRepo, tempDir } from '../support/files.js';
+import { makeRepo, tempDir, writeFiles } from '../support/files.js';
 import { works } from '../support/programs.js';
 import { CHECKOUT } from '../support/study.js';
 import { changeOf, mine } from './mine-support.js';
@@ -14,16 +16,27 @@ const nodeChange = (manifest, testText = 'it()', files = {}) =>
   changeOf({ 'package.json': JSON.stringify(manifest), ...files }, { 'src/a.js': 'a', 'test/a.test.js': testText });
 
 test.each([
-  ['tape', { scripts: { test: "c8 tape -r esm 'test/*.js'" } }, undefined, /bin\/tape -r esm "\$@"$/],
+  ['tape', { scripts: { test: "c8 tape -r esm 'test/*.js'" } }, undefined, / tape -r esm "\$@"$/],
   [
     'vitest',
     { scripts: { test: 'npm run lint && npm run test:unit', 'test:unit': 'TZ=UTC vitest' } },
     undefined,
-    /^TZ=UTC \S+vitest run /,
+    / TZ=UTC vitest run /,
   ],
-  ['jest', { devDependencies: { jest: '29' } }, undefined, /bin\/jest .*jest-report\.cjs/],
-  ['node:test', { scripts: { test: 'tsx --test' } }, undefined, /^node --import tsx --test /],
-  ['node:test', { devDependencies: { jest: '29' } }, "import test from 'node:test';", /^node --test /],
+  [
+    'jest',
+    { devDependencies: { jest: '29' } },
+    undefined,
+    /^PATH="\$PWD\/node_modules\/\.bin:\S+ jest .*jest-report\.cjs/,
+  ],
+  [
+    'mocha',
+    { scripts: { test: 'tsc && nyc -r lcov mocha -r ts-node/register --reporter spec --exit test/' } },
+    undefined,
+    / mocha -r ts-node\/register --exit --reporter xunit /,
+  ],
+  ['node:test', { scripts: { test: 'tsx --test' } }, undefined, / node --import tsx --test /],
+  ['node:test', { devDependencies: { jest: '29' } }, "import test from 'node:test';", / node --test /],
 ])('%s is found in %j', async (name, manifest, testText, run) => {
   const { runner } = await detect(await nodeChange(manifest, testText), {});
   expect(runner).toMatchObject({ name, run: expect.stringMatching(run) });
@@ -31,8 +44,14 @@ test.each([
 
 test.each([
   [{ 'package-lock.json': '{}' }, /^npm ci /],
-  [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }, /pnpm@8 install .*--frozen-lockfile$/],
-  [{ 'yarn.lock': '' }, /yarn@1 install .*--frozen-lockfile$/],
+  [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }, / pnpm@8 .* pnpm install .*--frozen-lockfile$/],
+  [
+    { 'pnpm-lock.yaml': '', 'package.json': '{"packageManager":"pnpm@10.1.0+sha1.a","workspaces":[]}' },
+    / pnpm@10\.1\.0 /,
+  ],
+  [{ 'yarn.lock': '__metadata:\n  version: 6\n' }, /cli-dist@3 .*=node-modules .* yarn install .*--immutable$/],
+  [{ 'test/package-lock.json': '{}', 'package-lock.json': '{}' }, /^npm ci /],
+  [{ 'yarn.lock': '' }, / yarn@1 .* yarn install .*--frozen-lockfile$/],
   [{}, /^npm install --no-package-lock .* --before /],
 ])('the lock file in %j picks the install', async (files, setup) => {
   const { installs } = await detect(await nodeChange({ devDependencies: { tape: '5' } }, undefined, files), {});
@@ -49,8 +68,95 @@ test('the looser install leaves out tools that come from git', async () => {
 
 test("tests that import a build's output get a build, and flags outrank what was detected", async () => {
   const change = await nodeChange({ scripts: { test: 'node --test', build: 'tsc' } }, "require('../dist/a.js')");
-  expect((await detect(change, {})).installs).toEqual([{ setup: null, prepare: 'npm run build' }]);
+  expect((await detect(change, {})).installs).toEqual([{ setup: null, prepare: 'npm run build || true' }]);
   expect((await detect(change, { setup: 'make', prepare: '' })).installs).toEqual([{ setup: 'make', prepare: null }]);
+});
+
+const BUILT = { name: 'a', scripts: { test: 'jest', build: 'tsc' }, exports: { '.': { default: './dist/a.js' } } };
+test.each([
+  [true, "spawn(join(__dirname, '../dist/cli.js'))", BUILT],
+  [true, "import 'a/extra'", BUILT],
+  [true, "require('..')", BUILT],
+  [true, '', { scripts: { ...BUILT.scripts, pretest: 'yarn build' } }],
+  [false, "import '../src/a.js'; import 'ab'", BUILT],
+  [false, "import 'a'", { ...BUILT, exports: './src/a.js' }],
+])('a build is %s for the test %j', async (builds, text, manifest) => {
+  const { installs } = await detect(await nodeChange(manifest, text), {});
+  expect(installs[0].prepare !== null).toBe(builds);
+});
+
+test('a changed or a new manifest is installed again, and nothing else is', () => {
+  const { dir } = makeRepo([{ 'package.json': '{}' }]);
+  const after = (files) => {
+    writeFiles(dir, files);
+    return execFileSync('sh', ['-c', ifChanged(['package.json'], 'printf again')], { cwd: dir }).toString();
+  };
+  expect([after({ 'new/a.js': '' }), after({ 'new/deep/package.json': '{}' })]).toEqual(['', 'again']);
+});
+
+test("a runner that loads any file gets only those of the project's own globs", async () => {
+  const scripts = { test: 'mocha "test/**/*.test.js" --ignore "test/slow/*"' };
+  const change = await changeOf(
+    { 'package.json': JSON.stringify({ scripts }) },
+    { 'a.js': 'a', 'test/types.test.ts': 'b' },
+  );
+  const { runner } = await detect(change, {});
+  expect(['test/a.test.js', 'test/slow/b.js'].map(runner.takes)).toEqual([true, false]);
+  expect(suitesOf(change, runner)).toEqual({ whole: null, changed: null });
+});
+
+test('a test whose snapshot changed is a changed test', async () => {
+  const before = { 'package.json': '{"scripts":{"test":"jest"}}', 'src/a.test.js': '' };
+  const change = await changeOf(before, { 'src/a.js': 'a', 'src/__snapshots__/a.test.js.snap': 'b' });
+  expect(suitesOf(change, (await detect(change, {})).runner).changed.tests).toEqual(['src/a.test.js']);
+});
+
+test("a workspace's packages run their own tests, after a build of the sibling that they use", async () => {
+  const member = (name, more) =>
+    JSON.stringify({ name, scripts: { test: 'node --test --test-reporter=junit' }, ...more });
+  const testOf = (value) =>
+    `require('node:test')('in ' + require(process.cwd() + '/package.json').name, () => require('node:assert').equal(${value}, 2));`;
+  const { dir } = makeRepo([
+    {
+      '.gitignore': 'node_modules\ndist\n',
+      'web app/package.json': JSON.stringify({ workspaces: ['packages/*'] }),
+      'web app/packages/core/package.json': member('core', {
+        main: 'dist/one.js',
+        scripts: { test: 'node --test', build: 'mkdir dist && cp *.js dist && test -f two.js' },
+      }),
+      'web app/packages/core/one.js': 'module.exports = 1;',
+      'web app/packages/user/package.json': member('user', { dependencies: { core: '*' } }),
+    },
+    {
+      'web app/packages/core/one.js': "module.exports = require('./two.js');",
+      'web app/packages/core/two.js': 'module.exports = 2;',
+      'web app/packages/core/test/a.test.js': testOf("require('../one.js')"),
+      'web app/packages/user/test/a.test.js': testOf("require('core')"),
+    },
+  ]);
+  const { json } = await mine(dir, ['--quick', '0']);
+  expect([json.dropped, json.cells]).toMatchObject([[], [{ runner: 'node:test', failToPass: 2, passToPass: 0 }]]);
+});
+
+test("the reports of several packages add up, and one's failure is the check's", () => {
+  const runner = (name, code) => ({ run: `echo "${name} $*" > "$TRIAL_REPORT"; exit ${code}`, format: 'junit' });
+  const { run } = joinRunners(['a', 'b', 'c'].map((name, at) => runnerIn(name, runner(name, at === 0 ? 3 : 0))));
+  const dir = tempDir({ 'a/x': '', 'b/y z': '', 'c/w': '' });
+  const env = { PATH: process.env.PATH, TRIAL_INPUTS: join(CHECKOUT, 'templates/mine'), TRIAL_REPORT: join(dir, 'r') };
+  const { status } = spawnSync('sh', ['-c', run, 'sh', 'a/x', 'b/y z'], { cwd: dir, env });
+  expect([status, readFileSync(join(dir, 'r'), 'utf8')]).toEqual([3, 'a x\nb y z\n']);
+});
+
+test.each([
+  [
+    '[project]\n[dependency-groups]\ndev = ["ruff"]\nbase = ["a[b]>=1"]\ntests = [\n  "c", # it\'s "d"\n  { include-group = "base" },\n]\n',
+    "-e . c 'a[b]>=1' pytest",
+  ],
+  ['[tool.poetry]\n[tool.poetry.group.dev.dependencies]\nfreezegun = "^1"\n[tool.x]\ny = 1\n', '-e . freezegun pytest'],
+])("a Python project in a folder is installed there, with its tests' group: %j", async (packaging, wanted) => {
+  const change = await changeOf({ 'api/pyproject.toml': packaging }, { 'api/a.py': 'a', 'api/tests/test_a.py': 'b' });
+  const [{ setup }] = (await detect(change, {})).installs;
+  expect([setup.split(' && ')[0], setup]).toEqual(['cd ./api', expect.stringContaining(` ${wanted};`)]);
 });
 
 test("a Python package is installed with its tests' extra, and tried bare if that fails", async () => {
@@ -84,18 +190,23 @@ test('the Jest reporter names each test, and a file that did not load', async ()
   const dir = tempDir();
   const entry = (title, status) => ({ ancestorTitles: ['sum'], title, status, failureMessages: [] });
   const testResults = [
-    { testFilePath: join(dir, 'a.test.js'), testResults: [entry('adds', 'passed'), entry('later', 'todo')] },
-    { testFilePath: join(dir, 'b.test.js'), testResults: [], testExecError: {}, failureMessage: 'no module' },
+    { testFilePath: join(dir, 'a.test.js'), testResults: [entry('adds "<&"', 'passed'), entry('later', 'todo')] },
+    {
+      testFilePath: join(dir, 'b.test.js'),
+      testResults: [],
+      testExecError: {},
+      failureMessage: '\x1b[1mno\x1b[22m module',
+    },
   ];
   const script = 'new (require(process.argv[1]))().onRunComplete(null, JSON.parse(process.argv[2]))';
   const args = ['-e', script, join(CHECKOUT, 'templates/mine/jest-report.cjs'), JSON.stringify({ testResults })];
   execFileSync(process.execPath, args, { cwd: dir, env: { TRIAL_REPORT: 'report' } });
   const text = readFileSync(join(dir, 'report'), 'utf8');
-  const { tests } = await readReport({ format: 'ctrf', text, stderr: '', exitCode: 1, timedOut: false, strip: [] });
+  const { tests } = await readReport({ format: 'junit', text, stderr: '', exitCode: 1, timedOut: false, strip: [] });
   expect(tests).toMatchObject([
-    { id: 'a.test.js > sum > adds', status: 'passed' },
+    { id: 'a.test.js > sum > adds "<&"', status: 'passed' },
     { status: 'skipped' },
-    { status: 'failed', fileEntry: true },
+    { status: 'failed', fileEntry: true, message: 'no module' },
   ]);
 });
 

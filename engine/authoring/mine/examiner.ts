@@ -19,7 +19,8 @@ const QUICK_SECONDS = 20;
 const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle'];
 
 const SUITES = { whole: 'the whole suite', changed: 'the changed tests', given: 'the tests' };
-const LOOSER = "The project's own install failed, so the cell has a looser one.";
+const LOOSER = "The project's own install failed, so the cell has a looser one. The output is in logs/.";
+const NO_RUNNER = `No known test runner was found. Give one that prints TAP or JUnit, like --test 'npx ava --tap "$@"'.`;
 
 export interface Kept {
   draft: Draft;
@@ -61,7 +62,7 @@ export class Examiner {
   /** Goes from the project's own install and the whole suite towards less, until the gates pass or nothing is left. */
   async #try(candidate: Candidate, change: Change, messages: string[]): Promise<Kept | DroppedCell> {
     const { runner, installs } = await detect(change, this.options);
-    if (!runner) return drop(candidate, 'no-runner', 'No known test runner was found. Give the command with --test.');
+    if (!runner) return drop(candidate, 'no-runner', NO_RUNNER);
 
     const { quick = QUICK_SECONDS } = this.options;
     const { whole, changed } = suitesOf(change, runner);

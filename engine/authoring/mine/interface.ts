@@ -49,7 +49,13 @@ function sharedTexts(added: string, tests: string, before: string): string[] {
     (text) => text.length >= 8 && isNew(text) && ours.some((own) => own.includes(text) && !repeated.includes(own)),
   );
   const modules = importsOf(added);
-  return [...new Set([...repeated, ...parts])].filter((text) => !modules.includes(text));
+  // A placeholder holds the solution's own code, and does not show what it turns into. The test's text does.
+  const shown = repeated.flatMap((text) => {
+    const fixed = text.split(PLACEHOLDER);
+    const example = theirs.find((own) => fixed.length > 1 && fixed.every((part) => own.includes(part)));
+    return [theirs.includes(text) ? text : fixed.join('…'), ...(example ? [example] : [])];
+  });
+  return [...new Set([...shown, ...parts])].filter((text) => !modules.includes(text));
 }
 
 export async function interfaceOf({ base, oracle, sources, tests }: Change): Promise<Interface> {

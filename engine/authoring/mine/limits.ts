@@ -10,8 +10,16 @@ const isProtected = protector([]);
 export const sourcesOf = (changed: ChangedPath[]): ChangedPath[] =>
   changed.filter(({ path }) => isSourceFile(path) && !isProtected(path) && !isManifest(path));
 
+/** Examples, benchmarks, tests of types, and the settings of tools. */
+const SIDE_FILE =
+  /^(?:examples?|docs?|bench(?:es|marks?)?|\.\w+)\/|(?:^|\.)(?:test-d|bench)\.\w+$|^(?!(?:.*\/)?(?:src|lib|app)\/).*\.config\.[cm]?[jt]s$/;
+
+/** Those of them that a task is about. */
+const coreOf = (changed: ChangedPath[]): ChangedPath[] =>
+  sourcesOf(changed).filter(({ path }) => !SIDE_FILE.test(path));
+
 export function sizeOf({ changed }: Pick<Candidate, 'changed'>): { lines: number; files: number } {
-  const sources = sourcesOf(changed);
+  const sources = coreOf(changed);
   return { lines: sources.reduce((sum, { lines }) => sum + lines, 0), files: sources.length };
 }
 
@@ -56,7 +64,7 @@ export class Limits {
   }
 
   whyNoCandidate({ date, changed }: Candidate): keyof typeof NOT_CANDIDATES | null {
-    const sources = sourcesOf(changed);
+    const sources = coreOf(changed);
     if (!this.inDates(date)) return 'out-of-dates';
     if (sources.length === 0) return 'no-source';
     if (!changed.some(({ path }) => classifyTestFile(path))) return 'no-tests';

@@ -12,9 +12,11 @@ const REFERENCES = new RegExp(
   String.raw` ?\(${CLOSING}(?:${REFERENCE})(?:,\s*(?:${REFERENCE}))*\)|(?:^|,? )${CLOSING}(?:${REFERENCE})(?=$|[\s.,:;])[.,:]?`,
   'gi',
 );
+/** A number that is stuck to the last word, and a label whose reference is gone. */
+const LEFT_OVER = /(?<=[a-z]{3})#\d+$|^(?:references?|related(?: to)?|issues?|see also):\s*$/i;
 /** A step on a branch that says nothing of what the branch does. */
 const NOISE =
-  /^(?:[*-] )?(?:(?:fixup|squash|amend)! .*|(?:chore|style)(?:\(.*\))?: .*|wip|oops|nits?|(?:fix |run )?(?:typos?|lint(?:ing|er)?|format(?:ting)?|prettier|tests?|ci)|(?:add(?:ed)?|update[ds]?) (?:tests?|changelog|readme|\S+\.\w+)|(?:address|apply) .*(?:review|feedback|comments|suggestions?).*)\.?$/i;
+  /^(?:[*-] )?(?:(?:fixup|squash|amend)! .*|(?:chore|style|docs?|tests?|ci)(?:\(.*\))?: .*|.{0,40}\bchange(?:log|set)\b.{0,20}|wip|oops|nits?|(?:fix |run )?(?:typos?|lint(?:ing|er)?|format(?:ting)?|prettier|tests?|ci)|(?:add(?:ed)?|update[ds]?) (?:(?:\w+ )?tests?(?: for .*)?|readme|\S+\.\w+)|(?:address|apply) .*(?:review|feedback|comments|suggestions?).*)\.?$/i;
 
 export const isRevert = (message: string): boolean => /^Revert ["']|^This reverts commit /m.test(message);
 
@@ -30,7 +32,7 @@ export function cleanMessage(message: string, isStep = false): string {
     .filter((line, index) => !(index === 0 && (MERGE_LINE.test(line) || /^Squashed commit of /.test(line))))
     .filter((line, index) => (index === 0 && !isStep) || !NOISE.test(line))
     .filter((line) => !TRAILER.test(line.trim()) && !/^(?:commit [0-9a-f]{40}|(?:Author|Date): .*)$/.test(line))
-    .map((line) => line.replace(REFERENCES, '').trimEnd());
+    .map((line) => line.replace(REFERENCES, '').replace(LEFT_OVER, '').trimEnd());
   return lines
     .join('\n')
     .replace(/\n{3,}/g, '\n\n')

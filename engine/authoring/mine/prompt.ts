@@ -7,6 +7,7 @@ import type { Change } from './change.js';
 import { outlineOf } from './declarations.js';
 import { interfaceOf } from './interface.js';
 import { joinMessages } from './message.js';
+import { FEW_WORDS } from './types.js';
 
 export interface Prompt {
   text: string;
@@ -50,18 +51,22 @@ export async function draftPrompt(messages: string[], change: Change, lines: num
     ...needed,
     files: needed.files.map((file) => ({
       ...file,
-      signatures: file.signatures.map((full) => (isBlind(full) ? full : outlineOf(full))).filter(isBlind),
+      signatures: [...new Set(file.signatures.map((full) => (isBlind(full) ? full : outlineOf(full))))].filter(isBlind),
     })),
     texts: needed.texts.filter(isBlind),
   };
   const hasInterface = Object.values(view).some((list) => list.length > 0);
   const words = countWords(task);
   const isThin = words < wordsNeeded(lines);
+  const hasSnapshot = change.tests.some(({ path, added }) =>
+    added.some((line) => path.endsWith('.snap') || line.includes('InlineSnapshot(')),
+  );
   return {
     text: renderPrompt('prompt', { ...view, task, hasInterface }),
-    origin: isThin ? 'thin' : 'drafted',
+    origin: isThin || hasSnapshot ? 'thin' : 'drafted',
     notes: [
-      ...(isThin ? [`Thin prompt: ${plural(words, 'word')} for a change of ${plural(lines, 'line')}.`] : []),
+      ...(isThin ? [`${FEW_WORDS}${plural(words, 'word')} for a change of ${plural(lines, 'line')}.`] : []),
+      ...(hasSnapshot ? ['The hidden tests compare new snapshots, whose exact text the prompt does not give.'] : []),
       ...(task === said ? [] : ['Lines of the message that quote the solution were left out of the prompt.']),
     ],
   };

@@ -29,14 +29,18 @@ function globOf(path: string): string {
 
 /** The whole suite, and the changed tests alone. Either is null if it has no file to run. */
 export function suitesOf({ oracle, hidden }: Change, runner: Runner): Record<'whole' | 'changed', Suite | null> {
-  const runs = (path: string) => oracle.paths.has(path) && classifyTestFile(path) === 'test' && runner.takes.test(path);
-  const tests = hidden.filter(runs);
+  const runs = (path: string) => oracle.paths.has(path) && classifyTestFile(path) === 'test' && runner.takes(path);
+  // A test whose snapshot changed is a changed test.
+  const owners = hidden.map((path) => path.replace(/__snapshots__\/([^/]+)\.snap$/, '$1'));
+  const tests = [...new Set(owners)].filter(runs);
   const rest = hidden.filter((path) => !runs(path) && oracle.paths.has(path));
   const fixtures = rest.every((path) => classifyTestFile(path) === 'fixture') ? null : rest;
   const suite = (kind: Suite['kind'], run: string, files: string[]): Suite => ({ kind, run, tests: files, fixtures });
 
   if (!TAKES_FILES.test(runner.run)) return { whole: suite('given', runner.run, tests), changed: null };
   const changed = tests.length > 0 ? suite('changed', runner.run, tests) : null;
+  // Tests that were only removed, or that another runner takes, cannot fail at base.
+  if (!changed && !rest.some((path) => classifyTestFile(path) === 'fixture')) return { whole: null, changed };
   if (runner.runAll) return { whole: suite('whole', runner.runAll, tests), changed };
   // A command of the user's takes every kind of file, so the changed tests say which kinds it is for.
   const endings = new Set(tests.map((path) => posix.extname(path)));

@@ -95,6 +95,9 @@ export interface Mined {
   writerUsage: Usage | null;
 }
 
+/** How the note on a prompt that is too short begins. */
+export const FEW_WORDS = 'Thin prompt: ';
+
 export const isDropped = (result: object): result is DroppedCell => 'reason' in result;
 
 export const drop = (

@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { FEW_WORDS } from '../../authoring/mine/types.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { type Mined, type MineOptions, mineStudy } from '../../index.js';
 import { parseDuration } from '../../spec/units.js';
@@ -25,9 +26,9 @@ async function describe(mined: Mined, out: string): Promise<string> {
   const { study, cells, dropped, caveats, writerUsage } = mined;
   // With no study there is no summary on disk, so nothing may be cut here.
   const shown = study ? droppedTable(dropped.slice(0, DROPPED_SHOWN), 110) : droppedTable(dropped);
-  // A thin prompt's first note says so, which the table does already.
   const idsOf = (note: string) => cells.filter((cell) => cell.notes.includes(note)).map(({ id }) => id);
-  const distinct = new Set(cells.flatMap((cell) => cell.notes.slice(cell.thin ? 1 : 0)));
+  // The table says already which prompts are thin.
+  const distinct = new Set(cells.flatMap((cell) => cell.notes.filter((note) => !note.startsWith(FEW_WORDS))));
   const notes = [...distinct].map((note) => `${listOf(idsOf(note), 2)}: ${note}`);
   const cost = writerUsage?.cost == null ? [] : [`The writer cost $${writerUsage.cost.toFixed(2)}.`];
   const logs = dropped.some((cell) => cell.logs) ? [`Logs of dropped cells: ${shortPath(join(out, 'logs'))}`] : [];

@@ -18,7 +18,7 @@ export async function cargoProject({ base, oracle }: Change): Promise<Project | 
       run: `${AS_TARGETS}\n${test} "$@"`,
       runAll: `${test} --test '*'`,
       format: 'libtest',
-      takes: /(?:^|\/)tests\/(?:[^/]+|[^/]+\/main)\.rs$/,
+      takes: (path) => /(?:^|\/)tests\/(?:[^/]+|[^/]+\/main)\.rs$/.test(path),
     },
     installs: [
       hasDependencies ? { setup: 'cargo fetch', prepare: ifChanged(['Cargo.toml'], 'cargo fetch') } : NO_INSTALL,

@@ -1,14 +1,26 @@
+import { posix } from 'node:path';
 import type { Change } from '../change.js';
 import type { MineOptions } from '../types.js';
 import { cargoProject } from './cargo.js';
+import { changeIn, foldersAbove, installIn, runnerIn } from './folders.js';
 import { nodeProject } from './node.js';
-import { pythonProject } from './python.js';
+import { PACKAGING, pythonProject } from './python.js';
 import { type Install, NO_INSTALL, type Project, type Runner } from './runner.js';
 
 const LANGUAGES = [
-  { files: /\.[cm]?[jt]sx?$/, project: nodeProject },
-  { files: /\.py$/, project: pythonProject },
-  { files: /\.rs$/, project: cargoProject },
+  {
+    files: /\.[cm]?[jt]sx?$/,
+    manifests: ['package.json'],
+    locks: ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock'],
+    project: nodeProject,
+  },
+  {
+    files: /\.py$/,
+    manifests: [...PACKAGING, 'requirements.txt'],
+    locks: ['uv.lock', 'poetry.lock'],
+    project: pythonProject,
+  },
+  { files: /\.rs$/, manifests: ['Cargo.toml'], locks: ['Cargo.lock'], project: cargoProject },
 ];
 
 const FORMAT_SIGNS = {
@@ -23,16 +35,35 @@ export function givenRunner({ test = '', format }: Pick<MineOptions, 'test' | 'f
   const isBarePytest = format === undefined && /^[^;&|\n#]*\bpytest\b[^;&|\n#]*$/.test(test) && !/junit/.test(test);
   const run = isBarePytest ? test.replace(/ "\$@"$|$/, ' --junitxml="$TRIAL_REPORT"$&') : test;
   const guessed = Object.entries(FORMAT_SIGNS).find(([, sign]) => sign.test(run))?.[0];
-  return { name: '--test', run, format: format ?? guessed ?? 'exit-code', takes: /./ };
+  return { name: '--test', run, format: format ?? guessed ?? 'exit-code', takes: () => true };
+}
+
+/** The project of the first changed test. It starts at the nearest lock file above, or else at the outermost manifest. */
+async function projectOf(change: Change): Promise<Project | null> {
+  for (const changed of [change.tests, change.sources]) {
+    for (const { files, manifests, locks, project } of LANGUAGES) {
+      const file = changed.find(({ path }) => files.test(path) && !/(?:^|\/)_*fixtures?_*\//.test(path));
+      if (!file) continue;
+      const holds = (names: string[]) => (folder: string) =>
+        names.some((name) => change.oracle.paths.has(posix.join(folder, name)));
+      // A test folder may have requirements of its own.
+      const folders = foldersAbove(file.path).filter((folder) => !/(?:^|\/)tests?(?:\/|$)/.test(folder));
+      const folder = folders.find(holds(locks)) ?? folders.findLast(holds(manifests)) ?? '.';
+      const found = await project(changeIn(folder, change));
+      return (
+        found && {
+          runner: found.runner && runnerIn(folder, found.runner),
+          installs: found.installs.map((install) => installIn(folder, install)),
+        }
+      );
+    }
+  }
+  return null;
 }
 
 /** The runner and the installs of one commit, since both change over a project's life. The user's flags outrank them. */
 export async function detect(change: Change, options: MineOptions): Promise<Project> {
-  const has = (files: { path: string }[], pattern: RegExp) => files.some(({ path }) => pattern.test(path));
-  const language =
-    LANGUAGES.find(({ files }) => has(change.tests, files)) ??
-    LANGUAGES.find(({ files }) => has(change.sources, files));
-  const found = (await language?.project(change)) ?? { runner: null, installs: [NO_INSTALL] };
+  const found = (await projectOf(change)) ?? { runner: null, installs: [NO_INSTALL] };
   const { test, setup, prepare } = options;
   // The user's command would not look into a virtual environment that it does not know of.
   const isUnused = test !== undefined && found.runner?.name === 'pytest';

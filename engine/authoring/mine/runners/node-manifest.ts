@@ -1,13 +1,21 @@
+import { posix } from 'node:path';
 import { isRecord, parseJson } from '../../../base/json.js';
 import type { Tree } from '../history.js';
 
-export async function readManifest(tree: Tree) {
-  const parsed = parseJson((await tree.read('package.json')).replace(/^\uFEFF/, ''));
+/** The script that an import of the package leads to. */
+function entryOf({ exports, main }: Record<string, unknown>): string {
+  const exported = /"(\.\/[^"]*(?<!\.d)\.[cm]?[jt]sx?)"(?!:)/.exec(JSON.stringify(exports) ?? '')?.[1];
+  return exported ?? String(main ?? 'index.js');
+}
+
+export async function readManifest(tree: Tree, folder = '.') {
+  const parsed = parseJson((await tree.read(posix.join(folder, 'package.json'))).replace(/^\uFEFF/, ''));
   const manifest = isRecord(parsed) ? parsed : {};
   const mapAt = (key: string) => (isRecord(manifest[key]) ? manifest[key] : {}) as Record<string, string>;
   return {
-    name: manifest.name,
-    main: manifest.main,
+    folder,
+    name: String(manifest.name),
+    entry: entryOf(manifest),
     manager: String(manifest.packageManager ?? ''),
     scripts: mapAt('scripts'),
     devPackages: mapAt('devDependencies'),

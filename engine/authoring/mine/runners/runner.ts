@@ -12,7 +12,7 @@ export interface Runner {
   run: string;
   format: string;
   /** Whether a test file is one that this runner takes. */
-  takes: RegExp;
+  takes(path: string): boolean;
   /** Runs the whole suite, for a runner that cannot be handed all of its files. */
   runAll?: string;
   /** Files that `run` needs: their path in the study, and their name among the templates. */
@@ -29,4 +29,4 @@ export const NO_INSTALL: Install = { setup: null, prepare: null };
 
 /** Most diffs leave the manifests alone, and then their checks need neither the time nor the network. */
 export const ifChanged = (manifests: string[], command: string): string =>
-  `git diff --quiet HEAD -- ${manifests.map((name) => `'*${name}'`).join(' ')} || ${command}`;
+  `[ -z "$(git status --porcelain -- ${manifests.map((name) => `'*${name}'`).join(' ')})" ] || ${command}`;
