@@ -1,6 +1,7 @@
 import { sha256 } from '../engine/base/digest.js';
 import { isRecord } from '../engine/base/json.js';
 import { plural } from '../engine/base/text.js';
+import { EXIT_CODE_TEST } from '../engine/checks/status.js';
 import { eventsOfType } from '../engine/receipts/events.js';
 import type { Verified } from '../engine/step/context.js';
 import { fail, fault, hold, ok, type StepResult, type TrialContext, type Turn } from '../engine/step/index.js';
@@ -11,7 +12,6 @@ import type { AgentOptions } from './agent-options.js';
 import { noteClaim, remember } from './turns.js';
 
 const FAILURES_SHOWN = 10;
-const EXIT_CODE_TEST = 'exit code';
 
 /** Keeps the arm at a phase until its check is green. Each decision follows from `history`. */
 export class Supervisor {

@@ -17,6 +17,9 @@ export function oneLine(text: string, length = Number.POSITIVE_INFINITY): string
   return `${line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+/** Some editors start a file with a byte order mark, which is no part of its text. */
+export const withoutBom = (text: string): string => text.replace(/^\ufeff/, '');
+
 /** `1 cell`, `3 cells`, `2 passes`, `2 retries`. */
 export function plural(count: number, word: string): string {
   if (count === 1) return `1 ${word}`;

@@ -1,8 +1,9 @@
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { withoutBom } from '../base/text.js';
 import type { ReportFormat } from '../spec/types.js';
 import { occurrenceNamer, type Parsed, type ParsedTest } from './formats/parsed.js';
-import { countsOf, isFailure } from './status.js';
+import { countsOf, EXIT_CODE_TEST, isFailure } from './status.js';
 import type { CheckReport, Obstacle, TestCase } from './types.js';
 
 export interface CheckOutput {
@@ -43,8 +44,8 @@ export async function readReport(output: CheckOutput): Promise<Reading> {
 }
 
 async function parse({ format, text, stderr, exitCode }: CheckOutput): Promise<Parsed> {
-  if (format !== 'exit-code') return (await readers[format]()).parse(text.replace(/^\ufeff/, ''), stderr);
-  const name = 'exit code';
+  if (format !== 'exit-code') return (await readers[format]()).parse(withoutBom(text), stderr);
+  const name = EXIT_CODE_TEST;
   const message = `${ending(exitCode)}\n${(stderr.trim() || text.trim()).split('\n').slice(-5).join('\n')}`;
   return { tests: [{ path: [name], name, status: exitCode === 0 ? 'passed' : 'failed', message }], complete: true };
 }

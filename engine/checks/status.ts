@@ -1,5 +1,8 @@
 import type { Counts, TestStatus } from './types.js';
 
+/** The one test that stands in for a check with no report. */
+export const EXIT_CODE_TEST = 'exit code';
+
 export const isFailure = (test: { status: string }): boolean => test.status === 'failed' || test.status === 'errored';
 
 export function countsOf(tests: { status: TestStatus }[]): Counts {

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { withoutBom } from '../base/text.js';
 import { type Listing, MODE } from './listing.js';
 import { onDisk, parentsOf, type RawPath, toText } from './raw-path.js';
 
@@ -23,9 +24,7 @@ export async function readIgnoreRules(checkout: string, base: Listing): Promise<
   const { default: ignore } = await import('ignore');
   const rules = ignore({ ignorecase: false, allowRelativePaths: true });
   for (const file of files) {
-    const lines = readFileSync(onDisk(checkout, file), 'utf8')
-      .replace(/^\uFEFF/, '')
-      .split(/\r?\n/);
+    const lines = withoutBom(readFileSync(onDisk(checkout, file), 'utf8')).split(/\r?\n/);
     rules.add(lines.map((line) => fromTop(toText(file.slice(0, -'.gitignore'.length)), line)));
   }
   const trackedFolders = new Set([...base.keys()].flatMap(parentsOf));

@@ -1,9 +1,5 @@
-import { plain } from '../base/text.js';
+import { shellWord } from '../base/shell.js';
 import type { Results } from '../scoring/results/schema.js';
-
-/** One word of a shell command, whatever it holds. */
-export const shellWord = (text: string): string =>
-  /^[\w./=:,@+-]+$/.test(text) ? text : `'${plain(text).replaceAll("'", `'\\''`)}'`;
 
 /** The command that makes this run again, from the study's folder. */
 export function runCommand({ run, cells, arms }: Results): string {

@@ -1,13 +1,12 @@
 import type { ChildProcess } from 'node:child_process';
 import { basename, join } from 'node:path';
 import { randomName } from '../base/scratch.js';
+import { shellQuoted } from '../base/shell.js';
 import type { Launch, Launched } from './launcher.js';
 import { CONTROL } from './relay-protocol.js';
 
 /** A shell can export any name like this, but for a few that it keeps to itself. */
 const EXPORTABLE = /^(?!(E?UID|PPID|OPTIND|SHELLOPTS|BASH\w*)$)[A-Za-z_]\w*$/;
-
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** Whether a command would reach its process unchanged through a shell's input. */
 export const suitsStandby = ({ argv, env }: Launch): boolean =>
@@ -46,8 +45,8 @@ export class Standby {
       pipe.moveTo(join(this.control, name));
       return `${CONTROL}/${name}`;
     });
-    const input = quoted(stdin === null ? '/dev/null' : `${CONTROL}/${basename(stdin)}`);
-    const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quoted(value)}; `);
-    return `(${exports.join('')}exec ${argv.map(quoted).join(' ')}) < ${input} > ${out} 2> ${err}`;
+    const input = shellQuoted(stdin === null ? '/dev/null' : `${CONTROL}/${basename(stdin)}`);
+    const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellQuoted(value)}; `);
+    return `(${exports.join('')}exec ${argv.map(shellQuoted).join(' ')}) < ${input} > ${out} 2> ${err}`;
   }
 }

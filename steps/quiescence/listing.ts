@@ -1,5 +1,5 @@
 import { isRecord, type Json, parseJson } from '../../engine/base/json.js';
-import { oneLine } from '../../engine/base/text.js';
+import { oneLine, withoutBom } from '../../engine/base/text.js';
 import type { Observation } from '../../engine/receipts/job.js';
 import type { Probe } from './options.js';
 
@@ -33,7 +33,7 @@ function stateOf(status: string | null, probe: Probe): Item['state'] {
 
 /** Reads what a probe gave. */
 export function listingOf(text: string, probe: Probe): Listing {
-  const value = parseJson(text.replace(/^\uFEFF/, ''));
+  const value = parseJson(withoutBom(text));
   if (value === undefined) {
     return { problem: text.trim() ? `gave text that is not JSON: ${oneLine(text, 120)}` : 'gave no text.', text };
   }

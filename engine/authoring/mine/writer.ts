@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import { invalid, messageOf } from '../../base/refusal.js';
+import { shellQuoted } from '../../base/shell.js';
 import type { Bench } from '../../pipeline/bench/bench.js';
 import { consult } from '../../pipeline/bench/consult.js';
 import type { PreparedCell } from '../../pipeline/bench/prepared-cell.js';
@@ -40,7 +41,7 @@ export function parseWriter(text: string): Writer {
   const run = text.replace(/(?<=^|\s)[\w./-]*[./][\w./-]+(?=\s|$)/g, (word) => {
     if (!statSync(word, { throwIfNoEntry: false })?.isFile()) return word;
     mounts.push(resolve(word));
-    return `'${resolve(word).replaceAll("'", `'\\''`)}'`;
+    return shellQuoted(resolve(word));
   });
   return { arm: { agent: 'command', run }, mounts };
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../../base/refusal.js';
+import { withoutBom } from '../../base/text.js';
 import type { Store } from '../../receipts/store.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { inputsDir } from '../../spec/snapshot.js';
@@ -49,7 +50,7 @@ function helpersFor(results: Results) {
 
 function frozenTemplate(store: Store, key: string): string {
   try {
-    return readFileSync(join(inputsDir(store.root), key), 'utf8').replace(/^\ufeff/, '');
+    return withoutBom(readFileSync(join(inputsDir(store.root), key), 'utf8'));
   } catch (error) {
     // The system's message names the root, and a report must not depend on where that lies.
     throw new Error(`Its copy in the snapshot cannot be read (${codeOf(error)}).`);

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { messageOf, type Problem } from '../../base/refusal.js';
-import { oneLine } from '../../base/text.js';
+import { oneLine, withoutBom } from '../../base/text.js';
 import { type Path, showPath } from '../finding.js';
 import type { InputFile, Study } from '../types.js';
 import { nameProblems, type Vocabulary } from './names.js';
@@ -30,7 +30,7 @@ function syntaxProblem(error: unknown, source: string): Problem {
 }
 
 async function problemsIn(bytes: Buffer, use: TemplateUse): Promise<Problem[]> {
-  const text = bytes.toString().replace(/^\ufeff/, '');
+  const text = withoutBom(bytes.toString());
   if (text.trim() === '') return [{ line: 1, message: 'The template is empty.', remedy: use.start }];
   if (text.includes('\0') || !isUtf8(bytes))
     return [{ line: 1, message: 'The template is not UTF-8 text.', remedy: 'Save it as UTF-8.' }];

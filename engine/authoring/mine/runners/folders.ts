@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { shellWord } from '../../../report/reproduce.js';
+import { shellWord } from '../../../base/shell.js';
 import type { Change, EditedFile } from '../change.js';
 import type { Tree } from '../history.js';
 import type { Install, Runner } from './runner.js';

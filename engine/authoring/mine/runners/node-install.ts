@@ -37,7 +37,9 @@ async function lockedInstall(tree: Tree, { manager }: Manifest): Promise<Manager
     const lock = /lockfileVersion: '?(\d+)/.exec(await tree.read('pnpm-lock.yaml'))?.[1];
     return installed('CI=1 pnpm', `pnpm@${pinned('pnpm') ?? { 5: 7, 6: 8 }[Number(lock)] ?? 9}`, {
       install: '--store-dir "$TMPDIR/pnpm"',
-      ...{ frozen: ' --frozen-lockfile', loose: ' --no-frozen-lockfile', all: '--recursive' },
+      frozen: ' --frozen-lockfile',
+      loose: ' --no-frozen-lockfile',
+      all: '--recursive',
     });
   }
   if (tree.paths.has('yarn.lock')) {
@@ -45,7 +47,9 @@ async function lockedInstall(tree: Tree, { manager }: Manifest): Promise<Manager
     if (lock === undefined) {
       return installed('yarn', 'yarn@1', {
         install: '--ignore-engines --cache-folder "$TMPDIR/yarn"',
-        ...{ frozen: ' --frozen-lockfile', loose: '', all: 'workspaces' },
+        frozen: ' --frozen-lockfile',
+        loose: '',
+        all: 'workspaces',
       });
     }
     // Any release hands over to the one that a repository carries.
@@ -55,12 +59,10 @@ async function lockedInstall(tree: Tree, { manager }: Manifest): Promise<Manager
       'YARN_NODE_LINKER=node-modules YARN_GLOBAL_FOLDER="$TMPDIR/yarn" yarn',
       `@yarnpkg/cli-dist@${release}`,
       {
-        ...{
-          install: '--inline-builds',
-          frozen: ' --immutable',
-          loose: '',
-          all: 'workspaces foreach --all --topological',
-        },
+        install: '--inline-builds',
+        frozen: ' --immutable',
+        loose: '',
+        all: 'workspaces foreach --all --topological',
       },
     );
   }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { isRecord, parseJson } from '../../../base/json.js';
+import { withoutBom } from '../../../base/text.js';
 import type { Tree } from '../history.js';
 
 /** The script that an import of the package leads to. */
@@ -9,7 +10,7 @@ function entryOf({ exports, main }: Record<string, unknown>): string {
 }
 
 export async function readManifest(tree: Tree, folder = '.') {
-  const parsed = parseJson((await tree.read(posix.join(folder, 'package.json'))).replace(/^\uFEFF/, ''));
+  const parsed = parseJson(withoutBom(await tree.read(posix.join(folder, 'package.json'))));
   const manifest = isRecord(parsed) ? parsed : {};
   const mapAt = (key: string) => (isRecord(manifest[key]) ? manifest[key] : {}) as Record<string, string>;
   return {

@@ -1,4 +1,4 @@
-import { shellWord } from '../../../report/reproduce.js';
+import { shellWord } from '../../../base/shell.js';
 import type { Change } from '../change.js';
 import type { Tree } from '../history.js';
 import { type Install, ifChanged, type Project } from './runner.js';
