@@ -41,15 +41,17 @@ export interface SandboxOptions {
  */
 const SHELL = '/bin/sh';
 const INIT = [SHELL, '-c', '"$@"; exit $?', 'sh'];
-const RELAY = ['/trial/engine/node', '/trial/engine/relay.mjs'];
+const RELAY = '/trial/engine/relay.mjs';
+const SPARE_NODE = '/trial/engine/node';
 
 /** Starts a sandbox that takes its commands, and their environment, on stdin. */
 const spawnServer = ([program, ...args]: string[], stderr: 'pipe' | number, info: number): ChildProcess =>
   spawn(program as string, args, { cwd: '/', env: {}, detached: true, stdio: ['pipe', 'pipe', stderr, info] });
 
 /**
- * Runs commands under bubblewrap. A lone command gets a sandbox to itself, or the one that a probe has just used. Commands that must share a loopback, with
- * each other or with the proxy, are started by a relay that stays inside one sandbox.
+ * Runs commands under bubblewrap. A lone command gets a sandbox to itself, or the one that a probe has just used.
+ * Commands that must share a loopback, with each other or with the proxy, are started by a relay that stays inside
+ * one sandbox.
  */
 export class BubblewrapLauncher implements Launcher {
   readonly #live = new Set<Launched>();
@@ -117,18 +119,22 @@ export class BubblewrapLauncher implements Launcher {
   }
 
   async #startRelay(): Promise<RelayClient> {
-    const { control, onRefusal } = this.options;
+    const { control, onRefusal, view, mounts } = this.options;
     mkdirSync(control, { recursive: true });
     if (this.#allowlist && !this.#proxy) {
       const { AllowlistProxy } = await import('./proxy.js');
       this.#proxy = await AllowlistProxy.listen(control, this.#allowlist, onRefusal);
     }
+    // Some builds of Node, such as conda's, find their libraries from where they lie.
+    const node = view.shows(process.execPath, mounts) ? process.execPath : SPARE_NODE;
     const binds = [
       ['--ro-bind', control, CONTROL],
-      ['--ro-bind', process.execPath, RELAY[0] as string],
-      ['--ro-bind', packageFile('dist', 'relay.mjs'), RELAY[1] as string],
+      ['--ro-bind', process.execPath, SPARE_NODE],
+      ['--ro-bind', packageFile('dist', 'relay.mjs'), RELAY],
     ].flat();
-    const { child, sandbox } = this.#enter(binds, [...INIT, ...RELAY], (argv, info) => spawnServer(argv, 'pipe', info));
+    const { child, sandbox } = this.#enter(binds, [...INIT, node, RELAY], (argv, info) =>
+      spawnServer(argv, 'pipe', info),
+    );
     return RelayClient.connect(child, sandbox.exited, control, this.#allowlist);
   }
 

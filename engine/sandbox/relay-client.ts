@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { isRecord, parseJson } from '../base/json.js';
 import { randomName } from '../base/scratch.js';
 import { loopbackEntries } from './allowlist.js';
@@ -38,8 +39,10 @@ export class RelayClient {
       proxy: allowlist !== null,
       forward: loopbackEntries(allowlist ?? []),
     });
-    if (!reply || reply.error) throw new Error(`The sandbox did not start: ${reply?.error ?? stderr.trim()}`);
-    return relay;
+    if (reply && !reply.error) return relay;
+    // Its exit can be seen before its last words.
+    if (!reply && child.stderr) await finished(child.stderr).catch(() => {});
+    throw new Error(`The sandbox did not start: ${reply?.error ?? stderr.trim()}`);
   }
 
   private constructor(

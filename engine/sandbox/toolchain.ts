@@ -18,10 +18,10 @@ function installationOf(bin: string): string[] {
   return [bin, ...BESIDE_BIN.map((name) => join(prefix, name))];
 }
 
-/** What PATH and the version managers point to. */
+/** What PATH and the version managers point to, and the Node that runs the engine. */
 export function toolchainFolders(): string[] {
   // `npm run` adds these, and a package in them may hold the answer.
-  const bins = pathFolders().filter((folder) => !folder.includes('/node_modules/'));
+  const bins = [...pathFolders(), dirname(process.execPath)].filter((folder) => !folder.includes('/node_modules/'));
   const settings = Object.values({ ...toolchainHomes(), ...fromHost(CERTIFICATE_VARIABLES) });
   const stores = ['/nix/store', '/gnu/store'];
   return [...bins.flatMap(installationOf), ...settings, ...stores].filter(

@@ -74,6 +74,12 @@ export class View {
     return nearest(this.#hidden) >= nearest(real(mounts));
   }
 
+  /** Whether a sandbox with these mounts has this file, at its real path. */
+  shows(file: string, mounts: string[]): boolean {
+    const inPlace = this.#shown(mounts).flatMap(({ at, from }) => (at === from ? at : []));
+    return !this.conceals(file, inPlace);
+  }
+
   /** One existing file of each hidden place, under every name that a sandbox with these mounts could know it by. */
   witnesses(mounts: string[]): string[] {
     return remembered(this.#witnesses, mounts, () => {

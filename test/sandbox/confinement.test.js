@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { tempDir, writeFiles } from '../support/files.js';
 import { hasSandbox } from '../support/programs.js';
@@ -94,6 +94,15 @@ describe.skipIf(!hasSandbox())('the sandbox', () => {
     symlinkSync('../lib/tool.sh', join(home, prefix, 'bin/tool'));
     const env = { HOME: home, PATH: `${join(home, prefix, 'bin')}:/usr/bin:/bin` };
     const { outcomes } = await run({ arms: { user: scripted(`! cat ${home}/.nvm/token && tool`) } }, { env });
+    expect(outcomes).toEqual({ user: 'passed' });
+  });
+
+  test("runs the engine's Node where it lies, since some builds find their libraries from there", async () => {
+    const node = join(tempDir({ 'bin/.keep': '' }), 'bin/node');
+    copyFileSync(process.execPath, node);
+    symlinkSync(join(dirname(process.execPath), '../lib'), join(node, '../../lib'));
+    const arms = { user: scripted(`grep -q ${node} /proc/1/cmdline && ${FIX}`) };
+    const { outcomes } = await run({ isolation: { network: ['example.invalid'] }, arms }, { node });
     expect(outcomes).toEqual({ user: 'passed' });
   });
 

@@ -17,8 +17,8 @@ export const WORK = tempDir();
 export const ONLINE = JSON.parse(process.env.FAIRTRIAL_TEST_ONLINE);
 
 /** Starts the built CLI. `done` gives its exit code, its output, and `json` if stdout is that. */
-export function start(args, { env = {}, cli = CLI, ...options } = {}) {
-  const child = spawn(process.execPath, [cli, ...args], {
+export function start(args, { env = {}, cli = CLI, node = process.execPath, ...options } = {}) {
+  const child = spawn(node, [cli, ...args], {
     cwd: WORK,
     env: { ...process.env, FAIRTRIAL_WORK: WORK, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -109,10 +109,10 @@ export async function resultsOfCommand(args, root, options) {
 }
 
 /** Makes a study and runs it. */
-export async function run(spec, { args = [], env, ...layout } = {}) {
+export async function run(spec, { args = [], env, node, ...layout } = {}) {
   const study = makeStudy(spec, layout);
   return Object.assign(
-    await resultsOfCommand(['run', study.file, '--root', study.root, ...args], study.root, { env }),
+    await resultsOfCommand(['run', study.file, '--root', study.root, ...args], study.root, { env, node }),
     study,
   );
 }

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { tempDir } from './files.js';
 import { CHECKOUT } from './study.js';
 
@@ -25,7 +25,11 @@ export function asUser(who, dir) {
   const demoted = isRoot && who !== 'root';
   if (demoted) execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, dir]);
   return {
-    env: { HOME: join(dir, 'home'), FAIRTRIAL_WORK: join(dir, 'work'), ...(demoted && { PATH: '/usr/bin:/bin' }) },
+    env: {
+      HOME: join(dir, 'home'),
+      FAIRTRIAL_WORK: join(dir, 'work'),
+      ...(demoted && { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` }),
+    },
     cwd: dir,
     ...(demoted && { uid: NOBODY, gid: NOBODY, cli: engineForAnyone() }),
   };
