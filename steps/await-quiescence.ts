@@ -1,5 +1,5 @@
 import { listOf } from '../engine/base/text.js';
-import { toMillisecond } from '../engine/base/time.js';
+import { stopwatch, toMillisecond } from '../engine/base/time.js';
 import { type JobRecord, OBSERVER, type Observation } from '../engine/receipts/job.js';
 import { defineStep, fail, fault, ok, type StepResult } from '../engine/step/index.js';
 import { observe, type Sighting } from './quiescence/observe.js';
@@ -23,7 +23,7 @@ function endingOf(sighting: Sighting, roster: Roster): StepResult {
   const going = busy.length > 0 ? `Still going when the time ran out: ${listOf(busy, 10)}.` : '';
   if (blocked.length > 0) return fail('blocked', `Blocked: ${listOf(blocked, 10)}. ${going}`.trim());
   if (sighting.end === 'quiet') return ok();
-  return fail('unsettled', going || 'The time ran out before the job had stayed quiet for "quietFor".');
+  return fail('unsettled', going || 'The time ran out before the job was seen to be quiet.');
 }
 
 /** Waits for work that outlives the agent's turn. Quiet is not success: the checks decide that. */
@@ -34,8 +34,8 @@ export const awaitQuiescence = defineStep({
   rules: optionProblems,
   async run(context, options: Options) {
     const { agent, clock, signal, save } = context;
-    const start = agent.firstTurn?.began ?? 0;
-    const now = () => toMillisecond(clock.elapsed - start);
+    const [attached, watched] = [clock.elapsed - (agent.firstTurn?.began ?? 0), stopwatch()];
+    const now = () => toMillisecond(attached + watched());
     const roster = new Roster();
     const sighting = await observe(context, options, roster, now);
     const stopped = signal.aborted && clock.remaining > DEADLINE_SLACK;

@@ -43,6 +43,18 @@ export class Clock {
     clearTimeout(this.#timer);
   }
 
+  /** For a wait that may turn out to be the agent's. The returned function ends it, and says whether it was. */
+  suspend(): (charge: boolean) => void {
+    const waited = stopwatch();
+    this.pause();
+    return (charge) => {
+      if (charge) this.#charged += waited();
+      this.resume();
+      // Another pause may follow before the timer has fired.
+      if (charge && this.remaining === 0) this.#expiry.abort();
+    };
+  }
+
   /** Runs something whose time is not charged. */
   async excused<T>(task: () => Promise<T>): Promise<T> {
     this.pause();

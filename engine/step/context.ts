@@ -109,6 +109,8 @@ export interface StepClock {
   /** Seconds charged to the attempt, and seconds left of its limit. */
   readonly elapsed: number;
   readonly remaining: number;
+  /** Stops the clock. Call the result once to start it again, with whether the time between is charged after all. */
+  suspend(): (charge: boolean) => void;
 }
 
 /** A phase's session is the attempt's own. Its checks never hold hidden tests. */

@@ -35,7 +35,7 @@ async function look(readers: [string, () => Promise<Listing>][], signal: AbortSi
 
 /** Looks until the job is quiet, a probe stays unreadable, or the signal aborts. It sends nothing. */
 export async function observe(
-  { session, signal }: TrialContext,
+  { session, signal, clock, defer }: TrialContext,
   options: Options,
   roster: Roster,
   now: () => number,
@@ -51,7 +51,9 @@ export async function observe(
   /** The latest failures, unless work has been seen since. */
   let blinding: Failure[] = [];
   let quietSince: number | null = null;
-  let quietEnough = false;
+  /** Ends the wait that began at `quietSince`. It is the observer's own time, unless the job turns out to go on. */
+  let endWait: ((charge: boolean) => void) | null = null;
+  defer(() => endWait?.(false));
 
   while (!signal.aborted) {
     const began = now();
@@ -78,18 +80,24 @@ export async function observe(
     } else failingSince = null;
 
     const busy = roster.named('busy').length > 0;
-    if (failures.length > 0 || busy || changed) blinding = busy ? [] : failures;
-    if (failures.length > 0 || busy) quietSince = null;
     // A list that has changed shows work done between two looks.
-    else if (changed || quietSince === null) quietSince = at;
-    // Probes are not read at one instant, so the look that starts the quiet never ends it.
-    quietEnough = quietSince !== null && quietSince !== at && began - quietSince >= quietFor;
-    if (quietEnough && (roster.sawActivity || began - attached >= startWithin)) break;
+    if (failures.length > 0 || busy || changed) {
+      blinding = busy ? [] : failures;
+      endWait?.(true);
+      [quietSince, endWait] = [null, null];
+    }
+    if (quietSince !== null) {
+      const quiet = began - quietSince;
+      // Work that began only after the deadline could not count.
+      const waitedEnough = roster.sawActivity || began - attached >= startWithin || quiet >= clock.remaining;
+      if (quiet >= quietFor && waitedEnough)
+        return { end: 'quiet', rereads, since: roster.sawWork ? quietSince : attached };
+    } else if (failures.length === 0 && !busy) {
+      // Probes are not read at one instant, so the look that starts the quiet never ends it.
+      [quietSince, endWait] = [at, clock.suspend()];
+    }
     await sleep(every, signal);
   }
-  // If the deadline only cut short the wait for a first sign of work, the job was quiet all the same.
-  if (quietEnough && quietSince !== null)
-    return { end: 'quiet', rereads, since: roster.sawWork ? quietSince : attached };
   // A probe that fails now and then can keep the quiet from ever being confirmed. That is not the agent's doing.
   if (blinding.length > 0) return { end: 'unknown', rereads, failures: blinding };
   return { end: 'cut-off', rereads };

@@ -20,7 +20,11 @@ export function readerOf(probe: Probe, session: StepSession): () => Promise<List
       existed = true;
       return { text };
     } catch (error) {
-      if (codeOf(error) === 'ENOENT') return existed ? { problem: `lost its file: ${path} has vanished.` } : null;
+      if (codeOf(error) === 'ENOENT') {
+        if (existed) return { problem: `lost its file: ${path} has vanished.` };
+        const folderIsGone = (await session.readState('.').then(() => null, codeOf)) === 'ENOENT';
+        return folderIsGone ? { problem: 'lost its folder: $TRIAL_STATE has vanished.' } : null;
+      }
       existed = true;
       return {
         problem: `cannot read ${path}: ${codeOf(error) === 'EINVAL' ? 'not a regular file' : (codeOf(error) ?? messageOf(error))}.`,

@@ -72,7 +72,14 @@ describe('a job with a service', () => {
     const { metrics, seconds } = study.trial('outlives');
     expect(metrics.firstTurnTime).toBeGreaterThanOrEqual(0.3);
     expect(metrics.jobTime).toBeGreaterThanOrEqual(metrics.firstTurnTime + 0.5);
-    expect(seconds - metrics.jobTime).toBeGreaterThanOrEqual(1 + 2 - 0.01);
+    expect(seconds - metrics.jobTime).toBeGreaterThanOrEqual(1 - 0.05);
+  });
+
+  test("is charged for a gap in its work, and not for the observer's last wait", () => {
+    const { steps, seconds } = study.trial('late');
+    expect(seconds).toBeGreaterThanOrEqual(1 + steps.at(-1).data.jobTime - 0.05);
+    const before = study.receipts().find(({ arm, type }) => arm === 'alone' && type === 'turn').data.began;
+    expect(study.trial('alone').seconds - before).toBeLessThan(jobOf(study, 'alone').observedUntil - 3);
   });
 
   test('is not over in the gap between a watch and its continuation', () => {
@@ -130,6 +137,7 @@ describe('a job without a service', () => {
     unreadable: [`mkdir ${WATCHES}`, /watches cannot read watches.json: not a regular file/],
     dangling: [`ln -s nowhere ${WATCHES}`, /watches cannot read watches.json/],
     vanished: [`${put('watches.json', ['w1'])}; ${later(`rm ${WATCHES}`)}`, /watches.json has vanished/],
+    folderless: ['rm -r "$TRIAL_STATE"', /watches lost its folder/],
     fails: [lister('echo []; echo no socket >&2; exit 3'), /workers exited with 3. no socket/],
     prose: [lister('echo No workers.'), /workers gave text that is not JSON: No workers/],
     stateless: [put('workers.json', [{ name: 'w1' }]), /workers gave the item w1, which has no "state"/],
@@ -200,11 +208,13 @@ describe('at the deadline', () => {
   let study;
   beforeAll(async () => {
     study = await observed(
-      { startWithin: '1m', retryFor: '3s' },
+      { startWithin: '1m', quietFor: '7s', retryFor: '3s' },
       {
         working: [FIX, worker('working')],
         watched: [FIX, worker('blocked'), put('watches.json', ['w1'])],
         alone: FIX,
+        inTime: [worker('working'), later(FIX, worker('done'))],
+        restless: [FIX, lister('echo "[{\\"id\\": $(wc -l < looks), \\"state\\": \\"done\\"}]"')],
         hangs: [FIX, lister('sleep 600')],
       },
       { limits: { attempts: 1, time: '7s' } },
@@ -230,6 +240,10 @@ describe('at the deadline', () => {
 
   test("the observer's own wait for a first sign of work fails nobody", () => {
     expect(study.trial('alone')).toMatchObject({ outcome: 'passed', flags: ['nothing-dispatched'] });
+  });
+
+  test('a job that ends less than quietFor before it is in time, and one that keeps changing is not', () => {
+    expect(study.outcomes).toMatchObject({ inTime: 'passed', restless: 'failed:unsettled' });
   });
 
   test('a probe that hangs is unknown, not unsettled', () => {
