@@ -68,6 +68,14 @@ test('a captured workspace goes, but only while its root has the diff', async ()
   expect(resumed.evidence('fixer', 'checks/acceptance/stderr.txt')).toBe('begun\n');
 });
 
+test('a bench that a kill left without its lock stays a while, and holds nothing else back', async () => {
+  const { work, clean } = workFolder();
+  writeFiles(work, { 'benches/0123456789ab/file': '', 'attempts/0123456789ab/file': '' });
+  const { removed, kept } = await clean();
+  expect(kindsOf(removed)).toEqual(['cache', 'workspace']);
+  expect(kindsOf(kept)).toEqual(['bench', 'withheld']);
+});
+
 test('a held workspace stays, though its work is captured', async () => {
   const { env, clean } = workFolder();
   const step = "export default { name: 'wait', stage: 'trial', run: () => ({ status: 'hold', reason: 'approval' }) };";

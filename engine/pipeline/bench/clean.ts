@@ -32,9 +32,10 @@ const inside = (folder: string): string[] =>
         .map((name) => join(folder, name))
     : [];
 
-function isLive(bench: string): boolean {
-  if (existsSync(join(bench, LOCK))) return lockOwner(bench) !== null;
-  return Date.now() - (statSync(bench, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LOCKING_MS;
+function whyBenchStays(bench: string): string | null {
+  if (existsSync(join(bench, LOCK))) return lockOwner(bench) ? IN_USE : null;
+  const isNew = Date.now() - (statSync(bench, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LOCKING_MS;
+  return isNew ? 'A run may be just starting in it.' : null;
 }
 
 /** Returns a function that says why a workspace must stay, or null if its root holds all of its work. */
@@ -81,8 +82,9 @@ export async function cleanWorkFolder({ dryRun = false }: { dryRun?: boolean }):
   // Listed before the benches, so that the run which made any of them is seen.
   const workspaces = made('attempts');
   const caches = ['built', 'fetched'].flatMap((name) => inside(join(top, 'cache', name)));
-  sort('bench', made('benches'), (bench) => (isLive(bench) ? IN_USE : null));
-  const ifBusy = cleaning.kept.length > 0 ? IN_USE : null;
+  sort('bench', made('benches'), whyBenchStays);
+  // A run locks its bench before it makes a workspace or takes a cache.
+  const ifBusy = cleaning.kept.some(({ why }) => why === IN_USE) ? IN_USE : null;
   const judge = workspaceJudge();
   sort('cache', caches, () => ifBusy);
   sort('workspace', workspaces, (folder) => (existsSync(join(folder, TICKET)) ? judge(folder) : ifBusy));
