@@ -4,7 +4,7 @@ import { toCsv } from '../../engine/base/csv.js';
 import { loadSpec } from '../../engine/spec/load.js';
 import { readAnyTable } from '../../engine/spec/sheets/any-table.js';
 import { readChecklist } from '../../engine/spec/sheets/checklist.js';
-import { parseTime } from '../../engine/spec/sheets/journal.js';
+import { parseTime, readJournal } from '../../engine/spec/sheets/journal.js';
 import { catalog, writeStudy } from './support.js';
 
 function read(file, content) {
@@ -87,6 +87,17 @@ test.each([
   ['2026-08-27', null],
 ])('the time %s is %s', (text, time) => {
   expect(parseTime(text)).toBe(time);
+});
+
+test.each([
+  ['02.08.2026 00:30,03.08.2026 13:00', '2026-08-02T00:30 2026-08-03T13:00'],
+  ['2/8/2026 0:30,14/8/2026 13:00', '2026-08-02T00:30 2026-08-14T13:00'],
+  ['8/2/2026 12:30 AM,8/14/2026 1:00:00 PM', '2026-08-02T00:30 2026-08-14T13:00'],
+  ['8/2/2026 0:30,8/3/2026 13:00', 'refused'],
+  ['14/8/2026 0:30,8/15/2026 13:00', 'refused'],
+])('a journal that a spreadsheet saved as %s is %s', (times, expected) => {
+  const [period] = readJournal('a.csv', Buffer.from(`from,to,owner\n${times},lead`), () => {});
+  expect(period ? `${period.from.slice(0, 16)} ${period.to.slice(0, 16)}` : 'refused').toBe(expected);
 });
 
 test('a collected table keeps the lines that can be read, and names the rest', () => {

@@ -3,12 +3,14 @@ import { wordOf } from './checklist.js';
 import { readTable } from './table.js';
 import { type Complain, OWNERS, type Period } from './types.js';
 
-const TIME = /^(\d{4})[-/](\d\d?)[-/](\d\d?)[T ]+(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d:?(?:\d\d)?)?$/i;
+const TIME =
+  /^(\d{4})[-/](\d\d?)[-/](\d\d?)[T ]+(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(?: ?([AP])M)? ?(Z|UTC|[+-]\d\d:?(?:\d\d)?)?$/i;
 
 /** ISO 8601, in UTC unless it has an offset, or seconds since 1970 as git prints them. Null for anything else. */
 export function parseTime(text: string): string | null {
   if (/^\d{9,10}$/.test(text)) return new Date(Number(text) * 1000).toISOString();
-  const [, year, month = '', day = '', hour = '', minute, second = ':00', zone = ''] = TIME.exec(text) ?? [];
+  const [, year, month = '', day = '', clock = '', minute, second = ':00', half, zone = ''] = TIME.exec(text) ?? [];
+  const hour = half ? String((Number(clock) % 12) + (/p/i.test(half) ? 12 : 0)) : clock;
   const two = (digits: string) => digits.padStart(2, '0');
   const date = `${year}-${two(month)}-${two(day)}`;
   const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).replace(':', '') || '00'}` : 'Z';
@@ -24,10 +26,23 @@ const JOURNAL = {
   required: ['from', 'to', 'owner'] as ('from' | 'to' | 'owner' | 'note')[],
 };
 
+const YEAR_LAST = /^(\d\d?)([./])(\d\d?)\2(\d{4}),?(?= )/;
+
+/** A spreadsheet saves dates its own way. Dots mean day first; slashes need a number over 12 somewhere to tell. */
+function yearFirst(text: string, all: string[]): string {
+  const [found, first, separator, second, year] = YEAR_LAST.exec(text) ?? [];
+  const isDay = (group: number) => all.some((other) => Number(YEAR_LAST.exec(other)?.[group]) > 12);
+  const [dayFirst, monthFirst] = [separator === '.' || isDay(1), separator === '/' && isDay(3)];
+  if (!found || dayFirst === monthFirst) return text;
+  return text.replace(found, dayFirst ? `${year}-${second}-${first}` : `${year}-${first}-${second}`);
+}
+
 export function readJournal(file: string, bytes: Buffer, complain: Complain): Period[] {
-  return readTable(file, bytes, JOURNAL, complain).flatMap(({ line, values }) => {
+  const rows = readTable(file, bytes, JOURNAL, complain);
+  const written = rows.flatMap(({ values }) => [values.from, values.to]);
+  return rows.flatMap(({ line, values }) => {
     const [from, to] = [values.from, values.to].map((text) => {
-      const time = parseTime(text);
+      const time = parseTime(yearFirst(text, written));
       if (time === null) complain(line, `${showValue(text)} is not a time that can be read in one way.`, TIME_REMEDY);
       return time;
     });
