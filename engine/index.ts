@@ -228,7 +228,7 @@ export async function exportMarks(root: string, options: Partial<TrialId> & { ou
 
 /** Adds the marks of filled sheets to a root: all of them, or none. */
 export async function importMarks(root: string, sheets: string[], options: { author?: string } = {}) {
-  return (await import('./pipeline/judging/people.js')).importMarks(root, sheets, options);
+  return (await import('./pipeline/judging/filled-sheets.js')).importMarks(root, sheets, options);
 }
 
 export const SCHEMA_NAMES = ['study', 'receipt', 'results'] as const;

@@ -13,7 +13,7 @@ const judgeTurns = (done) => done.receipts().filter(({ type, data }) => type ===
 
 const SIGNS_ITS_WORK = `${FIX}
 echo "// $TRIAL_ARM wrote this, as $TRIAL_MODEL" > "by_$TRIAL_ARM.js"
-echo "Notes of the lead" > NOTES.md; mkdir .claude; echo "Memory of the lead" > .claude/memory
+echo "Made with Claude Code" > credit.txt; echo "Notes of the lead" > NOTES.md; mkdir .claude; echo "Memory of the lead" > .claude/memory
 echo '{"round":"Rounds of the lead"}' > rounds.ndjson
 git add -A; git -c "user.name=Author of $TRIAL_ARM" -c user.email=a@example.invalid commit -qm "Subject of the lead"
 echo "Reply of the lead"`;
@@ -37,7 +37,7 @@ test.runIf(hasSandbox())('a judge that dumps all it can see finds nothing that t
     const seen = done.evidence(arm, 'judges/scorer.1/turns/1.stderr');
     expect(seen).toContain('/workspace/by_withheld.js');
     expect(seen).toContain('// withheld wrote this, as withheld');
-    expect(seen).not.toMatch(/quokka|numbat|zephyr|boreas|of the lead|Author of/i);
+    expect(seen).not.toMatch(/quokka|numbat|zephyr|boreas|with Claude|of the lead|Author of/i);
     expect(done.evidence(arm, 'full.diff')).toContain(`// ${arm} wrote this`);
     expect(done.trial(arm)).toMatchObject({ outcome: 'passed', score: { total: 9 } });
   }
@@ -128,7 +128,8 @@ test('the scorer drafts a checklist from the plan alone, before the study can be
 describe('people as judges', () => {
   test('mark blinded trees in a spreadsheet, and overrule a judge on the record', async () => {
     const arms = { quokka: scripted(`${FIX}; echo quokka > signed`), numbat: scripted('echo other > value.txt') };
-    const done = await run({ arms, scoring: framework({ scorer: judge() }) }, { files });
+    const numbered = { ...files, 'checklist.csv': files['checklist.csv'].replace('\n2,', '\n1.0,') };
+    const done = await run({ arms, scoring: framework({ scorer: judge() }) }, { files: numbered });
     const out = join(tempDir(), 'out');
     const { json } = await fairtrial(['marks', 'export', done.root, '--out', out, '--json']);
     const everything = readdirSync(out, { recursive: true, withFileTypes: true })
@@ -140,11 +141,12 @@ describe('people as judges', () => {
       json.trees.find((tree) => existsSync(join(tree, 'tree/signed'))),
       'marks.csv',
     );
-    const blank = readFileSync(sheet, 'utf8');
+    // A spreadsheet saves the id 1.0 as 1, which is another item's.
+    const blank = readFileSync(sheet, 'utf8').replace('\n1.0,', '\n1,');
     expect(blank).toContain(",'=It is documented,");
     const importing = (text) => {
       writeFileSync(sheet, text);
-      return fairtrial(['marks', 'import', done.root, sheet, '--author', 'marker']);
+      return fairtrial(['marks', 'import', done.root, out, '--author', 'marker']);
     };
     const refused = await importing(blank.replace('documented,', 'documented,met').replace('fast,', 'fast,fine'));
     expect([refused.code, refused.stderr]).toEqual([
@@ -155,7 +157,8 @@ describe('people as judges', () => {
 
     const after = await resultsOfCommand(['status', done.root], done.root);
     expect([after.trial('quokka').score.total, after.trial('numbat').score.total]).toEqual([11, 3]);
-    expect(after.trial('quokka').checklists[0].reRulings).toMatchObject([{ id: '2', after: 'met', by: 'person' }]);
+    expect(after.trial('quokka').checklists[0].reRulings).toMatchObject([{ id: '1.0', after: 'met', by: 'person' }]);
+    expect(done.read('report.md')).toMatch(/marker changed 1 checklist mark.*a person: marker \(1\)/s);
     expect((await fairtrial(['audit', done.root])).code).toBe(0);
   });
 });

@@ -39,9 +39,12 @@ export function addMarksCommands(program: Command): void {
     });
 
   withAuthor(
-    addCommand(marks, 'import <root> <sheets...>', 'add the marks of filled sheets to the record', [
-      'marks import runs/first to-mark/*/marks.csv',
-    ]),
+    addCommand(
+      marks,
+      'import <root> <sheets...>',
+      'add the marks of filled sheets, or of a folder of them, to the record',
+      ['marks import runs/first to-mark'],
+    ),
   ).action(async (root: string, sheets: string[], flags: JsonFlag & { author?: string }) => {
     const taken = await importMarks(root, sheets, flags);
     const text = `Added ${plural(taken.marks, 'mark')} for ${plural(taken.trees, 'tree')}.\n${whereIsReport(root)}`;

@@ -3,7 +3,7 @@ import type { Baseline } from '../../git/baseline.js';
 import type { Changes } from '../../git/listing.js';
 import { matcher } from '../../git/protect.js';
 import { toRaw, toText } from '../../git/raw-path.js';
-import { isRealCli } from '../../spec/agents.js';
+import { AGENT_NAMES, isRealCli } from '../../spec/agents.js';
 import type { Spec } from '../../spec/types.js';
 
 /** It is a word in any language, so code that used a name as one still parses. */
@@ -35,7 +35,8 @@ async function tellingNames(spec: Spec, baseline: Baseline, work: string, task: 
     );
   const arms = Object.values(spec.arms);
   const models = mentioned(arms.flatMap((arm) => [arm.model, arm.label, isRealCli(arm) ? arm.agent : undefined]));
-  const names = mentioned(Object.keys(spec.arms));
+  // A recorded arm does not say which CLI did its work.
+  const names = mentioned([...Object.keys(spec.arms), ...AGENT_NAMES.filter((agent) => isRealCli({ agent }))]);
   // An arm may be called `new` or `default`.
   const base = names.length > 0 ? await baseline.filesAfter(null, () => true) : [];
   return [...models, ...names.filter((name) => !base.some(({ content }) => holds(content.toString('latin1'), name)))];

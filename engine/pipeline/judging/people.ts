@@ -1,35 +1,28 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { BOM, toCsv } from '../../base/csv.js';
 import { digestJson } from '../../base/digest.js';
 import { isWithin } from '../../base/files.js';
-import { invalid, messageOf, type Problem, Refusal, unmet } from '../../base/refusal.js';
+import { codeOf, invalid, unmet } from '../../base/refusal.js';
 import { makeWorkFolder, randomName } from '../../base/scratch.js';
-import { now } from '../../base/time.js';
 import { Baseline } from '../../git/baseline.js';
 import { layChanges } from '../../git/overlay.js';
 import { removeTree } from '../../git/tree-copy.js';
-import { submit } from '../../receipts/inbox.js';
 import { tryLock } from '../../receipts/lock.js';
-import type { Entry } from '../../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../../receipts/state.js';
 import { Store } from '../../receipts/store.js';
-import { itemsOfCell, NO_SHEETS, questionOf } from '../../scoring/framework/marks.js';
+import { itemsOfCell, NO_SHEETS } from '../../scoring/framework/marks.js';
 import { groupBy } from '../../scoring/results/group.js';
-import { MARK_SHEET, marksOf } from '../../spec/sheets/checklist.js';
-import { complainer } from '../../spec/sheets/read.js';
-import { readTable } from '../../spec/sheets/table.js';
 import type { Item } from '../../spec/sheets/types.js';
 import { inputsDir } from '../../spec/snapshot.js';
 import { CANARY } from '../bench/canary.js';
 import { type PreparedCell, preparedCells } from '../bench/prepared-cell.js';
-import { currentUser, isChosen } from '../root/approve.js';
-import { openRoot, publish } from '../root/publish.js';
+import { isChosen } from '../root/approve.js';
+import { openRoot } from '../root/publish.js';
 import { blindChanges } from './blinding.js';
 import { markable, taskOf } from './judges.js';
 
-const SHEET = 'marks.csv';
-const EXPORTED: typeof MARK_SHEET = { ...MARK_SHEET, required: ['id', 'mark', 'tree'] };
+export const SHEET = 'marks.csv';
 
 interface Tree {
   /** Only the root can tell which trial it stands for. */
@@ -40,7 +33,7 @@ interface Tree {
 }
 
 /** The trees that can be marked, in the order of their codes, so that their order says nothing either. */
-function openTrees(root: string) {
+export function openTrees(root: string) {
   const { spec, state } = openRoot(root);
   const store = new Store(root);
   const salt = readFileSync(store.path(CANARY), 'utf8');
@@ -69,7 +62,12 @@ export async function exportMarks(root: string, { out, ...wanted }: Partial<Tria
   const chosen = trees.filter(({ id }) => isChosen(wanted, id));
   if (chosen.length === 0) throw unmet('No finished trial matches.', `"fairtrial status ${root}" lists the trials.`);
   if (isWithin(store.root, resolve(out))) throw invalid('The root names the arms, so --out must lie outside it.');
-  if (existsSync(out) && readdirSync(out).length > 0) throw unmet(`${out} is not empty.`, 'Choose another --out.');
+  try {
+    mkdirSync(out, { recursive: true });
+  } catch (error) {
+    throw unmet(`${out} cannot be made a folder (${codeOf(error)}).`, 'Choose another --out.');
+  }
+  if (readdirSync(out).length > 0) throw unmet(`${out} is not empty.`, 'Choose another --out.');
 
   const cells = preparedCells(store, state);
   const scratch = makeWorkFolder('benches', randomName());
@@ -94,40 +92,4 @@ export async function exportMarks(root: string, { out, ...wanted }: Partial<Tria
     await removeTree(scratch);
   }
   return { trees: chosen.map(({ code }) => join(out, code)) };
-}
-
-function readSheet(file: string): Buffer {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    throw invalid(`${file} cannot be read: ${messageOf(error)}.`, `Name a ${SHEET} that "marks export" wrote.`);
-  }
-}
-
-/** Takes all of the sheets, or none of them. */
-export async function importMarks(root: string, files: string[], { author = currentUser() }: { author?: string }) {
-  const { spec, trees } = openTrees(root);
-  const problems: Problem[] = [];
-  const entries = files.flatMap((file) => {
-    const complain = complainer(file, problems);
-    const rows = readTable(file, readSheet(file), EXPORTED, complain);
-    return [...groupBy(rows, ({ values }) => values.tree.toLowerCase())].flatMap(([code, own]) => {
-      const tree = trees.find((known) => known.code === code);
-      if (!tree) {
-        const remedy = 'Leave the "tree" column as it was, and import into the root that the sheet came from.';
-        complain(own[0]?.line ?? 1, `${root} has no tree "${code}".`, remedy);
-        return [];
-      }
-      const marks = marksOf(own, tree.items, complain);
-      const answered = tree.items.filter(({ id }) => marks.some((mark) => mark.id === id));
-      const asked = Object.fromEntries(answered.map((item) => [item.id, questionOf(spec, 'person', item)]));
-      const data = { role: 'person' as const, author, asked, marks, problem: null };
-      const entry = { type: 'marked', at: now(), ...tree.id, attempt: tree.attempt.attempt, data } satisfies Entry;
-      return marks.length > 0 ? entry : [];
-    });
-  });
-  if (problems.length > 0) throw new Refusal('invalid', problems);
-  if (entries.length === 0) throw invalid('No row has a mark.', 'Fill in the "mark" column, and save the sheet.');
-  await submit(root, entries, publish);
-  return { trees: entries.length, marks: entries.reduce((count, { data }) => count + data.marks.length, 0) };
 }

@@ -61,12 +61,11 @@ export const MARK_SHEET = {
     mark: ['status', 'result'],
     note: ['notes', 'evidence', 'reason', 'comment'],
     cause: ['root cause'],
-    tree: [],
   },
-  required: ['id', 'mark'] as ('id' | 'mark' | 'note' | 'cause' | 'tree')[],
+  required: ['id', 'mark'] as ('id' | 'mark' | 'note' | 'cause')[],
   words: MARKS,
 };
-export type MarkRow = Row<Exclude<keyof typeof MARK_SHEET.columns, 'tree'>>;
+export type MarkRow = Row<keyof typeof MARK_SHEET.columns>;
 
 /** A row with a blank mark leaves its item unmarked. */
 export function marksOf(rows: MarkRow[], items: Item[], complain: Complain): Mark[] {
