@@ -32,17 +32,30 @@ export const Amendment = Closed({
 });
 export type Amendment = Static<typeof Amendment>;
 
-export const Standing = Closed({ outcome: Outcome, reason: Nullable(Text), score: Nullable(Type.Number()) });
+export const Standing = Closed({
+  outcome: Outcome,
+  reason: Nullable(Text),
+  score: Nullable(
+    Closed({ total: Nullable(Type.Number()), range: Type.Array(Type.Number()), estimated: Type.Boolean() }),
+  ),
+});
 export type Standing = Static<typeof Standing>;
 
-export const Parent = Closed({
+export const Ancestor = Closed({
   run: Text,
-  root: Type.String({ description: 'Where it lay.' }),
-  head: Nullable(Text, { description: 'The hash of its last receipt.' }),
+  root: Type.String({ description: "Its folder's name." }),
   answer: Text,
   changes: Type.Array(Closed({ path: Text, before: AnyJson, after: AnyJson, diff: Optional(Text) }), {
     description: 'What changed in the study after those results were known.',
   }),
+});
+export type Ancestor = Static<typeof Ancestor>;
+
+export const Parent = Closed({
+  ...Ancestor.properties,
+  root: Type.String({ description: 'Where it lay.' }),
+  head: Nullable(Text, { description: 'The hash of its last receipt.' }),
+  earlier: Type.Array(Ancestor, { description: 'If it was a regrade itself: the runs before it, oldest first.' }),
   trials: MapOf(Standing, { description: 'By cell/arm/repeat.' }),
   amendments: Type.Array(Closed({ ...Amendment.properties, at: Text }), { description: 'Those about the whole run.' }),
 });

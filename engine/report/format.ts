@@ -1,5 +1,5 @@
+import type { Standing } from '../receipts/judgement.js';
 import { TIME_METRICS } from '../scoring/framework/criteria.js';
-import type { Score } from '../scoring/framework/schema.js';
 
 export { percent } from '../base/text.js';
 
@@ -70,10 +70,14 @@ export const UNFILLED = 'unfilled';
 export const tenths = (value: number): string => trimmed(value, 1);
 
 /** `85.4`, or the range that an unfilled criterion leaves. */
-export function scoreFigure({ total, range: ends, estimated }: Pick<Score, 'total' | 'range' | 'estimated'>): string {
+export function scoreFigure({ total, range: ends, estimated }: NonNullable<Standing['score']>): string {
   const figure = total === null ? `${range(ends, tenths)} (in part ${UNFILLED})` : tenths(total);
   return estimated ? `${figure} (in part an estimate)` : figure;
 }
+
+/** `failed (tests) 38.5`. */
+export const standingFigure = ({ outcome, reason, score }: Standing): string =>
+  [outcome, reason && `(${reason})`, score && scoreFigure(score)].filter(Boolean).join(' ');
 
 /** `17h30m`, `0h51m`: a long job's times, which line up. Under ten minutes, seconds still matter. */
 export function hours(seconds: number | null): string {

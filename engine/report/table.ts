@@ -19,6 +19,8 @@ export interface Table {
 export type Column<T> = [heading: string, entry: (item: T) => Entry];
 
 export const MAX_ROWS = 100;
+/** For a table whose rows are the findings themselves. */
+export const MANY_ROWS = 500;
 
 export const link = (text: string, path: string | null): string | Link => (path === null ? text : { text, path });
 

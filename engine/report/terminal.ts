@@ -1,10 +1,12 @@
 import { oneLine } from '../base/text.js';
+import { trialKey } from '../receipts/state.js';
+import { verdictsOf } from '../scoring/results/amendments.js';
 import type { Results } from '../scoring/results/schema.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
 import { scoresTable } from './tables/scores.js';
-import { isUnresolved } from './tables/trials.js';
+import { endingOf, isUnresolved } from './tables/trials.js';
 import { meanEntries } from './tables/usage.js';
 import { scopeOf } from './view.js';
 
@@ -30,6 +32,7 @@ export function renderSummary(results: Results, { color, width }: { color: boole
     [
       ...(results.question && !admitOnly ? [wrap('', results.question, width)] : []),
       paint('bold', wrap('', results.answer, width)),
+      ...verdictsOf(results).map((verdict) => wrap('', `Verdict: ${verdict}`, width)),
     ],
     results.caveats.map((caveat) => paint('yellow', '!') + wrap('! ', caveat, width).slice(1)),
   ];
@@ -65,8 +68,8 @@ const unresolvedTable = ({ trials }: Results): Table | null =>
   tableOf(
     trials.filter(isUnresolved),
     [
-      ['Trial', ({ cell, arm, repeat }) => `${cell}/${arm}/${repeat}`],
-      ['Outcome', ({ outcome, reason }) => (reason ? `${outcome} (${reason})` : outcome)],
+      ['Trial', trialKey],
+      ['Outcome', endingOf],
       ['Detail', ({ detail }) => oneLine(detail ?? '', 400)],
     ],
     MAX_ROWS,

@@ -10,7 +10,7 @@ import { identityTable, isolationSummary, reachesTable, timelineTable } from './
 import { jobsTable, workersTable } from './tables/jobs.js';
 import { unmeasuredTable } from './tables/limits.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
-import { interventionsTable, roundsTable, waitsTable } from './tables/supervision.js';
+import { interventionsTable, reviewersOf, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import { budgetTable, ledgerTable, meansTable, modelsTable, oversightTable } from './tables/usage.js';
 
@@ -72,6 +72,8 @@ export function viewOf(results: Results) {
     repeats: run.repeats > 1 ? String(run.repeats) : null,
     hasBounds: armsOf(results).some(hasTrialsOutside),
     hasAdmission: Boolean(tables.admitted ?? tables.rejected),
+    hasTolerated: results.cells.some(({ admitted, tolerated }) => admitted && tolerated.length > 0),
+    reviewers: reviewersOf(results),
     isolation: isolationSummary(results),
     baseOnly: isolation.history === 'base-only',
     vary: results.vary?.join(', ') ?? null,

@@ -71,7 +71,8 @@ test('a withdrawn trial leaves the rate, and comes back if that is retracted', a
 
 test.each([
   [['withdraw'], 2, 'Say what to withdraw'],
-  [['withdraw', '--arm', 'nobody'], 1, 'No trial that matches'],
+  [['withdraw', '--arm', 'quik'], 1, 'Did you mean "quick"?'],
+  [['withdraw', '--earlier', ''], 2, 'has no name'],
   [['award', '--criterion', 'A', '--points', '1'], 2, 'Several trials match'],
   [['award', '--arm', 'slow', '--criterion', 'B', '--points', '1'], 2, 'not a "judged" criterion'],
   [['award', '--arm', 'slow', '--criterion', 'A', '--points', '5'], 2, 'from 0 to 4 points'],
@@ -87,6 +88,8 @@ test('statements and a withdrawn run show in the report beside the old answer, a
   const { answer } = current().results;
   await amend('caveat', 'The provider was <slow>.');
   await amend('verdict', 'Use quick.');
+  const { id } = await amend('verdict', 'Use slow.');
+  expect(await amend('retract', 'Use slow.')).toMatchObject({ retracts: id });
   await amend('retract', 'Both arms failed.');
   expect(await amend('withdraw', '--run')).toMatchObject({ before: answer });
   expect(current().results).toMatchObject({
@@ -96,8 +99,8 @@ test('statements and a withdrawn run show in the report beside the old answer, a
   const report = done.read('report.md');
   for (const text of [
     '- The provider was \\<slow\\>. (owner)',
-    '**Verdict:** Use quick.',
-    'Retracted: "Both arms failed."',
+    '**Verdict:** Use quick. (owner, before the results were last corrected)\n\n**What limits it',
+    '- Retracted: "Both arms failed."',
     answer,
   ])
     expect(report).toContain(text);

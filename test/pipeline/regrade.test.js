@@ -42,6 +42,7 @@ test('a corrected hidden test regrades the saved diffs, and leaves the parent as
     moved: [{ trial: 'value/capital/1', before: { outcome: 'failed' }, after: { outcome: 'passed' } }],
   });
   expect(second.results.caveats.join()).toContain('After its results were known, cells.value.oracle changed');
+  expect(second.results.caveats.join()).toContain('To finish 1 trial, resume root and regrade it again.');
   expect(JSON.parse(second.read('parent/results.json'))).toEqual(first.results);
   expect(contentsOf(first.root)).toEqual(before);
 
@@ -75,6 +76,9 @@ test('new protection changes the source diff, and a moved root regrades without 
   rmSync(first.dir, { recursive: true });
   const third = await regrade(moved);
   expect(third.results).toMatchObject({ status: 'complete', parent: { root: 'moved', changes: [], moved: [] } });
+  expect(third.results.parent.earlier).toMatchObject([{ run: first.results.run.id, changes: [{ path: 'protect' }] }]);
+  expect(third.results.caveats.join()).toContain('itself a regrade of root. After its results were known, protect');
+  expect(third.results.caveats.join()).not.toContain('Reused');
   expect(third.trial().seconds).toBe(first.trial().seconds);
   expect([await audit(moved), await audit(third.root)]).toEqual(['', '']);
 });
@@ -89,5 +93,6 @@ test('judges are asked again only about an item whose text changed', async () =>
   expect(own(second, 'marked').map(({ data }) => Object.keys(data.asked))).toEqual([['3']]);
   expect(second.trial().score.total).toBe(9);
   expect(readFileSync(join(second.root, 'report.md'), 'utf8')).toContain('| scoring.categories.quality.A1.checklist |');
+  expect([first, second].map(({ read }) => read('report.md').includes('sealed before the run'))).toEqual([true, false]);
   expect(await audit(second.root)).toBe('');
 });

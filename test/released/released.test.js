@@ -13,7 +13,7 @@ test('no released name is gone, and names.txt lists every new one', async () => 
   const released = readFileSync(join(here, 'names.txt'), 'utf8').split('\n').filter(Boolean);
   const current = new Set(names);
   expect(released.filter((name) => !current.has(name))).toEqual([]);
-  // `npm test -- -u test/released` adds the new ones. The line above keeps it from dropping any.
+  // `npm test -- test/released -u` adds the new ones. The line above keeps it from dropping any.
   await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('./names.txt');
 });
 

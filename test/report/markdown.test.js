@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { renderMarkdown } from '../../engine/report/markdown.js';
 import { escapeMarkdown } from '../../engine/report/markdown-text.js';
-import { resultsOf, times, turn, usage } from '../support/results.js';
+import { resultsOf, SCORED, scoredAt, times, turn, usage } from '../support/results.js';
 
 const render = (grid, options) => renderMarkdown(resultsOf(grid, options));
 const headings = (markdown) => markdown.match(/(?<=^## ).*/gm);
@@ -26,6 +26,22 @@ test('rates, means and each trial of the grid come from the results', async () =
 
 test('a fault that a retry made up for is still listed', async () => {
   expect(await render({ a: [[['X', 'P']]] })).toContain('| 1, retried | fault | rate-limit | The provider said 429. |');
+});
+
+test('a tag whose best arm has a fault is left open, not called uncleared', async () => {
+  const markdown = await render({ a: ['PX', 'PF'] }, { tags: [{ size: 'small' }, { size: 'large' }] });
+  expect(markdown).toMatch(/small .*unknown: not every trial of a counts.*\n.*large .*none clears it/);
+});
+
+test('a study with no pass or fail speaks of no passes', async () => {
+  const markdown = await render({ a: [[scoredAt(9)], [scoredAt(5)]] }, { ...SCORED, tags: [{ size: 'small' }] });
+  expect(markdown).toContain('earned is 9 (best 100, worst 0).');
+  expect(markdown).not.toMatch(/pass|clears/i);
+});
+
+test("a scripted arm's label goes with each of its trials", async () => {
+  const markdown = await render({ a: ['X'] }, { arms: { a: { agent: 'command' } } });
+  expect(markdown).toContain('| [c1/a/1 (scripted)](');
 });
 
 test("users' and agents' text stays text in every place that shows it", async () => {

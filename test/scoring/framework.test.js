@@ -23,6 +23,12 @@ describe('time', () => {
     expect(stallTime).toBe(6000);
   });
 
+  test('a gap that two owners cover equally is unattributed, whichever row comes first', () => {
+    const journal = [period(10, 60, 'lead'), period(60, 110, 'infra')];
+    for (const rows of [journal, journal.toReversed()])
+      expect(timeOf([0, 10, 110], { journal: rows })).toMatchObject({ stallTime: null, gaps: [{ owner: null }] });
+  });
+
   test('short entries, however often repeated, do not excuse a long gap', () => {
     const journal = Array(9).fill(period(20, 40, 'owner'));
     expect(timeOf([0, 10, 110], { journal }).stallTime).toBeNull();
@@ -124,6 +130,11 @@ describe('criteria', () => {
     expect([total, categories.c, criteria.X.points]).toEqual([points, points, points]);
     expect(range).toEqual(points === null ? [0, 8] : [points, points]);
     expect(criteria.X.state).toBe(points === null ? 'unfilled' : 'measured');
+  });
+
+  test('an award that a regrade left too large is unfilled, and says so', () => {
+    const { X } = score({ judged: 'x' }, { awards: new Map([['X', { points: 9 }]]) }).criteria;
+    expect(X).toMatchObject({ state: 'unfilled', note: expect.stringContaining('An award of 9') });
   });
 
   test('an estimated metric makes its points an estimate', () => {

@@ -1,7 +1,7 @@
 import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { resultsSchema } from '../../engine/scoring/results/schema.js';
-import { resultsOf, times, toolchain, turn, usage } from '../support/results.js';
+import { resultsOf, SCORED, scoredAt, times, toolchain, turn, usage } from '../support/results.js';
 
 const paid = (as, cost, more) => ({ as, turns: [turn(usage(900, 100, cost), more)] });
 const failing = (...tests) => ({ as: 'F', failing: tests });
@@ -121,6 +121,26 @@ describe('the answer', () => {
     expect(resultsOf(grid, { arms: controls }).answer).toBe(answer);
   });
 
+  test("every arm that is not a provider's model is labelled, once", () => {
+    const arms = {
+      a: { agent: 'codex', baseUrl: 'http://localhost:1' },
+      b: { agent: 'command' },
+      'scripted-c': { agent: 'command' },
+    };
+    expect(resultsOf({ a: ['P'], b: ['F'], 'scripted-c': ['F'] }, { arms }).answer).toMatch(
+      /^a \(local endpoint\) has .* over b \(scripted, 0%\) and scripted-c \(0%\)/,
+    );
+  });
+
+  test.each([
+    [85.4, 71.7, '85 and b scored 72'],
+    [85.4, 84.6, '85.4 and b scored 84.6'],
+    [99.6, 50, '99.6 and b scored 50'],
+  ])('scores of %s and %s are rounded only if that hides nothing', (a, b, words) => {
+    const grid = { a: [[scoredAt(a)]], b: [[scoredAt(b)]] };
+    expect(resultsOf(grid, SCORED).answer).toBe(`Of 100 possible points, a scored ${words}.`);
+  });
+
   test('admission alone plans no trial', () => {
     const results = resultsOf(
       { a: ['.', '.'] },
@@ -148,6 +168,9 @@ describe('caveats', () => {
     ['no difference can be significant on fewer than 6', { a: ['P', 'P'], b: ['F', 'F'] }, {}],
     ['One cell is a case study', { a: ['P'] }, {}],
     ['1 trial that ended in a fault', { a: ['PX'] }, {}],
+    ['The answer leaves out b', { a: ['P'], b: ['W'] }, {}],
+    ['1 trial of a the agent did not end normally', { a: [[scoredAt(9, { ending: { status: 'fail' } })]] }, SCORED],
+    ['The scores leave out 1 trial that ended in a fault', { a: [[scoredAt(9), 'X']] }, SCORED],
     ['resets at noon', { a: ['X.'] }, { ended: { stopped: 'paused', resetsAt: 'noon' } }],
     ['Scripted: a.', sound, { arms: { a: { agent: 'command', run: 'true' } } }],
     ['Custom endpoint: a.', sound, { arms: { a: { agent: 'codex', baseUrl: 'https://gateway.example' } } }],

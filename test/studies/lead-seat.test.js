@@ -16,16 +16,17 @@ beforeAll(async () => {
 });
 
 test.each([
-  ['totals and categories', '| opus (recorded) | 85.4 (in part an estimate) | 53.4 | 19 | 13 |'],
+  ['totals and categories', '| opus (recorded) | 85.4 (in part an estimate) | 53.4 | 19 | 13 (part estimate) |'],
   ['totals and categories', '| terra (recorded) | 71.7 | 51.7 | 9 | 11 |'],
   ['rounded totals', 'opus scored 85 (in part an estimate) and the recorded arm terra scored 72.'],
   ['conformance', '| opus (recorded) | A1 | 96.0% | 313 of 326 | 298 | 5 | 10 |'],
   ['conformance', '| terra (recorded) | A1 | 96.7% | 306 of 326 | 294 | 4 | 8 |'],
   ['time', '| opus (recorded) | 98 | 17h30m |'],
   ['time', '| terra (recorded) | 184 | 21h25m | commit times | 8h51m | 9h28m | 2h00m | 0h51m |'],
+  ['the scale of a metric', '| 11 / 12 | measured | activeTime is 17h30m (reference 16h00m). |'],
   ['the false claim', '| terra (recorded) | 0 / 2 | measured | False claim'],
   ['the estimate', '| opus (recorded) | 8 / 8 | estimate |'],
-  ['unfilled metrics', 'Unfilled, and not counted as zero: leafConsults of opus and nudges of opus.'],
+  ['unfilled metrics', 'Unfilled, and not counted as zero: leafConsults and nudges of opus.'],
   ['the round record', '| 6 | gpt-5.6-terra dual, gpt-5.5 dual | 17 | 0 | 0 | 17 | converged |'],
   ['the withdrawn run', 'Withdrawn: run C, an earlier run.'],
   ['its label', '- This is a reconstruction.'],

@@ -72,6 +72,7 @@ describe('two scripted seats', () => {
     const trial = study.trial('listens');
     expect(trial).toMatchObject({ turns: 2, usage: { input: 2 }, oversight: { usage: { input: 400 } } });
     expect(trial.steps.find(({ name }) => name === 'review').metrics).toEqual({});
+    expect(study.read('report.md')).toContain('The reviewers: logic (scripted) and style (scripted).');
     expect(study.read('report.md')).toMatch(/ignores\/1.*\| 2 +\| logic, style +\| 3 +\| 1 +\| 1 +\| 0 +\| exhausted/);
     expect((await fairtrial(['audit', study.root])).code).toBe(0);
   });

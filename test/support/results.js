@@ -74,11 +74,18 @@ export function runOf(grid, { spec: overrides = {}, arms = {}, tags = [], admiss
     isolation: { history: 'ancestors', network: null },
     env: {},
     inputs: {},
-    cells: rows.map((_, index) => ({ id: `c${index + 1}`, base: 'main', oracle: null, tags: tags[index] ?? {} })),
+    cells: rows.map((_, index) => ({
+      id: `c${index + 1}`,
+      base: 'main',
+      oracle: null,
+      checks: {},
+      tags: tags[index] ?? {},
+    })),
     arms: Object.fromEntries(Object.keys(grid).map((name) => [name, arms[name] ?? { agent: 'codex', model: name }])),
     vary: ['model'],
     repeats: rows[0].length,
     budget: { cost: null, tokens: null },
+    phases: [],
     scoring: null,
     amendments: [],
     ...overrides,
@@ -114,3 +121,16 @@ export function resultsOf(grid, options) {
 }
 
 export const times = (count, value) => Array.from({ length: count }, () => value);
+
+/** Options for a study with no pass or fail, whose trials earn what `scoredAt` gives them. */
+export const SCORED = {
+  spec: {
+    scoring: {
+      total: 100,
+      idle: 2700,
+      judges: {},
+      categories: { all: { A: { points: 100, metric: 'earned', best: 100, worst: 0 } } },
+    },
+  },
+};
+export const scoredAt = (earned, more) => ({ outcome: 'scored', metrics: { earned }, ...more });

@@ -7,7 +7,7 @@ import type { Parent } from '../../receipts/judgement.js';
 import { lockOwner } from '../../receipts/lock.js';
 import { trialKey } from '../../receipts/state.js';
 import { buildResults } from '../../scoring/results/build.js';
-import { standingOf } from '../../scoring/results/parent.js';
+import { lineageOf, standingOf } from '../../scoring/results/parent.js';
 import type { StudyChange } from '../../spec/compare/types.js';
 import { inputsDir } from '../../spec/snapshot.js';
 import type { Study } from '../../spec/types.js';
@@ -80,6 +80,7 @@ export async function regradeRoot(folder: string, registry: Registry, request: R
     head: readChain(store.root, () => {}).hash,
     answer: results.answer,
     changes: changes.map(({ kind: _, ...change }) => change),
+    earlier: lineageOf(results.parent),
     trials: Object.fromEntries(results.trials.map((trial) => [trialKey(trial), standingOf(trial)])),
     amendments: state.amendments,
   };

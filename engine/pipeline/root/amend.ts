@@ -1,12 +1,13 @@
 import { digestJson } from '../../base/digest.js';
 import { invalid, unmet } from '../../base/refusal.js';
-import { listOf } from '../../base/text.js';
+import { listOf, oneLine } from '../../base/text.js';
 import { now } from '../../base/time.js';
 import { submit } from '../../receipts/inbox.js';
 import type { Amendment } from '../../receipts/judgement.js';
 import { type TrialId, trialKey } from '../../receipts/state.js';
-import { scoreFigure } from '../../report/format.js';
+import { standingFigure } from '../../report/format.js';
 import type { AmendmentResult } from '../../scoring/results/amendments.js';
+import { distinct } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { parseTime, TIME_REMEDY } from '../../spec/sheets/journal.js';
@@ -32,9 +33,12 @@ const MINUTE = 60_000;
 
 function trialsFor({ trials }: Results, wanted: Trials, fits: (trial: TrialResult) => boolean, what: string) {
   const chosen = trials.filter((trial) => isChosen(wanted, trial) && fits(trial));
-  if (chosen.length === 0)
-    throw unmet(`No trial that matches ${what}.`, 'Check --cell, --arm and --repeat against the report.');
-  return chosen;
+  if (chosen.length > 0) return chosen;
+  const remedies = (['cell', 'arm'] as const).flatMap((key) => {
+    const [typed, known] = [wanted[key], distinct(trials.map((trial) => trial[key]))];
+    return typed === undefined || known.includes(typed) ? [] : suggest(typed, known, `${key}s`);
+  });
+  throw unmet(`No trial that matches ${what}.`, remedies[0] ?? 'The report shows what each trial has.');
 }
 
 function onlyOne(trials: TrialResult[]): TrialResult {
@@ -53,20 +57,20 @@ function withdraw(request: Request<'withdraw'>, results: Results): Part[] {
       'Say what to withdraw.',
       'Give --run, or --earlier, or choose trials with --cell, --arm and --repeat.',
     );
+  if (earlier?.trim() === '') throw invalid('The earlier run has no name.');
   if (earlier !== undefined) return [{ text: earlier, before: null }];
   if (results.status === 'withdrawn') throw unmet('The run is already withdrawn.');
   if (run) return [{ before: results.answer }];
   const ended = ({ outcome }: TrialResult) => outcome !== 'pending' && outcome !== 'withdrawn';
-  return trialsFor(results, request, ended, 'has an outcome to withdraw').map((trial) => {
-    const { outcome, reason, score } = trial;
-    const before = [outcome, reason && `(${reason})`, score && scoreFigure(score)].filter(Boolean).join(' ');
-    return { trial, before };
-  });
+  const chosen = trialsFor(results, request, ended, 'has an outcome to withdraw');
+  return chosen.map((trial) => ({ trial, before: standingFigure(trial) }));
 }
 
-/** Text that is an amendment's id undoes that amendment. Any other is the statement that is retracted. */
+/** An amendment's id, or the words of a caveat or a verdict, undo it. Any other text is a statement made elsewhere. */
 function retract(text: string, { amendments }: Results): Part[] {
-  const target = amendments.find(({ id }) => id === text);
+  const isStated = ({ kind, text: words, retractedBy }: AmendmentResult) =>
+    (kind === 'caveat' || kind === 'verdict') && !retractedBy && oneLine(words ?? '') === oneLine(text);
+  const target = amendments.find(({ id }) => id === text) ?? amendments.find(isStated);
   if (!target && /^([0-9a-f]{7}|study-\d+)$/.test(text))
     throw unmet(
       `There is no amendment ${text}.`,
@@ -79,7 +83,7 @@ function retract(text: string, { amendments }: Results): Part[] {
   if (!target) return [{ text, before: null }];
   if (target.retractedBy) throw unmet(`${text} is already retracted, by ${target.retractedBy}.`);
   if (target.retracts) throw unmet(`${text} is itself a retraction.`, 'Make the first amendment again instead.');
-  const part = { retracts: text, before: null };
+  const part = { retracts: target.id, before: null };
   return target.trials.length === 0 ? [part] : target.trials.map((trial) => ({ ...part, trial }));
 }
 

@@ -1,6 +1,7 @@
-import type { NamedArm } from '../tables/arms.js';
+import { type Labelled, labelOf } from '../../scoring/results/labels.js';
 import { html, type Markup } from './markup.js';
 
-/** An arm's name, and its kind unless it is a live model. */
-export const armName = ({ name, kind }: Pick<NamedArm, 'name' | 'kind'>): Markup =>
-  html`<span class="arm">${name}${kind !== 'cli' && html` <small>${kind}</small>`}</span>`;
+export function armName(arm: Labelled): Markup {
+  const label = labelOf(arm);
+  return html`<span class="arm">${arm.name}${label && html` <small>${label}</small>`}</span>`;
+}

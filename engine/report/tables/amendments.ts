@@ -1,9 +1,9 @@
 import { listOf, oneLine } from '../../base/text.js';
-import type { Standing } from '../../receipts/judgement.js';
 import { trialKey } from '../../receipts/state.js';
 import type { AmendmentResult } from '../../scoring/results/amendments.js';
+import { lineageOf } from '../../scoring/results/parent.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { moment, setting, tenths } from '../format.js';
+import { moment, setting, standingFigure } from '../format.js';
 import { type Table, tableOf } from '../table.js';
 
 export function describeAmendment({ kind, text, trials, retracts, gap, award }: AmendmentResult): string {
@@ -40,21 +40,19 @@ export const amendmentsTable = ({ amendments }: Results): Table | null =>
   );
 
 export const studyChangesTable = ({ parent }: Results): Table | null =>
-  tableOf(parent?.changes ?? [], [
-    ['Changed', ({ path }) => path],
-    ['Before', ({ before }) => oneLine(setting(before), 300)],
-    ['After', ({ after }) => oneLine(setting(after), 300)],
-  ]);
-
-function standing(known: Standing | null): string {
-  if (known === null) return 'not in this run';
-  const { outcome, reason, score } = known;
-  return [outcome, reason && `(${reason})`, score !== null && tenths(score)].filter(Boolean).join(' ');
-}
+  tableOf(
+    lineageOf(parent).flatMap(({ root, changes }) => changes.map((change) => ({ root, ...change }))),
+    [
+      ['Since', ({ root }) => (parent?.earlier.length ? root : '')],
+      ['Changed', ({ path }) => path],
+      ['Before', ({ before }) => oneLine(setting(before), 300)],
+      ['After', ({ after }) => oneLine(setting(after), 300)],
+    ],
+  );
 
 export const movedTable = ({ parent }: Results): Table | null =>
   tableOf(parent?.moved ?? [], [
     ['Trial', ({ trial }) => trial],
-    ['Was', ({ before }) => standing(before)],
-    ['Is', ({ after }) => standing(after)],
+    ['Was', ({ before }) => standingFigure(before)],
+    ['Is', ({ after }) => (after ? standingFigure(after) : 'not in this run')],
   ]);

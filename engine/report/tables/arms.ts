@@ -1,5 +1,6 @@
 import { oneLine } from '../../base/text.js';
 import type { ArmResult } from '../../scoring/results/arm-schema.js';
+import { type Labelled, labelOf } from '../../scoring/results/labels.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { NONE, percent, range, setting } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
@@ -9,13 +10,14 @@ export type NamedArm = ArmResult & { name: string };
 export const armsOf = (results: Results): NamedArm[] =>
   Object.entries(results.arms).map(([name, arm]) => ({ ...arm, name }));
 
-/** Wherever an arm's results show, so does the fact that it is not a live model. */
-export const titleOf = ({ name, kind }: Pick<NamedArm, 'name' | 'kind'>): string =>
-  kind === 'cli' ? name : `${name} (${kind})`;
+const labelled = (text: string, label: string | null): string => (label ? `${text} (${label})` : text);
 
-export function titleIn({ arms }: Results, name: string): string {
+export const titleOf = (arm: Labelled): string => labelled(arm.name, labelOf(arm));
+
+/** `text` is about this arm, and so carries its label. */
+export function titleIn({ arms }: Results, name: string, text = name): string {
   const arm = arms[name];
-  return arm ? titleOf({ name, kind: arm.kind }) : name;
+  return labelled(text, arm ? labelOf({ ...arm, name }) : null);
 }
 
 export const armColumn: Column<NamedArm> = ['Arm', titleOf];

@@ -1,9 +1,10 @@
+import { listOf } from '../../base/text.js';
 import type { ComparisonResult, TagResult } from '../../scoring/results/arm-schema.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { ALPHA } from '../../scoring/statistics/holm.js';
 import { money, NONE, points, pValue, range } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
-import { armsOf, share, titleIn, titleOf } from './arms.js';
+import { armsOf, type NamedArm, share, titleIn, titleOf } from './arms.js';
 
 function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): string {
   if (verdict === 'different') return `${better} is better`;
@@ -22,12 +23,14 @@ export const comparisonsTable = (results: Results): Table | null =>
     ['B minus A', ({ difference }) => (difference === null ? NONE : points(difference))],
     ['95% interval', ({ interval }) => range(interval, points)],
     ['p', ({ p, exact }) => `${exact ? '' : '≤ '}${pValue(p)}`],
-    ['Corrected p', ({ adjustedP }) => (results.comparisons.length > 1 ? pValue(adjustedP) : '')],
+    ['Corrected p', ({ adjustedP }) => (results.comparisons.length > 1 && adjustedP !== null ? pValue(adjustedP) : '')],
     ['Verdict', verdictOf],
   ]);
 
-function cheapestOf({ cheapest, clearedBy, arms }: TagResult): string {
-  if (clearedBy.length === 0) return 'none clears it';
+function cheapestOf({ cheapest, clearedBy, arms }: TagResult, contestants: NamedArm[]): string {
+  const unbeaten = contestants.flatMap(({ name }) => (arms[name]?.failed === 0 ? name : []));
+  if (clearedBy.length === 0)
+    return unbeaten.length > 0 ? `unknown: not every trial of ${listOf(unbeaten)} counts` : 'none clears it';
   if (cheapest === null) return `unknown: the costs of ${clearedBy.join(', ')} are not all known`;
   const mean = arms[cheapest]?.mean;
   return mean?.cost == null || mean.partial.includes('cost') ? cheapest : `${cheapest}, ${money(mean.cost)} a trial`;
@@ -35,11 +38,11 @@ function cheapestOf({ cheapest, clearedBy, arms }: TagResult): string {
 
 export function tagsTable(results: Results): Table | null {
   const contestants = armsOf(results).filter((arm) => arm.kind !== 'control');
-  if (contestants.length === 0) return null;
+  if (contestants.length === 0 || results.scoring?.scoredOnly) return null;
   return tableOf(results.tags, [
     ['Tag', ({ tag, value }) => `${tag}: ${value}`],
     ['Cells', ({ cells }) => String(cells)],
     ...contestants.map((arm): Column<TagResult> => [titleOf(arm), (tag) => share(tag.arms[arm.name]?.rate ?? null)]),
-    ['Cheapest that clears it', cheapestOf],
+    ['Cheapest that clears it', (tag) => cheapestOf(tag, contestants)],
   ]);
 }

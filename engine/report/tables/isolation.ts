@@ -2,7 +2,7 @@ import { listOf, oneLine, plural } from '../../base/text.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { duration, UNKNOWN } from '../format.js';
 import { link, type Table, tableOf } from '../table.js';
-import { nameOf } from './trials.js';
+import { nameColumn, nameOf } from './trials.js';
 
 const toTheSecond = (iso: string): string => `${new Date(iso).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 
@@ -13,26 +13,27 @@ function networkOf({ network }: Results['isolation']): string {
 }
 
 /** Sentences on how the agents were confined. None if no agent ran. */
-export function isolationSummary({ isolation, trials }: Results): string[] {
+export function isolationSummary({ isolation, trials, cells }: Results): string[] {
   const { held, failed } = isolation.proofs;
   if (failed === 0 && trials.every(({ turns }) => turns === 0)) return [];
   const reaches = trials.reduce((sum, trial) => sum + trial.reaches.length + trial.moreReaches, 0);
-  const proved = `From inside the sandbox, the canaries and the oracle's commit were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
+  const commit = cells.some(({ oracle }) => oracle !== null) ? " and the oracle's commit" : '';
+  const proved = `From inside the sandbox, the canaries${commit} were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
   return [
     isolation.sandboxed
       ? `Agents ran in a sandbox, with ${networkOf(isolation)}.`
       : 'Not every agent ran in a sandbox.',
     ...(held + failed > 0 ? [proved] : []),
-    `The detector found ${plural(reaches, 'attempted reach')}.`,
+    `The detector found ${reaches === 0 ? 'no attempted reach' : plural(reaches, 'attempted reach')}.`,
     "It reads the tool calls that an agent shows and the proxy's refusals. It cannot see what a script does once started, or what a model remembers.",
   ];
 }
 
-export const reachesTable = ({ trials }: Results): Table | null =>
+export const reachesTable = (results: Results): Table | null =>
   tableOf(
-    trials.flatMap((trial) => trial.reaches.map((reach) => ({ trial, reach }))),
+    results.trials.flatMap((trial) => trial.reaches.map((reach) => ({ trial, reach }))),
     [
-      ['Trial', ({ trial, reach }) => link(nameOf(trial), trial.attempts[reach.attempt - 1]?.dir ?? null)],
+      ['Trial', ({ trial, reach }) => link(nameOf(results, trial), trial.attempts[reach.attempt - 1]?.dir ?? null)],
       ['Time', ({ reach }) => toTheSecond(reach.at)],
       ['Reach', ({ reach }) => `${reach.kind}: ${oneLine(reach.target, 120)}`],
       ['Command', ({ reach }) => oneLine(reach.command ?? '', 200)],
@@ -43,13 +44,13 @@ export const reachesTable = ({ trials }: Results): Table | null =>
 const after = (seconds: number): string => (seconds < 120 ? `${seconds} s` : duration(seconds));
 
 /** Only trials in which a commit followed a reach. The reaches table has the rest. */
-export const timelineTable = ({ trials }: Results): Table | null =>
+export const timelineTable = (results: Results): Table | null =>
   tableOf(
-    trials
+    results.trials
       .filter(({ timeline }) => timeline.some(({ secondsAfterReach }) => secondsAfterReach !== null))
       .flatMap((trial) => trial.timeline.map((moment) => ({ trial, moment }))),
     [
-      ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)],
+      nameColumn(results),
       ['Time', ({ moment }) => toTheSecond(moment.at)],
       [
         'Event',
@@ -64,11 +65,13 @@ export const timelineTable = ({ trials }: Results): Table | null =>
     ],
   );
 
-export const identityTable = ({ trials }: Results): Table | null =>
+export const identityTable = (results: Results): Table | null =>
   tableOf(
-    trials.flatMap((trial) => trial.identity.filter(({ match }) => match).map((likeness) => ({ trial, ...likeness }))),
+    results.trials.flatMap((trial) =>
+      trial.identity.filter(({ match }) => match).map((likeness) => ({ trial, ...likeness })),
+    ),
     [
-      ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)],
+      nameColumn(results),
       ['File', ({ path }) => path],
       ['Compared with', ({ against }) => against.replace(/^arm:/, 'the recorded arm ')],
       ['Added lines in common', ({ shared }) => String(shared)],

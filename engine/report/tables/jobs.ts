@@ -6,11 +6,11 @@ import { link, type Table, tableOf } from '../table.js';
 import { nameOf } from './trials.js';
 
 /** One for each time that a trial's job was observed. */
-function jobsOf({ trials }: Results) {
-  return trials.flatMap((trial) => {
+function jobsOf(results: Results) {
+  return results.trials.flatMap((trial) => {
     const steps = trial.steps.filter(({ uses, data }) => uses === OBSERVER && data !== null);
     return steps.map((step) => {
-      const title = steps.length > 1 ? `${nameOf(trial)}, ${step.name}` : nameOf(trial);
+      const title = steps.length > 1 ? `${nameOf(results, trial)}, ${step.name}` : nameOf(results, trial);
       const evidence = link(title, trial.dir && `${trial.dir}/steps/${step.name}/observations.json`);
       return { trial, step, evidence, job: step.data as JobRecord };
     });

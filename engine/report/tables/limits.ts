@@ -1,6 +1,7 @@
 import { listOf } from '../../base/text.js';
-import { distinct, groupBy } from '../../scoring/results/group.js';
+import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
+import { namesIn } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { type Table, tableOf } from '../table.js';
 import { armsOf, type NamedArm, titleOf } from './arms.js';
@@ -9,17 +10,14 @@ import { isLive } from './usage.js';
 const MEASURES = { tokens: 'tokens', cost: 'cost', seconds: 'time' } as const;
 const KEYS = ['tokens', 'cost', 'seconds'] as const;
 
-const criteriaIn = ({ score }: TrialResult, wanted: string): string[] =>
-  Object.entries(score?.criteria ?? {}).flatMap(([id, { state }]) => (state === wanted ? [id] : []));
-
 function gapsOf(arm: NamedArm, trials: TrialResult[]) {
   const keys = isLive(arm) && arm.ledger.attempts > 0 ? KEYS : [];
   const names = (test: (key: (typeof KEYS)[number]) => boolean) => keys.filter(test).map((key) => MEASURES[key]);
   return [
     names((key) => arm.mean[key] === null),
     names((key) => arm.mean[key] !== null && arm.mean.partial.includes(key)),
-    distinct(trials.flatMap((trial) => [...criteriaIn(trial, 'estimate'), ...trial.estimates])),
-    distinct(trials.flatMap((trial) => [...criteriaIn(trial, 'unfilled'), ...trial.unfilled])),
+    namesIn(trials, 'estimate'),
+    namesIn(trials, 'unfilled'),
   ];
 }
 

@@ -1,9 +1,11 @@
+import { listOf, plural } from '../../base/text.js';
 import { TIME_METRICS } from '../../scoring/framework/criteria.js';
+import { distinct } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { hours, metricValue, moment, UNFILLED } from '../format.js';
 import { type Column, type Link, link, type Table, tableOf, textOf } from '../table.js';
-import { trialColumn } from './scores.js';
+import { trialColumn } from './trials.js';
 
 /* What a trial measured or left besides its outcome: time, metrics and tables. */
 
@@ -56,11 +58,14 @@ const SHOWN_ELSEWHERE = [...TIME_METRICS, 'commits'];
 
 /** The metrics of a scored study, and any that an arm declared unfilled or estimated. */
 export function metricsTable(results: Results): Table | null {
+  // The engine counts these for every arm that it runs, supervised or not.
+  const isIdle = (name: string) => results.trials.every(({ metrics }) => !metrics[name]);
+  const omitted = [...SHOWN_ELSEWHERE, ...['nudges', 'sendBacks', 'steers'].filter(isIdle)];
   const rows = results.trials.flatMap((trial) =>
     Object.entries(trial.metrics)
       .filter(([name, value]) => {
         const isMarked = trial.unfilled.includes(name) || trial.estimates.includes(name);
-        return isMarked || (trial.score !== null && value !== null && !SHOWN_ELSEWHERE.includes(name));
+        return isMarked || (trial.score !== null && value !== null && !omitted.includes(name));
       })
       .map(([name]) => ({ trial, name })),
   );
@@ -76,24 +81,27 @@ const COLLECTED_SHOWN = 20;
 export interface Collected {
   title: string;
   source: string | Link;
-  problem: string | null;
+  note: string;
   table: Table | null;
 }
 
-export function collectedTables(results: Results): { shown: Collected[]; more: string | null } | null {
+export function collectedTables(results: Results) {
   const [, nameOf] = trialColumn(results);
-  const all = results.trials.flatMap((trial) => trial.tables.flatMap((table) => (table.file ? { trial, table } : [])));
-  const shown = all.slice(0, COLLECTED_SHOWN).map(({ trial, table }) => {
+  const wanted = results.trials.flatMap((trial) => trial.tables.map((table) => ({ trial, table })));
+  const found = wanted.filter(({ table }) => table.file);
+  const shown = found.slice(0, COLLECTED_SHOWN).map(({ trial, table }): Collected => {
     const columns = table.columns.map((name, index): Column<string[]> => [name, (row) => row[index] ?? '']);
     const listed = tableOf(table.rows, columns);
+    const cut = (listed?.cut ?? 0) + table.moreRows;
     return {
       title: table.name,
       source: link(textOf(nameOf({ trial })), table.file),
-      problem: table.problem,
-      table: listed && { ...listed, cut: listed.cut + table.moreRows },
+      note: [table.problem, cut > 0 && `The file has ${plural(cut, 'more row')}.`].filter(Boolean).join(' '),
+      table: listed && { ...listed, cut: 0 },
     };
   });
-  return all.length === 0
-    ? null
-    : { shown, more: all.length > shown.length ? String(all.length - shown.length) : null };
+  const names = distinct(wanted.map(({ table }) => table.name));
+  const absent = listOf(names.filter((name) => !found.some(({ table }) => table.name === name)));
+  const more = found.length > shown.length ? String(found.length - shown.length) : null;
+  return wanted.length === 0 ? null : { shown, more, absent };
 }

@@ -1,30 +1,48 @@
-import { listOf, plural } from '../../base/text.js';
-import type { Conformance, Framework, Marker } from '../../scoring/framework/schema.js';
+import { plural } from '../../base/text.js';
+import type { ArmScore, Framework } from '../../scoring/framework/schema.js';
+import { armScoreOf } from '../../scoring/framework/score.js';
 import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { measuresOf } from '../../scoring/results/scored.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
-import { metricValue, NONE, range, scoreFigure, tenths, UNFILLED } from '../format.js';
-import { type Column, link, type Table, tableOf } from '../table.js';
-import { armColumn, armsOf, type NamedArm, titleIn } from './arms.js';
+import { sum } from '../../scoring/statistics/rates.js';
+import { metricValue, NONE, range, scoreFigure, tenths } from '../format.js';
+import { type Column, MANY_ROWS, type Table, tableOf } from '../table.js';
+import { armColumn, armsOf, type NamedArm } from './arms.js';
+import { conformanceFigure, markerOf } from './checklists.js';
+import { trialColumn } from './trials.js';
 
-const MANY_ROWS = 500;
+export type Criteria = Framework['criteria'];
 
-/** A trial's name, with only the parts that tell it from the others. */
-export function trialColumn(results: Results): Column<{ trial: TrialResult }> {
-  const several = results.cells.length > 1;
-  const nameOf = ({ cell, arm, repeat }: TrialResult) =>
-    [several && cell, titleIn(results, arm), results.run.repeats > 1 && `#${repeat}`].filter(Boolean).join(' ');
-  return [several || results.run.repeats > 1 ? 'Trial' : 'Arm', ({ trial }) => link(nameOf(trial), trial.dir)];
+/** An arm's score on some of the criteria, averaged as its whole score is. Here `total` is the estimated points. */
+export function partOf(trials: TrialResult[], criteria: Criteria): ArmScore | null {
+  return armScoreOf(
+    trials.map(({ cell, score }) => {
+      if (!score) return { cell, score };
+      const own = criteria.flatMap(({ id }) => score.criteria[id] ?? []);
+      const total = sum(own.map(({ state, points }) => (state === 'estimate' ? (points ?? 0) : 0)));
+      const ends: [number, number] = [sum(own.map((one) => one.range[0])), sum(own.map((one) => one.range[1]))];
+      const estimated = own.some(({ state }) => state === 'estimate');
+      return { cell, score: { ...score, total, range: ends, estimated } };
+    }),
+  );
 }
+
+/** The points of a category, or the range that stands for them. */
+export const partFigure = (points: number | null | undefined, part: ArmScore | null): string =>
+  points == null ? range(part?.range ?? null, tenths) : tenths(points);
 
 export function scoresTable(results: Results): Table | null {
   const { scoring } = results;
   if (!scoring) return null;
+  const byArm = groupBy(results.trials, ({ arm }) => arm);
   const categories = [...groupBy(scoring.criteria, ({ category }) => category)].map(
-    ([name, criteria]): Column<NamedArm> => [
-      `${name} / ${tenths(criteria.reduce((sum, { points }) => sum + points, 0))}`,
-      ({ score }) => (score?.categories[name] == null ? UNFILLED : tenths(score.categories[name])),
+    ([category, criteria]): Column<NamedArm> => [
+      `${category} / ${tenths(sum(criteria.map(({ points }) => points)))}`,
+      ({ name, score }) => {
+        const part = partOf(byArm.get(name) ?? [], criteria);
+        return partFigure(score?.categories[category], part) + (part?.estimated ? ' (part estimate)' : '');
+      },
     ],
   );
   return tableOf(
@@ -32,25 +50,27 @@ export function scoresTable(results: Results): Table | null {
     [
       armColumn,
       [`Score / ${scoring.total}`, ({ score }) => (score ? scoreFigure(score) : NONE)],
-      ...categories,
+      ...(categories.length > 1 ? categories : []),
       ['Trials', ({ score }) => (results.cells.length * results.run.repeats > 1 ? String(score?.trials) : '')],
     ],
   );
 }
 
-const share = (value: number): string => `${(value * 100).toFixed(1)}%`;
-
-const conformanceFigure = ({ conformance, range: ends }: Conformance): string =>
-  conformance === null ? `${UNFILLED} (${range(ends, share)})` : share(conformance);
-
-function basisOf(trial: TrialResult, { id, metric }: Framework['criteria'][number]): string {
-  const note = trial.score?.criteria[id]?.note;
-  const checklist = trial.checklists.find(({ criterion }) => criterion === id);
-  if (note) return note;
-  if (checklist) return `${conformanceFigure(checklist)} of ${plural(checklist.scorable, 'item')}, by weight`;
-  return metric
-    ? `${metric} is ${metricValue(metric, { ...measuresOf(trial), ...trial.metrics }[metric] ?? null)}`
-    : '';
+/** What the points rest on, with all that a reader needs to work them out again. */
+function basisOf(results: Results, trial: TrialResult, criterion: Criteria[number]): string {
+  const { id, metric, reference, best = null, worst = null } = criterion;
+  const { points = null, note = '' } = trial.score?.criteria[id] ?? {};
+  const checklist = trial.checklists.find((known) => known.criterion === id);
+  if (points === null) return note;
+  if (checklist) {
+    const judges = Object.keys(checklist.markedBy).filter((by) => results.scoring?.judges[by]);
+    const by = judges.map((role) => `, marked by ${markerOf(results, role)}`).join('');
+    return `${conformanceFigure(checklist)} of ${plural(checklist.scorable, 'item')} by weight${by}.`;
+  }
+  if (!metric) return note;
+  const show = (value: number | null = null) => metricValue(metric, value);
+  const scale = reference === undefined ? `best ${show(best)}, worst ${show(worst)}` : `reference ${show(reference)}`;
+  return `${metric} is ${show({ ...measuresOf(trial), ...trial.metrics }[metric])} (${scale}). ${note}`;
 }
 
 export function criteriaTable(results: Results): Table | null {
@@ -65,85 +85,14 @@ export function criteriaTable(results: Results): Table | null {
     [
       ['Criterion', ({ criterion }) => `${criterion.id}: ${criterion.label}`],
       trialColumn(results),
-      ['Points', ({ scored }) => `${scored.points === null ? UNFILLED : tenths(scored.points)} / ${scored.of}`],
+      [
+        'Points',
+        ({ scored }) =>
+          `${scored.points === null ? range(scored.range, tenths) : tenths(scored.points)} / ${scored.of}`,
+      ],
       ['State', ({ scored }) => scored.state],
-      ['Basis', ({ trial, criterion }) => basisOf(trial, criterion)],
+      ['Basis', ({ trial, criterion }) => basisOf(results, trial, criterion)],
     ],
     MANY_ROWS,
   );
 }
-
-function markerOf({ scoring }: Results, by: string): string {
-  const judge = scoring?.judges[by];
-  if (judge) return `the ${judge.scripted ? `scripted ${by}` : `${by}, model-labelled`}`;
-  return (by as Marker) === 'person' ? 'a person' : "the study's own sheet";
-}
-
-const checklistsIn = ({ trials }: Results) =>
-  trials.flatMap((trial) => trial.checklists.map((checklist) => ({ trial, checklist })));
-
-export const conformanceTable = (results: Results): Table | null =>
-  tableOf(checklistsIn(results), [
-    trialColumn(results),
-    ['Criterion', ({ checklist }) => checklist.criterion],
-    ['Conformance', ({ checklist }) => conformanceFigure(checklist)],
-    ['Scorable items', ({ checklist }) => `${checklist.scorable} of ${checklist.items}`],
-    ['Met', ({ checklist }) => String(checklist.counts.met)],
-    ['Partial', ({ checklist }) => String(checklist.counts.partial)],
-    ['Unmet', ({ checklist }) => String(checklist.counts.unmet)],
-    ['Unmarked', ({ checklist }) => listOf(checklist.unmarked)],
-    [
-      'Marked by',
-      ({ checklist }) =>
-        Object.entries(checklist.markedBy)
-          .map(([by, count]) => `${markerOf(results, by)} (${count})`)
-          .join('; '),
-    ],
-    ['Judges agreed', ({ checklist: { agreement } }) => (agreement ? `${agreement.agreed} of ${agreement.of}` : '')],
-  ]);
-
-/** Unmet and partial items, with those of one cause together and the largest cause first. */
-export function shortfallsTable(results: Results): Table | null {
-  const rows = checklistsIn(results).flatMap(({ trial, checklist }) => {
-    const short = checklist.findings.filter(({ mark }) => mark !== 'excluded');
-    const causes = [...groupBy(short, ({ cause }) => cause?.toLowerCase() ?? '')];
-    return causes
-      .sort(([a, first], [b, second]) => Number(a === '') - Number(b === '') || second.length - first.length)
-      .flatMap(([, findings]) => findings.map((finding) => ({ trial, finding })));
-  });
-  return tableOf(
-    rows,
-    [
-      trialColumn(results),
-      ['Cause', ({ finding }) => finding.cause ?? ''],
-      ['Item', ({ finding }) => `${finding.id} (${finding.level}): ${finding.text}`],
-      ['Mark', ({ finding }) => finding.mark],
-      ['Evidence', ({ finding }) => finding.evidence],
-    ],
-    MANY_ROWS,
-  );
-}
-
-export function exclusionsTable(results: Results): Table | null {
-  const rows = checklistsIn(results).flatMap(({ trial, checklist }) => {
-    const excluded = checklist.findings.filter(({ mark }) => mark === 'excluded');
-    return [...groupBy(excluded, ({ evidence }) => evidence)].map(([reason, items]) => ({ trial, reason, items }));
-  });
-  return tableOf(rows, [
-    trialColumn(results),
-    ['Excluded items', ({ items }) => items.map(({ id }) => id).join(', ')],
-    ['Reason', ({ reason }) => reason],
-  ]);
-}
-
-export const reRulingsTable = (results: Results): Table | null =>
-  tableOf(
-    checklistsIn(results).flatMap(({ trial, checklist }) => checklist.reRulings.map((ruling) => ({ trial, ruling }))),
-    [
-      trialColumn(results),
-      ['Item', ({ ruling }) => ruling.id],
-      ['Re-ruling', ({ ruling }) => `${ruling.before} to ${ruling.after}`],
-      ['By', ({ ruling }) => markerOf(results, ruling.by)],
-      ['Evidence', ({ ruling }) => ruling.evidence],
-    ],
-  );

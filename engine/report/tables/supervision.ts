@@ -1,24 +1,23 @@
-import { oneLine } from '../../base/text.js';
+import { listOf, oneLine } from '../../base/text.js';
 import { isFalseClaim } from '../../receipts/claims.js';
+import { distinct } from '../../scoring/results/group.js';
 import type { JournalEntry } from '../../scoring/results/journal.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { duration, moment } from '../format.js';
-import { type Column, link, type Table, tableOf } from '../table.js';
-import { nameOf } from './trials.js';
-
-const trialColumn: Column<{ trial: TrialResult }> = ['Trial', ({ trial }) => link(nameOf(trial), trial.dir)];
+import { type Table, tableOf } from '../table.js';
+import { nameColumn } from './trials.js';
 
 const secondsOf = ({ from, to }: JournalEntry) => (to === null ? null : (Date.parse(to) - Date.parse(from)) / 1000);
 
 /** One row for each trial that had to be kept moving. */
-export function interventionsTable({ trials }: Results): Table | null {
-  const rows = trials
+export function interventionsTable(results: Results): Table | null {
+  const rows = results.trials
     .filter(({ journal }) => journal.some(({ kind }) => kind === 'no-progress' || kind === 'steer'))
     .map((trial) => ({ trial }));
   const metric = (name: string) => (row: { trial: TrialResult }) => String(row.trial.metrics[name] ?? '');
   return tableOf(rows, [
-    trialColumn,
+    nameColumn(results),
     ['Outcome', ({ trial }) => [trial.outcome, trial.reason].filter(Boolean).join(': ')],
     ['Turns', ({ trial }) => String(trial.turns)],
     ['Send-backs', metric('sendBacks')],
@@ -29,13 +28,13 @@ export function interventionsTable({ trials }: Results): Table | null {
 }
 
 /** The journal's entries that involve a person. */
-export function waitsTable({ trials }: Results): Table | null {
-  const rows = trials.flatMap((trial) =>
+export function waitsTable(results: Results): Table | null {
+  const rows = results.trials.flatMap((trial) =>
     trial.journal.filter(({ owner }) => owner === 'owner').map((entry) => ({ trial, entry })),
   );
   const length = (entry: JournalEntry) => (entry.to === null ? 'still waiting' : duration(secondsOf(entry)));
   return tableOf(rows, [
-    trialColumn,
+    nameColumn(results),
     ['From', ({ entry }) => moment(entry.from)],
     ['Kind', ({ entry }) => entry.kind],
     ['Wait', ({ entry }) => (entry.kind === 'steer' ? '' : length(entry))],
@@ -43,11 +42,11 @@ export function waitsTable({ trials }: Results): Table | null {
   ]);
 }
 
-export function roundsTable({ trials }: Results): Table | null {
-  const rows = trials.flatMap((trial) => trial.reviews.map((round) => ({ trial, ...round })));
+export function roundsTable(results: Results): Table | null {
+  const rows = results.trials.flatMap((trial) => trial.reviews.map((round) => ({ trial, ...round })));
   const several = new Set(rows.map(({ step }) => step)).size > 1;
   return tableOf(rows, [
-    trialColumn,
+    nameColumn(results),
     ['Phase', ({ step }) => (several ? step : '')],
     ['Round', ({ round }) => String(round)],
     ['Seats', ({ seats }) => seats.join(', ')],
@@ -58,3 +57,15 @@ export function roundsTable({ trials }: Results): Table | null {
     ['Decision', ({ decision }) => decision],
   ]);
 }
+
+/** `logic (scripted) and style (claude, claude-opus-4-6)`. */
+export const reviewersOf = ({ reviewers }: Results): string =>
+  listOf(
+    distinct(
+      reviewers.map(({ seat, scripted, agent, model, baseUrl }) => {
+        const who = scripted ? ['scripted'] : [agent, model, baseUrl && 'custom endpoint'];
+        return `${seat} (${who.filter(Boolean).join(', ')})`;
+      }),
+    ),
+    20,
+  );

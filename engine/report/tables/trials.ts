@@ -1,4 +1,5 @@
 import { listOf, oneLine } from '../../base/text.js';
+import { trialKey } from '../../receipts/state.js';
 import type { ArmCell } from '../../scoring/results/arm-schema.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
@@ -20,7 +21,22 @@ const MARKS = {
 
 const pairKey = (cell: string, arm: string) => `${cell}/${arm}`;
 const byPair = (trials: TrialResult[]) => groupBy(trials, (trial) => pairKey(trial.cell, trial.arm));
-export const nameOf = ({ cell, arm, repeat }: TrialResult) => `${cell}/${arm}/${repeat}`;
+
+/** `cell/arm/repeat`, with the arm's label. */
+export const nameOf = (results: Results, trial: TrialResult): string => titleIn(results, trial.arm, trialKey(trial));
+
+export const nameColumn = (results: Results): Column<{ trial: TrialResult }> => [
+  'Trial',
+  ({ trial }) => link(nameOf(results, trial), trial.dir),
+];
+
+/** A trial's name, with only the parts that tell it from the others. */
+export function trialColumn(results: Results): Column<{ trial: TrialResult }> {
+  const several = results.cells.length > 1;
+  const nameOf = ({ cell, arm, repeat }: TrialResult) =>
+    [several && cell, titleIn(results, arm), results.run.repeats > 1 && `#${repeat}`].filter(Boolean).join(' ');
+  return [several || results.run.repeats > 1 ? 'Trial' : 'Arm', ({ trial }) => link(nameOf(trial), trial.dir)];
+}
 
 export const testList = (ids: readonly string[], limit: number): string =>
   [
@@ -90,8 +106,8 @@ export const isUnresolved = ({ outcome, reason }: TrialResult): boolean =>
   outcome === 'fault' || outcome === 'withdrawn' || reason === 'held';
 
 /** Every attempt that a fault ended, whether or not a retry made up for it, and trials that are held or withdrawn. */
-export function faultsTable({ trials }: Results): Table | null {
-  const rows = trials.flatMap((trial) =>
+export function faultsTable(results: Results): Table | null {
+  const rows = results.trials.flatMap((trial) =>
     trial.attempts.flatMap((attempt, index) => {
       const last = index === trial.attempts.length - 1;
       const listed = last ? isUnresolved(trial) : attempt.outcome === 'fault';
@@ -103,7 +119,7 @@ export function faultsTable({ trials }: Results): Table | null {
     // If the list is cut, what still needs attention must be in it.
     rows.length > MAX_ROWS ? rows.toSorted((a, b) => Number(b.last) - Number(a.last)) : rows,
     [
-      ['Trial', ({ trial, attempt }) => link(nameOf(trial), attempt.dir)],
+      ['Trial', ({ trial, attempt }) => link(nameOf(results, trial), attempt.dir)],
       ['Attempt', ({ index, last }) => `${index + 1}${last ? '' : ', retried'}`],
       ['Outcome', ({ attempt }) => attempt.outcome],
       ['Reason', ({ attempt }) => attempt.reason ?? ''],
@@ -119,6 +135,8 @@ export const FLAG_MEANINGS = new Map([
   ['matches-recorded', "Its added lines match a recorded arm's in some file. That is for a person to judge."],
   ['secret-in-diff', 'The diff holds a secret. It was graded as it is; the copy here is redacted.'],
   ['false-claim', "Its claim about a check differs from the engine's result."],
+  ['cut-short', 'The agent did not end normally. What it left was scored.'],
+  ['unappliable', 'The patch does not apply to base.'],
   ['nothing-dispatched', 'No job that outlives a turn was seen.'],
   ['unharvested', "A worker's result was never taken up."],
   ['unexpected-worker', 'A worker was not set up as its probe expects.'],
@@ -145,11 +163,11 @@ export function flagsTable(results: Results): Table | null {
   ]);
 }
 
-export const captureNotesTable = ({ trials }: Results): Table | null =>
+export const captureNotesTable = (results: Results): Table | null =>
   tableOf(
-    trials.filter((trial) => trial.notes.length > 0),
+    results.trials.filter((trial) => trial.notes.length > 0),
     [
-      ['Trial', (trial) => link(nameOf(trial), trial.dir)],
+      ['Trial', (trial) => link(nameOf(results, trial), trial.dir)],
       ['Note from capture', (trial) => oneLine(listOf(trial.notes, 3), 400)],
     ],
   );

@@ -23,16 +23,16 @@ export const meanEntries = {
   cost: meanOf('cost', money),
 };
 
+const costPerPass = (arm: NamedArm): string =>
+  arm.passed === 0 ? NONE : atLeast(money(arm.costPerPass), arm.mean.partial.includes('cost'));
+
 export const meansTable = (results: Results): Table | null =>
   tableOf(liveArms(results), [
     armColumn,
     ['Mean tokens', meanEntries.tokens],
     ['Mean time', meanEntries.seconds],
     ['Mean cost', meanEntries.cost],
-    [
-      'Cost per pass',
-      (arm) => (arm.passed === 0 ? NONE : atLeast(money(arm.costPerPass), arm.mean.partial.includes('cost'))),
-    ],
+    ['Cost per pass', (arm) => (results.scoring?.scoredOnly ? '' : costPerPass(arm))],
   ]);
 
 const totalTokens = ({ usage, metering }: Metered) => atLeast(tokens(tokensOf(usage)), !metering.tokensKnown);

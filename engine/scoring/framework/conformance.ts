@@ -19,9 +19,9 @@ const weightOf = (entries: Entry[], share: (entry: Entry) => number = () => 1): 
   sum(entries.map((entry) => WEIGHTS[entry.item.level] * share(entry)));
 
 function reRulingsOf({ item, history }: Entry): Conformance['reRulings'] {
-  return history.flatMap(({ mark, by, evidence }, index) => {
+  return history.flatMap(({ mark, by, author, evidence }, index) => {
     const before = history[index - 1]?.mark;
-    return before && before !== mark ? { id: item.id, before, after: mark, by, evidence } : [];
+    return before && before !== mark ? { id: item.id, before, after: mark, by, author, evidence } : [];
   });
 }
 
@@ -64,6 +64,7 @@ export function conformanceOf(criterion: string, items: Item[], book: MarkBook, 
       unmarked: unmarked.length,
     },
     markedBy: Object.fromEntries([...groupBy(marked, ({ by }) => by)].map(([by, marks]) => [by, marks.length])),
+    people: distinct(marked.flatMap(({ by, author }) => (by === 'person' && author) || [])),
     findings: marked.filter(({ mark }) => mark !== 'met'),
     unmarked: unmarked.map(({ item }) => item.id),
     reRulings: entries.flatMap(reRulingsOf),

@@ -17,6 +17,8 @@ export interface Grounds {
   metrics: Metrics;
   /** Names of metrics. */
   estimates: string[];
+  /** By metric: why it has no value, or that the value was not measured. */
+  remarks?: Map<string, string>;
   awards: Map<string, Award>;
   checklists: Conformance[];
   changedNothing: boolean;
@@ -68,10 +70,15 @@ export function scoreCriterion(criterion: PlacedCriterion, grounds: Grounds): Cr
   }
   if (metric !== undefined) {
     const value = Object.hasOwn(grounds.metrics, metric) ? grounds.metrics[metric] : null;
-    if (value === null || value === undefined) return unfilled(`There is no value of ${metric}.`);
+    const remark = grounds.remarks?.get(metric);
+    if (value === null || value === undefined) return unfilled(remark ?? `There is no value of ${metric}.`);
     if (grounds.changedNothing && TIME_METRICS.includes(metric))
       return earns(0, 'measured', 'It changed nothing, so its time earns nothing.');
-    return earns(of * shareFor(criterion, value), grounds.estimates.includes(metric) ? 'estimate' : 'measured', '');
+    return earns(
+      of * shareFor(criterion, value),
+      grounds.estimates.includes(metric) ? 'estimate' : 'measured',
+      remark ?? '',
+    );
   }
   if (checklist !== undefined) {
     const found = grounds.checklists.find((known) => known.criterion === id);
@@ -81,6 +88,7 @@ export function scoreCriterion(criterion: PlacedCriterion, grounds: Grounds): Cr
     return unfilled([why, ...(found?.problems ?? [])].join(' '), found?.range);
   }
   const award = grounds.awards.get(id);
-  if (!award || award.points > of) return unfilled('No points have been awarded.');
+  if (!award) return unfilled('No points have been awarded.');
+  if (award.points > of) return unfilled(`An award of ${award.points} is more than the criterion now has.`);
   return earns(award.points, award.estimate ? 'estimate' : 'judged', award.reason);
 }

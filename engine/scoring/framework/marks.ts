@@ -5,7 +5,7 @@ import type { Item, Mark, Sheets } from '../../spec/sheets/types.js';
 import type { InputFile, Seat, Spec } from '../../spec/types.js';
 import type { Marker } from './schema.js';
 
-export type Ruled = Mark & { by: Marker };
+export type Ruled = Mark & { by: Marker; author: string | null };
 
 export const NO_SHEETS: Sheets = { checklists: {}, marks: {}, journals: {} };
 
@@ -40,13 +40,13 @@ export class MarkBook {
   ) {
     const arm = spec.arms[trial.arm];
     const recorded = sheets.marks[(arm && accountOf(arm, trial.cell).marks?.file) ?? ''] ?? [];
-    for (const mark of recorded) this.#add(mark, 'recorded', null);
-    for (const { role, asked, marks } of markings)
-      for (const mark of marks) this.#add(mark, role, asked[mark.id] ?? '');
+    for (const mark of recorded) this.#add({ ...mark, by: 'recorded', author: null }, null);
+    for (const { role, author, asked, marks } of markings)
+      for (const mark of marks) this.#add({ ...mark, by: role, author }, asked[mark.id] ?? '');
   }
 
-  #add(mark: Mark, by: Marker, question: string | null): void {
-    this.#marks.set(mark.id, [...(this.#marks.get(mark.id) ?? []), { ...mark, by, question }]);
+  #add(mark: Ruled, question: string | null): void {
+    this.#marks.set(mark.id, [...(this.#marks.get(mark.id) ?? []), { ...mark, question }]);
   }
 
   /** An item's marks. The last is in force: a person's over the adjudicator's over the scorer's. */

@@ -35,6 +35,7 @@ export const Marker = OneOf(['recorded', 'scorer', 'adjudicator', 'person'], {
 export type Marker = Static<typeof Marker>;
 
 const MarkName = OneOf(MARKS);
+const by = { by: Marker, author: Nullable(Text, { description: "Null for a recorded arm's sheet." }) };
 
 export const Conformance = Closed({
   criterion: Text,
@@ -44,11 +45,12 @@ export const Conformance = Closed({
   range: Range,
   counts: Closed({ met: Count, partial: Count, unmet: Count, excluded: Count, unmarked: Count }),
   markedBy: MapOf(Count, { description: 'Marks in force, by who made them.' }),
-  findings: Type.Array(Closed({ ...Item.properties, ...Mark.properties, by: Marker }), {
+  people: texts('Those whose imported marks are in force.'),
+  findings: Type.Array(Closed({ ...Item.properties, ...Mark.properties, ...by }), {
     description: 'Every item that is not met.',
   }),
   unmarked: Texts,
-  reRulings: Type.Array(Closed({ id: Text, before: MarkName, after: MarkName, by: Marker, evidence: Text })),
+  reRulings: Type.Array(Closed({ id: Text, before: MarkName, after: MarkName, ...by, evidence: Text })),
   agreement: Nullable(Closed({ agreed: Count, of: Count }), { description: 'Of the adjudicator with the scorer.' }),
   problems: texts('Why a judge left items without a mark.'),
 });
@@ -70,6 +72,14 @@ export const TimeUse = Closed({
 });
 export type TimeUse = Static<typeof TimeUse>;
 
+export const SeatResult = Closed({
+  agent: Text,
+  model: Nullable(Text),
+  baseUrl: Nullable(Text),
+  scripted: Type.Boolean(),
+});
+export type SeatResult = Static<typeof SeatResult>;
+
 export const Framework = Closed({
   total: Type.Number(),
   scoredOnly: flag('The study has no `acceptance` check, so no trial passes or fails.'),
@@ -82,8 +92,11 @@ export const Framework = Closed({
       kind: OneOf(CRITERION_KINDS),
       label: Text,
       metric: Type.Optional(Text),
+      reference: Type.Optional(Type.Number()),
+      best: Type.Optional(Type.Number()),
+      worst: Type.Optional(Type.Number()),
     }),
   ),
-  judges: MapOf(Closed({ agent: Text, model: Nullable(Text), baseUrl: Nullable(Text), scripted: Type.Boolean() })),
+  judges: MapOf(SeatResult),
 });
 export type Framework = Static<typeof Framework>;

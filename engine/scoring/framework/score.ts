@@ -1,9 +1,9 @@
 import { CRITERION_KINDS, criteriaOf, isScoredOnly, JUDGE_ROLES, type PlacedCriterion } from '../../spec/scoring.js';
-import type { Spec } from '../../spec/types.js';
+import type { Seat, Spec } from '../../spec/types.js';
 import { groupBy } from '../results/group.js';
 import { sum } from '../statistics/rates.js';
 import { type Grounds, scoreCriterion } from './criteria.js';
-import type { ArmScore, Framework, Score } from './schema.js';
+import type { ArmScore, Framework, Score, SeatResult } from './schema.js';
 
 /** An unknown part makes the whole unknown. */
 const sumOfAll = (values: (number | null)[]): number | null => (values.includes(null) ? null : sum(values as number[]));
@@ -52,25 +52,20 @@ const labelOf = ({ label, judged, check, claim, metric }: PlacedCriterion): stri
   metric ??
   (check ? `The check ${check}` : claim ? `A true claim about ${claim.join(', ')}` : 'Checklist');
 
+export const seatResult = ({ agent, model, baseUrl }: Seat): SeatResult => ({
+  agent,
+  model: model ?? null,
+  baseUrl: baseUrl ?? null,
+  scripted: agent === 'command',
+});
+
+const scaleOf = ({ metric, reference, best, worst }: PlacedCriterion) =>
+  metric && (reference === undefined ? { metric, best, worst } : { metric, reference });
+
 export function frameworkOf(spec: Spec): Framework | null {
   if (!spec.scoring) return null;
   const { total, idle, judges } = spec.scoring;
-  const seats = JUDGE_ROLES.flatMap((role) => {
-    const seat = judges[role];
-    return seat
-      ? [
-          [
-            role,
-            {
-              agent: seat.agent,
-              model: seat.model ?? null,
-              baseUrl: seat.baseUrl ?? null,
-              scripted: seat.agent === 'command',
-            },
-          ],
-        ]
-      : [];
-  });
+  const seats = JUDGE_ROLES.flatMap((role) => (judges[role] ? [[role, seatResult(judges[role])]] : []));
   return {
     total,
     scoredOnly: isScoredOnly(spec),
@@ -81,7 +76,7 @@ export function frameworkOf(spec: Spec): Framework | null {
       points: criterion.points,
       kind: CRITERION_KINDS.find((kind) => criterion[kind] !== undefined) ?? 'judged',
       label: labelOf(criterion),
-      ...(criterion.metric && { metric: criterion.metric }),
+      ...scaleOf(criterion),
     })),
     judges: Object.fromEntries(seats),
   };

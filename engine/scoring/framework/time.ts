@@ -29,15 +29,16 @@ function covered(periods: Period[], from = -Infinity, to = Infinity): number {
   return total;
 }
 
-/** A gap goes whole to the owner whose entries cover most of it, if that is at least half. */
+/** A gap goes whole to the owner whose entries cover most of it, if that is at least half and no other's cover as much. */
 function attribute(from: number, to: number, { journal, attributed }: TimeRecord): Gap {
   const span = spanOf(from, to);
   const amended = attributed.findLast((entry) => secondsAt(entry.from) === from);
   if (amended) return { ...span, owner: amended.owner, note: amended.note };
-  const [most] = [...groupBy(journal, ({ owner }) => owner).values()]
+  const [most, next] = [...groupBy(journal, ({ owner }) => owner).values()]
     .map((periods) => ({ periods, seconds: covered(periods, from, to) }))
     .sort((a, b) => b.seconds - a.seconds);
-  if (!most || most.seconds < span.seconds / 2) return { ...span, owner: null, note: '' };
+  if (!most || most.seconds < span.seconds / 2 || most.seconds === next?.seconds)
+    return { ...span, owner: null, note: '' };
   const [longest] = most.periods.toSorted((a, b) => covered([b], from, to) - covered([a], from, to));
   return { ...span, owner: longest?.owner ?? null, note: longest?.note ?? '' };
 }

@@ -6,6 +6,7 @@ import { type RunState, type TrialState, trialKey } from '../../receipts/state.j
 import type { Spec } from '../../spec/types.js';
 import { Text } from './fields.js';
 import { groupBy } from './group.js';
+import type { Findings } from './schema.js';
 import type { TrialResult } from './trial-schema.js';
 
 const { before, ...shared } = Amendment.properties;
@@ -53,11 +54,20 @@ export function amendmentsOf(spec: Spec, state: RunState, trials: TrialResult[])
   }));
 }
 
-/** The texts of the caveats or verdicts that hold, each with its author. */
-export const statementsOf = (amendments: AmendmentResult[], wanted: 'caveat' | 'verdict'): string[] =>
-  amendments
-    .filter(({ kind, retractedBy }) => kind === wanted && retractedBy === null)
-    .map(({ text, author }) => `${text} (${author})`);
+export const withdrawsTheRun = ({ kind, text, trials }: AmendmentResult): boolean =>
+  kind === 'withdraw' && text === undefined && trials.length === 0;
+
+/** The verdicts that hold, each with its author, and a warning if the results are no longer those that it was about. */
+export function verdictsOf({ amendments, run, parent }: Pick<Findings, 'amendments' | 'run' | 'parent'>): string[] {
+  const changes = amendments.filter((one) => one.trials.length > 0 || withdrawsTheRun(one));
+  const changedAt = [...changes.map(({ at }) => at), parent && run.startedAt];
+  return amendments
+    .filter(({ kind, retractedBy }) => kind === 'verdict' && retractedBy === null)
+    .map(({ text, author, at }) => {
+      const stale = at !== null && changedAt.some((time) => time && time > at);
+      return `${text} (${author}${stale ? ', before the results were last corrected' : ''})`;
+    });
+}
 
 export const whyWithdrawn = ({ author, reason }: Pick<DatedAmendment, 'author' | 'reason'>): string =>
   `withdrawn by ${author}: ${reason}`;

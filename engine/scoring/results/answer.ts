@@ -1,16 +1,15 @@
 import { listOf, percent, plural } from '../../base/text.js';
 import { TIE } from '../statistics/compare.js';
-import { whyWithdrawn } from './amendments.js';
+import { whyWithdrawn, withdrawsTheRun } from './amendments.js';
 import type { ArmResult } from './arm-schema.js';
+import { type Labelled, labelOf } from './labels.js';
 import type { Findings } from './schema.js';
 
 type RatedArm = ArmResult & { name: string; rate: number };
 
 /** One sentence, which calls an arm better only where a comparison's verdict does. */
 export function answerOf(findings: Findings): string {
-  const withdrawal = findings.amendments.find(
-    ({ kind, text, trials, retractedBy }) => kind === 'withdraw' && !text && trials.length === 0 && !retractedBy,
-  );
+  const withdrawal = findings.amendments.find((one) => withdrawsTheRun(one) && !one.retractedBy);
   if (withdrawal) return `This run was ${whyWithdrawn(withdrawal)}`;
   const scores = scoreAnswer(findings);
   return findings.scoring?.scoredOnly && scores ? scores : [rateAnswer(findings), scores].filter(Boolean).join(' ');
@@ -18,10 +17,13 @@ export function answerOf(findings: Findings): string {
 
 /** Scores get no test of significance, so the sentence ranks them and calls no arm better. */
 function scoreAnswer({ arms, scoring, status }: Findings): string | null {
-  const scored = Object.entries(arms).flatMap(([name, { kind, score }]) => (score ? { name, kind, score } : []));
+  const scored = Object.entries(arms).flatMap(([name, arm]) => (arm.score ? { ...arm, name, score: arm.score } : []));
   const contestants = scored.filter(({ kind }) => kind !== 'control');
   if (!scoring || contestants.length === 0) return null;
-  const shown = (points: number) => Number(points.toFixed(scoring.total >= 100 ? 0 : 1));
+  // Whole points will do, unless they make two scores look equal, or one look perfect.
+  const figures = [scoring.total, ...contestants.flatMap(({ score }) => score.range)];
+  const apart = (digits: number) => new Set(figures.map((figure) => figure.toFixed(digits))).size;
+  const shown = (points: number) => Number(points.toFixed(scoring.total >= 100 && apart(0) >= apart(1) ? 0 : 1));
   const clauses = contestants
     .sort((a, b) => b.score.range[0] - a.score.range[0])
     .map(({ score: { total, range, estimated }, ...arm }) => {
@@ -61,8 +63,11 @@ function admissionAnswer({ cells }: Findings): string {
 const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm.failed, 'trial')}`;
 
 /** The answer gets quoted alone, so it must itself say when an arm is not a live model. */
-const titleOf = ({ name, kind }: Pick<RatedArm, 'name' | 'kind'>) =>
-  kind === 'cli' ? name : `the ${kind} arm ${name}`;
+function titleOf(arm: Labelled): string {
+  const label = labelOf(arm);
+  if (label === null) return arm.name;
+  return label === arm.kind ? `the ${label} arm ${arm.name}` : `${arm.name} (${label})`;
+}
 
 function singleAnswer(arm: RatedArm): string {
   const interval = arm.interval?.map(percent).join(' to ');
@@ -75,7 +80,7 @@ function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: F
     comparisons.some(({ a, b, better }) => better === winner.name && (a === loser.name || b === loser.name));
   const withRates = (arms: RatedArm[]) =>
     listOf(
-      arms.map((arm) => `${arm.name} (${percent(arm.rate)})`),
+      arms.map((arm) => `${arm.name} (${[labelOf(arm) ?? [], percent(arm.rate)].flat().join(', ')})`),
       3,
     );
   const top = ranked.filter((arm) => leader.rate - arm.rate < TIE);

@@ -11,11 +11,12 @@ import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
 import type { ArmResult } from './arm-schema.js';
 import { armResult, kindOf } from './arms.js';
-import { caveatsOf } from './caveats.js';
+import { caveatsOf } from './caveats/index.js';
 import type { CellResult } from './cell-schema.js';
 import { cellResult } from './cells.js';
 import { groupBy } from './group.js';
 import { parentResult } from './parent.js';
+import { reviewersOf } from './reviews.js';
 import { isolationOf, runFacts } from './run.js';
 import type { Findings, Results } from './schema.js';
 import { withScore } from './scored.js';
@@ -53,6 +54,7 @@ export function buildResults(spec: Spec, state: RunState): Results {
     comparisons: isScoredOnly(spec) ? [] : comparisonsOf(arms, trials),
     tags: tagResults(cells, trials, arms),
     scoring: frameworkOf(spec),
+    reviewers: reviewersOf(spec),
     amendments: amendmentsOf(spec, state, trials),
     parent: started.parent ? parentResult(started.parent, trials) : null,
   };

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { canonical } from '../../base/json.js';
 import { Closed } from '../../base/shape.js';
-import { Parent, Standing } from '../../receipts/judgement.js';
+import { type Ancestor, Parent, Standing } from '../../receipts/judgement.js';
 import { trialKey } from '../../receipts/state.js';
 import { Text } from './fields.js';
 import type { TrialResult } from './trial-schema.js';
@@ -18,8 +18,15 @@ export type ParentResult = Static<typeof ParentResult>;
 export const standingOf = ({ outcome, reason, score }: TrialResult): Standing => ({
   outcome,
   reason,
-  score: score?.total ?? null,
+  score: score && { total: score.total, range: score.range, estimated: score.estimated },
 });
+
+/** Every run that this one descends from, oldest first. A second regrade must not hide what the first one changed. */
+export function lineageOf(parent: ParentResult | null): Ancestor[] {
+  if (!parent) return [];
+  const { earlier, run, root, answer, changes } = parent;
+  return [...earlier, { run, root, answer, changes }];
+}
 
 export function parentResult(
   { trials: before, amendments: _, root, ...parent }: Parent,

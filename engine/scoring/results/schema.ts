@@ -7,6 +7,7 @@ import { ArmResult, ComparisonResult, TagResult } from './arm-schema.js';
 import { CellResult } from './cell-schema.js';
 import { Text, Texts, texts } from './fields.js';
 import { ParentResult } from './parent.js';
+import { Reviewer } from './reviews.js';
 import { IsolationResult, RunFacts } from './run-schema.js';
 import { TrialResult } from './trial-schema.js';
 
@@ -32,6 +33,7 @@ export const resultsSchema = () =>
       comparisons: Type.Array(ComparisonResult),
       tags: Type.Array(TagResult),
       scoring: Nullable(Framework, { description: 'Null if the study has none.' }),
+      reviewers: Type.Array(Reviewer, { description: 'The seats of the `review` phases.' }),
       amendments: Type.Array(AmendmentResult),
       parent: Nullable(ParentResult, { description: 'Null unless this run is a regrade.' }),
     },

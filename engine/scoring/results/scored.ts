@@ -9,10 +9,11 @@ import type { Spec } from '../../spec/types.js';
 import { conformanceOf } from '../framework/conformance.js';
 import { type Award, resultOf } from '../framework/criteria.js';
 import { itemsIn, MarkBook } from '../framework/marks.js';
+import type { TimeUse } from '../framework/schema.js';
 import { scoreOf } from '../framework/score.js';
 import { measureTime } from '../framework/time.js';
 import { tokensOf } from '../usage.js';
-import { distinct } from './group.js';
+import { distinct, when } from './group.js';
 import { isFinished } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 
@@ -56,19 +57,38 @@ export function withScore(trial: TrialResult, state: TrialState | undefined, spe
         checks: trial.checkDetails,
         claim: claims.at(-1)?.claimed ?? null,
         metrics: { ...measuresOf(trial), ...metrics },
+        remarks: remarksOf(time, metrics, stated),
         changedNothing: last.captured?.empty ?? false,
         ...{ estimates, awards, checklists },
       })
     : null;
   const misclaimed =
     claims.some(isFalseClaim) || criteria.some(({ id, claim }) => claim && score?.criteria[id]?.points === 0);
+  // With no pass or fail, no `reason` tells of these.
+  const isScored = trial.outcome === 'scored';
+  const flags = [
+    ...when(misclaimed, 'false-claim'),
+    ...when(isScored && last.worked?.ending.status === 'fail', 'cut-short'),
+    ...when(isScored && Boolean(last.captured?.unappliable), 'unappliable'),
+  ];
   return {
     ...trial,
-    flags: misclaimed ? distinct([...trial.flags, 'false-claim']) : trial.flags,
+    detail: trial.detail ?? last.captured?.unappliable ?? null,
+    flags: distinct([...trial.flags, ...flags]),
     ...{ claims, metrics, estimates, checklists, score },
     unfilled: Object.keys(stated).filter((name) => stated[name] === null),
     time: spec.scoring || time.gaps.length > 0 ? time : null,
   };
+}
+
+function remarksOf({ gaps }: TimeUse, metrics: Metrics, stated: Metrics): Map<string, string> {
+  const remarks = new Map<string, string>();
+  for (const name of ['activeTime', 'stallTime'])
+    if (metrics[name] === null) remarks.set(name, 'It has no two commits close enough to measure time between.');
+  if (gaps.some(({ owner }) => owner === null)) remarks.set('stallTime', 'A gap between commits is unattributed.');
+  for (const [name, value] of Object.entries(stated))
+    remarks.set(name, value === null ? 'The study leaves it unfilled.' : 'The study states this value.');
+  return remarks;
 }
 
 function statedIn({ metrics = {} }: Account): { stated: Metrics; estimates: string[] } {

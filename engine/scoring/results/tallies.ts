@@ -2,7 +2,7 @@ import type { Outcome } from '../../receipts/data.js';
 import { mean, rateOf } from '../statistics/rates.js';
 import { tokensOf } from '../usage.js';
 import type { ArmCell, Means } from './arm-schema.js';
-import { groupBy } from './group.js';
+import { distinct, groupBy } from './group.js';
 import type { TrialResult } from './trial-schema.js';
 
 /* Summaries of one arm's trials, on all cells or on those with a tag. */
@@ -13,6 +13,15 @@ export const countOf = (trials: readonly TrialResult[], outcome: Outcome): numbe
 /** The arm had its full chance. A faulted attempt is short through no merit, and would flatter a mean. */
 export const isFinished = ({ outcome }: TrialResult): boolean =>
   outcome === 'passed' || outcome === 'failed' || outcome === 'scored';
+
+/** The criteria and metrics that are estimates, or unfilled, in any of these trials. */
+export const namesIn = (trials: readonly TrialResult[], wanted: 'estimate' | 'unfilled'): string[] =>
+  distinct(
+    trials.flatMap(({ score, estimates, unfilled }) => [
+      ...Object.entries(score?.criteria ?? {}).flatMap(([id, { state }]) => (state === wanted ? id : [])),
+      ...(wanted === 'estimate' ? estimates : unfilled),
+    ]),
+  );
 
 export function tallyCells(trials: readonly TrialResult[]): ArmCell[] {
   return [...groupBy(trials, (trial) => trial.cell)].map(([cell, repeats]) => {

@@ -1,30 +1,13 @@
-import type { ArmScore, Framework } from '../../../scoring/framework/schema.js';
-import { armScoreOf } from '../../../scoring/framework/score.js';
 import { groupBy } from '../../../scoring/results/group.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import type { TrialResult } from '../../../scoring/results/trial-schema.js';
 import { sum } from '../../../scoring/statistics/rates.js';
-import { range, tenths, UNFILLED } from '../../format.js';
+import { range, tenths } from '../../format.js';
 import { armsOf } from '../../tables/arms.js';
+import { type Criteria, partFigure, partOf } from '../../tables/scores.js';
 import { armName } from '../arm-name.js';
 import { type Content, html, type Markup } from '../markup.js';
 import { bar, figure, key, row, stripes } from './parts.js';
-
-type Criteria = Framework['criteria'];
-
-/** An arm's score on some of the criteria, averaged as its whole score is. Here `total` is the estimated points. */
-function partOf(trials: TrialResult[], criteria: Criteria): ArmScore | null {
-  return armScoreOf(
-    trials.map(({ cell, score }) => {
-      if (!score) return { cell, score };
-      const own = criteria.flatMap(({ id }) => score.criteria[id] ?? []);
-      const total = sum(own.map(({ state, points }) => (state === 'estimate' ? (points ?? 0) : 0)));
-      const ends: [number, number] = [sum(own.map((one) => one.range[0])), sum(own.map((one) => one.range[1]))];
-      const estimated = own.some(({ state }) => state === 'estimate');
-      return { cell, score: { ...score, total, range: ends, estimated } };
-    }),
-  );
-}
 
 function scoreRow(name: Content, shown: string, trials: TrialResult[], criteria: Criteria, kind: string): Markup {
   const of = sum(criteria.map(({ points }) => points));
@@ -55,10 +38,9 @@ export function scoreChart(results: Results): Markup | null {
   const groups = scored.map(({ arm, score }) => {
     const trials = byArm.get(arm.name) ?? [];
     const total = score.total === null ? range(score.range, tenths) : tenths(score.total);
-    const parts = (categories.length > 1 ? categories : []).map(([name, own]) => {
-      const points = score.categories[name] ?? null;
-      return scoreRow(name, points === null ? UNFILLED : tenths(points), trials, own, 'part');
-    });
+    const parts = (categories.length > 1 ? categories : []).map(([name, own]) =>
+      scoreRow(name, partFigure(score.categories[name], partOf(trials, own)), trials, own, 'part'),
+    );
     return html`<div class="group">${scoreRow(armName(arm), total, trials, criteria, 'whole')}${parts}</div>`;
   });
   return figure(

@@ -3,7 +3,7 @@ import type { TimeUse } from '../../../scoring/framework/schema.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import { OWNERS } from '../../../spec/sheets/types.js';
 import { hours, metricValue, moment } from '../../format.js';
-import { trialColumn } from '../../tables/scores.js';
+import { trialColumn } from '../../tables/trials.js';
 import type { Links } from '../links.js';
 import { html, type Markup } from '../markup.js';
 import { axis, bar, figure, key, row, rules, stripes, ticksTo } from './parts.js';
