@@ -29,20 +29,23 @@ const JOURNAL = {
 const YEAR_LAST = /^(\d\d?)([./])(\d\d?)\2(\d{4}),?(?= )/;
 
 /** A spreadsheet saves dates its own way. Dots mean day first; slashes need a number over 12 somewhere to tell. */
-function yearFirst(text: string, all: string[]): string {
-  const [found, first, separator, second, year] = YEAR_LAST.exec(text) ?? [];
+function yearFirstAmong(all: string[]): (text: string) => string {
   const isDay = (group: number) => all.some((other) => Number(YEAR_LAST.exec(other)?.[group]) > 12);
-  const [dayFirst, monthFirst] = [separator === '.' || isDay(1), separator === '/' && isDay(3)];
-  if (!found || dayFirst === monthFirst) return text;
-  return text.replace(found, dayFirst ? `${year}-${second}-${first}` : `${year}-${first}-${second}`);
+  const [firstIsDay, secondIsDay] = [isDay(1), isDay(3)];
+  return (text) => {
+    const [found, first, separator, second, year] = YEAR_LAST.exec(text) ?? [];
+    const [dayFirst, monthFirst] = [separator === '.' || firstIsDay, separator === '/' && secondIsDay];
+    if (!found || dayFirst === monthFirst) return text;
+    return text.replace(found, dayFirst ? `${year}-${second}-${first}` : `${year}-${first}-${second}`);
+  };
 }
 
 export function readJournal(file: string, bytes: Buffer, complain: Complain): Period[] {
   const rows = readTable(file, bytes, JOURNAL, complain);
-  const written = rows.flatMap(({ values }) => [values.from, values.to]);
+  const yearFirst = yearFirstAmong(rows.flatMap(({ values }) => [values.from, values.to]));
   return rows.flatMap(({ line, values }) => {
     const [from, to] = [values.from, values.to].map((text) => {
-      const time = parseTime(yearFirst(text, written));
+      const time = parseTime(yearFirst(text));
       if (time === null) complain(line, `${showValue(text)} is not a time that can be read in one way.`, TIME_REMEDY);
       return time;
     });
