@@ -87,6 +87,8 @@ export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${a
 export const isHeld = (attempt: AttemptState): boolean =>
   attempt.verdict === null && attempt.worked?.ending.status === 'hold' && !attempt.approved;
 
+export const armTurnsOf = ({ turns }: AttemptState) => turns.filter(({ role }) => role === 'arm');
+
 /** A fault ended it between the arm's turns. Its retry goes on in the same workspace and conversation. */
 export const isPaused = ({ worked, captured, verdict }: AttemptState): boolean =>
   worked?.paused === true && captured !== null && verdict?.outcome === 'fault';

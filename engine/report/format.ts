@@ -75,9 +75,12 @@ export function scoreFigure({ total, range: ends, estimated }: NonNullable<Stand
   return estimated ? `${figure} (in part an estimate)` : figure;
 }
 
+export const endingOf = ({ outcome, reason }: Pick<Standing, 'outcome' | 'reason'>): string =>
+  reason ? `${outcome} (${reason})` : outcome;
+
 /** `failed (tests) 38.5`. */
-export const standingFigure = ({ outcome, reason, score }: Standing): string =>
-  [outcome, reason && `(${reason})`, score && scoreFigure(score)].filter(Boolean).join(' ');
+export const standingFigure = (standing: Standing): string =>
+  standing.score ? `${endingOf(standing)} ${scoreFigure(standing.score)}` : endingOf(standing);
 
 /** `17h30m`, `0h51m`: a long job's times, which line up. Under ten minutes, seconds still matter. */
 export function hours(seconds: number | null): string {

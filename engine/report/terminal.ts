@@ -2,11 +2,12 @@ import { oneLine } from '../base/text.js';
 import { trialKey } from '../receipts/state.js';
 import { verdictsOf } from '../scoring/results/amendments.js';
 import type { Results } from '../scoring/results/schema.js';
+import { endingOf } from './format.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
 import { scoresTable } from './tables/scores.js';
-import { endingOf, isUnresolved } from './tables/trials.js';
+import { isUnresolved } from './tables/trials.js';
 import { meanEntries } from './tables/usage.js';
 import { scopeOf } from './view.js';
 

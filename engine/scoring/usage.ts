@@ -1,5 +1,5 @@
 import type { Turn, Usage } from '../receipts/data.js';
-import type { AttemptState, RunState } from '../receipts/state.js';
+import { type AttemptState, armTurnsOf, type RunState } from '../receipts/state.js';
 import type { Metering } from './results/usage-schema.js';
 import { sum } from './statistics/rates.js';
 
@@ -59,10 +59,7 @@ export function meter(turns: readonly Turn[], openTurns = 0): Metered {
 
 /** The arm's own turns. */
 export const meterArm = (attempts: readonly AttemptState[]): Metered =>
-  meter(
-    attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role === 'arm')),
-    sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)),
-  );
+  meter(attempts.flatMap(armTurnsOf), sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)));
 
 /** Reviewers' and judges' turns: the study pays for them, but they are not the arm's. Null if there were none. */
 export function meterOversight(attempts: readonly AttemptState[]): Metered | null {

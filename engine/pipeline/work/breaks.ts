@@ -2,7 +2,7 @@ import type { StepResult } from '../../receipts/data.js';
 import { isEvent } from '../../receipts/events.js';
 import { OBSERVER } from '../../receipts/job.js';
 import { declinedEnding } from '../../receipts/pauses.js';
-import type { AttemptState, StepState } from '../../receipts/state.js';
+import { type AttemptState, armTurnsOf, type StepState } from '../../receipts/state.js';
 import { fault, ok } from '../../step/result.js';
 import type { Attempt } from '../bench/attempt.js';
 import { lingers } from './service-life.js';
@@ -11,8 +11,6 @@ import type { Workspace } from './workspace.js';
 /* What becomes of an attempt whose phases were broken off. The arm's finished turns are not paid for twice. */
 
 const ENGINE_DIED = fault('interrupted', 'The engine ended while this attempt was under way.');
-
-export const armTurnsOf = ({ turns }: AttemptState) => turns.filter(({ role }) => role === 'arm');
 
 /** A turn of the arm began and never ended. */
 export const isCutShort = ({ openTurns, openConsults }: AttemptState): boolean => openTurns > openConsults;

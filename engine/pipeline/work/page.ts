@@ -2,7 +2,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../base/refusal.js';
 import { lastWords } from '../../base/words.js';
-import type { AttemptState } from '../../receipts/state.js';
+import { type AttemptState, trialKey } from '../../receipts/state.js';
 import { killQuietly } from '../../sandbox/launcher.js';
 import { scriptOf } from '../../spec/formats.js';
 import type { Attempt } from '../bench/attempt.js';
@@ -25,7 +25,7 @@ export async function pageAboutHold(attempt: Attempt): Promise<void> {
   const { root } = bench.store;
   const body = JSON.stringify({
     // Chat webhooks show this field.
-    text: `${bench.spec.name}: the trial ${cell}/${arm}/${repeat} is held. ${detail ?? ''}`.trim(),
+    text: `${bench.spec.name}: the trial ${trialKey(job)} is held. ${detail ?? ''}`.trim(),
     ...{ study: bench.spec.name, root, dir: state.dir, cell, arm, repeat, attempt: job.attempt },
     ...{ step: pause.hold.step, reason, detail, at: pause.from },
   });

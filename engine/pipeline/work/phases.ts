@@ -4,6 +4,7 @@ import type { Transcript } from '../../agents/transcript.js';
 import { randomName } from '../../base/scratch.js';
 import type { StepResult } from '../../receipts/data.js';
 import type { Emit } from '../../receipts/receipt.js';
+import { armTurnsOf } from '../../receipts/state.js';
 import type { Evidence } from '../../receipts/store.js';
 import type { Services } from '../../sandbox/services.js';
 import type { Session } from '../../sandbox/session.js';
@@ -13,7 +14,6 @@ import type { Attempt } from '../bench/attempt.js';
 import { runCheck } from '../bench/check-run.js';
 import { factsOf, repeating, runStep } from '../bench/step-run.js';
 import { verifyCheck } from '../grade/verification.js';
-import { armTurnsOf } from './breaks.js';
 import { reviewersFor } from './reviewers.js';
 import type { Workspace } from './workspace.js';
 

@@ -8,7 +8,7 @@ import { messageOf } from '../../base/refusal.js';
 import { makeWorkFolder, randomName } from '../../base/scratch.js';
 import type { StepResult } from '../../receipts/data.js';
 import type { DataOf } from '../../receipts/receipt.js';
-import { isPaused } from '../../receipts/state.js';
+import { armTurnsOf, isPaused } from '../../receipts/state.js';
 import type { Evidence } from '../../receipts/store.js';
 import { endLeftovers } from '../../sandbox/direct.js';
 import { keepOutFolder } from '../../sandbox/kept-files.js';
@@ -21,7 +21,7 @@ import { openAgentSession, proveAgentSession, whyUnproven } from '../bench/agent
 import type { Attempt } from '../bench/attempt.js';
 import { solutionsOf } from '../bench/prepared-cell.js';
 import { Site } from '../bench/site.js';
-import { armTurnsOf, endingAfterBreak, isCutShort, sparesTheArm } from './breaks.js';
+import { endingAfterBreak, isCutShort, sparesTheArm } from './breaks.js';
 import { adoptRecorded, recordCapture } from './capture.js';
 import { runPhases } from './phases.js';
 import { endingAfter, lingers } from './service-life.js';

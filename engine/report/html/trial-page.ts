@@ -2,9 +2,9 @@ import { oneLine } from '../../base/text.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, money, scoreFigure, tokens } from '../format.js';
+import { atLeast, duration, endingOf, money, scoreFigure, tokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
-import { endingOf, FLAG_MEANINGS } from '../tables/trials.js';
+import { FLAG_MEANINGS } from '../tables/trials.js';
 import { anchor, fileLink, markId, pageId } from './links.js';
 import { type Content, html, type Markup, spaced } from './markup.js';
 

@@ -44,9 +44,6 @@ export const testList = (ids: readonly string[], limit: number): string =>
     ...(ids.length > limit ? [`and ${ids.length - limit} more`] : []),
   ].join('; ');
 
-export const endingOf = ({ outcome, reason }: Pick<TrialResult, 'outcome' | 'reason'>): string =>
-  reason ? `${outcome} (${reason})` : outcome;
-
 export function markOf({ outcome, reason, score }: TrialResult): string {
   if (reason === 'held') return 'held';
   return outcome === 'scored' && score ? scoreFigure(score) : MARKS[outcome];

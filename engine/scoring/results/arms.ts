@@ -1,5 +1,5 @@
 import type { Json } from '../../base/json.js';
-import type { AttemptState } from '../../receipts/state.js';
+import { type AttemptState, armTurnsOf } from '../../receipts/state.js';
 import { isControl, isRealCli, isRecorded } from '../../spec/agents.js';
 import type { Arm } from '../../spec/types.js';
 import { armScoreOf } from '../framework/score.js';
@@ -20,7 +20,7 @@ export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptStat
   const cells = tallyCells(trials);
   const passed = countOf(trials, 'passed');
   const cost = sumKnown(trials.filter(isFinished).map((trial) => trial.usage?.cost ?? null));
-  const turns = attempts.flatMap((attempt) => attempt.turns.filter((turn) => turn.role === 'arm'));
+  const turns = attempts.flatMap(armTurnsOf);
   return {
     passed,
     failed: countOf(trials, 'failed'),

@@ -2,7 +2,7 @@ import type { Static } from '@sinclair/typebox';
 import { Closed, Nullable, OneOf } from '../../base/shape.js';
 import { eventsOfType } from '../../receipts/events.js';
 import type { Pause } from '../../receipts/pauses.js';
-import type { AttemptState, TrialState } from '../../receipts/state.js';
+import { type AttemptState, armTurnsOf, type TrialState } from '../../receipts/state.js';
 import { Text } from './fields.js';
 
 export const JournalEntry = Closed({
@@ -40,23 +40,21 @@ export function interventionsIn(attempt: AttemptState): Record<'nudges' | 'sendB
   return { nudges: count('nudge'), sendBacks: count('send-back'), steers: count('steer') };
 }
 
-function ofTurns({ turns, steps }: AttemptState): JournalEntry[] {
-  const checked = Object.values(steps).flatMap(({ events }) => eventsOfType(events, 'checked'));
+function ofTurns(attempt: AttemptState): JournalEntry[] {
+  const checked = Object.values(attempt.steps).flatMap(({ events }) => eventsOfType(events, 'checked'));
   const idle = new Map(checked.filter(({ progress, done }) => !progress && !done).map((e) => [e.turn, e.lines]));
-  return turns
-    .filter(({ role }) => role === 'arm')
-    .flatMap(({ turn, kind, step, at, seconds }) => {
-      const from = new Date(Date.parse(at) - seconds * 1000).toISOString();
-      const entries: JournalEntry[] = [];
-      if (kind === 'send-back' || kind === 'nudge') {
-        entries.push({ kind, from, to: from, owner: 'lead', note: `Began turn ${turn}, in ${step}.` });
-      }
-      if (idle.has(turn)) {
-        const note = `Turn ${turn}, in ${step}. Substantive lines changed: ${idle.get(turn)}.`;
-        entries.push({ kind: 'no-progress', from, to: at, owner: 'lead', note });
-      }
-      return entries;
-    });
+  return armTurnsOf(attempt).flatMap(({ turn, kind, step, at, seconds }) => {
+    const from = new Date(Date.parse(at) - seconds * 1000).toISOString();
+    const entries: JournalEntry[] = [];
+    if (kind === 'send-back' || kind === 'nudge') {
+      entries.push({ kind, from, to: from, owner: 'lead', note: `Began turn ${turn}, in ${step}.` });
+    }
+    if (idle.has(turn)) {
+      const note = `Turn ${turn}, in ${step}. Substantive lines changed: ${idle.get(turn)}.`;
+      entries.push({ kind: 'no-progress', from, to: at, owner: 'lead', note });
+    }
+    return entries;
+  });
 }
 
 function ofPause({ from, to, hold, fault, page, approval }: Pause): JournalEntry[] {

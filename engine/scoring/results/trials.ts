@@ -1,6 +1,6 @@
 import { claimsOf, isFalseClaim } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
-import type { AttemptState, TrialId, TrialState } from '../../receipts/state.js';
+import { type AttemptState, armTurnsOf, type TrialId, type TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
 import { interventionsIn, journalOf } from './journal.js';
 import { roundsOf } from './reviews.js';
@@ -27,7 +27,7 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     reusedFrom: trial?.reused?.run ?? null,
     dir: last?.dir ?? null,
     seconds: summaries.at(-1)?.seconds ?? null,
-    turns: last?.turns.filter((turn) => turn.role === 'arm').length ?? 0,
+    turns: last ? armTurnsOf(last).length : 0,
     usage,
     metering,
     oversight: meterOversight(attempts.slice(-1)),

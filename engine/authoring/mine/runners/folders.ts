@@ -45,7 +45,10 @@ export function runnerIn(folder: string, runner: Runner): Runner {
     ...runner,
     run: moved(runner.run),
     runAll: runner.runAll && moved(runner.runAll),
-    takes: (path) => path.startsWith(`${folder}/`) && runner.takes(path.slice(folder.length + 1)),
+    takes(path) {
+      const own = below(folder, path);
+      return own !== null && runner.takes(own);
+    },
     inputs: [...(runner.inputs ?? []), HELPER],
   };
 }

@@ -95,6 +95,7 @@ export async function nodeInstalls(base: Tree, manifests: [Manifest, Manifest], 
   const managers = [...(locked ? [locked] : []), looseInstall(manifests, AS_OF_BASE), looseInstall(manifests)];
   return managers.map(({ setup, update, build, hint }) => {
     const prepare = ifChanged(['package.json'], update);
-    return { setup, hint, prepare: buildOf(build) ? `{ ${prepare}; } && { ${buildOf(build)}; }` : prepare };
+    const building = buildOf(build);
+    return { setup, hint, prepare: building ? `{ ${prepare}; } && { ${building}; }` : prepare };
   });
 }
