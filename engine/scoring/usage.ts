@@ -1,7 +1,26 @@
-import type { Turn, Usage } from '../receipts/data.js';
+import type { Static } from '@sinclair/typebox';
+import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
+import { type Turn, Usage } from '../receipts/data.js';
 import { type AttemptState, armTurnsOf, type RunState } from '../receipts/state.js';
-import type { Metering } from './results/usage-schema.js';
+import { amount, flag } from './results/fields.js';
 import { sum } from './statistics/rates.js';
+
+export const Metering = Closed({
+  partial: flag('More was used than a figure in `usage` shows.'),
+  tokensKnown: flag('Every turn reported all its tokens.'),
+  costKnown: flag('Every turn has its whole cost.'),
+  costSource: Nullable(OneOf(['agent', 'cli', 'price', 'mixed'])),
+  byModel: MapOf(Usage),
+  cachedShare: amount('Of the tokens that the model read, the share that came from the cache.'),
+  contextTokens: amount('How full the context was after the last turn. It is not usage.'),
+});
+export type Metering = Static<typeof Metering>;
+
+export const metered = { usage: Nullable(Usage), metering: Metering };
+
+export const Oversight = Nullable(Closed(metered), {
+  description: "What reviewers and judges used, apart from the arm's usage. Null if there were none.",
+});
 
 /** The sum of what is known, or null if nothing is. */
 export function sumKnown(values: readonly (number | null)[]): number | null {

@@ -1,10 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compareArms } from '../../engine/scoring/statistics/compare.js';
-import { holm } from '../../engine/scoring/statistics/holm.js';
-import { passAtK, passHatK, passK } from '../../engine/scoring/statistics/pass-k.js';
+import { compareArms, holm } from '../../engine/scoring/statistics/compare.js';
 import { cellsNeeded, detectableGap } from '../../engine/scoring/statistics/power.js';
-import { rateOf, sum } from '../../engine/scoring/statistics/rates.js';
+import { passAtK, passHatK, passK, rateOf, sum } from '../../engine/scoring/statistics/rates.js';
 import { signFlipTest } from '../../engine/scoring/statistics/sign-flip.js';
 import { paddedInterval, studentQuantile } from '../../engine/scoring/statistics/student.js';
 

@@ -1,4 +1,4 @@
-import { type Labelled, labelOf } from '../../scoring/results/labels.js';
+import { type Labelled, labelOf } from '../../scoring/results/arms.js';
 import { html, type Markup } from './markup.js';
 
 export function armName(arm: Labelled): Markup {

@@ -1,6 +1,5 @@
 import { oneLine } from '../../base/text.js';
-import type { ArmResult } from '../../scoring/results/arm-schema.js';
-import { type Labelled, labelOf } from '../../scoring/results/labels.js';
+import { type ArmResult, type Labelled, labelOf } from '../../scoring/results/arms.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { NONE, percent, range, setting } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';

@@ -1,5 +1,5 @@
 import { oneLine } from '../../base/text.js';
-import type { CellResult } from '../../scoring/results/cell-schema.js';
+import type { CellResult } from '../../scoring/results/cells.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { shortId } from '../format.js';
 import { type Column, link, type Table, tableOf } from '../table.js';

@@ -1,7 +1,8 @@
 import { listOf } from '../../base/text.js';
-import type { ComparisonResult, TagResult } from '../../scoring/results/arm-schema.js';
+import type { ComparisonResult } from '../../scoring/results/comparisons.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { ALPHA } from '../../scoring/statistics/holm.js';
+import type { TagResult } from '../../scoring/results/tags.js';
+import { ALPHA } from '../../scoring/statistics/rates.js';
 import { money, NONE, points, pValue, range } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
 import { armsOf, type NamedArm, share, titleIn, titleOf } from './arms.js';

@@ -1,8 +1,8 @@
 import { listOf, oneLine } from '../../base/text.js';
 import { trialKey } from '../../receipts/state.js';
-import type { ArmCell } from '../../scoring/results/arm-schema.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
+import type { ArmCell } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';

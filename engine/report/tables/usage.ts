@@ -1,6 +1,6 @@
 import type { Usage } from '../../receipts/data.js';
-import type { Means } from '../../scoring/results/arm-schema.js';
 import type { Results } from '../../scoring/results/schema.js';
+import type { Means } from '../../scoring/results/tallies.js';
 import { type Metered, tokensOf } from '../../scoring/usage.js';
 import { atLeast, duration, money, NONE, percent, tokens } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';

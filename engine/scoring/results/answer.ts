@@ -1,8 +1,7 @@
 import { listOf, percent, plural } from '../../base/text.js';
 import { TIE } from '../statistics/compare.js';
 import { whyWithdrawn, withdrawsTheRun } from './amendments.js';
-import type { ArmResult } from './arm-schema.js';
-import { type Labelled, labelOf } from './labels.js';
+import { type ArmResult, type Labelled, labelOf } from './arms.js';
 import type { Findings } from './schema.js';
 
 type RatedArm = ArmResult & { name: string; rate: number };

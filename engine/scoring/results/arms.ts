@@ -1,14 +1,44 @@
+import { type Static, Type } from '@sinclair/typebox';
 import type { Json } from '../../base/json.js';
+import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
+import { AnyJson } from '../../receipts/data.js';
 import { type AttemptState, armTurnsOf } from '../../receipts/state.js';
+import { isLoopback } from '../../sandbox/allowlist.js';
 import { isControl, isRealCli, isRecorded } from '../../spec/agents.js';
 import type { Arm } from '../../spec/types.js';
+import { ArmScore } from '../framework/schema.js';
 import { armScoreOf } from '../framework/score.js';
-import { passK } from '../statistics/pass-k.js';
-import { meterArm, meterOversight, sumKnown } from '../usage.js';
-import type { ArmResult } from './arm-schema.js';
+import { passK } from '../statistics/rates.js';
+import { meterArm, metered, meterOversight, Oversight, sumKnown } from '../usage.js';
+import { Amount, amount, Count, Text, texts } from './fields.js';
 import { distinct } from './group.js';
-import { countOf, isFinished, meansOf, rateFields, tallyCells } from './tallies.js';
+import { ArmCell, countOf, isFinished, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
+
+export const ArmResult = Closed({
+  passed: Count,
+  failed: Count,
+  faults: Count,
+  withdrawn: Count,
+  pending: Count,
+  ...rated,
+  kind: OneOf(['control', 'recorded', 'scripted', 'cli']),
+  agent: Text,
+  label: Nullable(Text),
+  settings: MapOf(AnyJson),
+  versions: texts('As the CLI reported them.'),
+  models: texts('As the CLI reported them.'),
+  score: Nullable(ArmScore),
+  mean: Means,
+  costPerPass: amount('The cost of the finished trials, over the passes. A lower bound if the mean cost is partial.'),
+  ledger: Closed(
+    { attempts: Count, retries: Count, seconds: Amount, ...metered, oversight: Oversight },
+    { description: 'Everything that the arm consumed, faulted attempts included.' },
+  ),
+  passK: Type.Array(Closed({ k: Count, cells: Count, passAtK: Amount, passHatK: Amount })),
+  cells: Type.Array(ArmCell),
+});
+export type ArmResult = Static<typeof ArmResult>;
 
 export function kindOf(arm: Arm): ArmResult['kind'] {
   if (isControl(arm)) return 'control';
@@ -59,4 +89,15 @@ function settingsOf({ agent: _agent, label: _label, auth: _auth, cells: _cells, 
 function reportedKs(repeats: number): number[] {
   const small = Array.from({ length: Math.min(repeats, 10) }, (_, index) => index + 1);
   return repeats > 10 ? [...small, repeats] : small;
+}
+
+export type Labelled = { name: string } & Pick<ArmResult, 'kind' | 'settings'>;
+
+export const isLocal = ({ settings: { baseUrl } }: Pick<ArmResult, 'settings'>): boolean =>
+  typeof baseUrl === 'string' && URL.canParse(baseUrl) && isLoopback(new URL(baseUrl).hostname);
+
+/** What goes with an arm's name wherever its results show, unless it is a provider's model or its name says so. */
+export function labelOf(arm: Labelled): string | null {
+  if (arm.kind === 'cli') return isLocal(arm) ? 'local endpoint' : null;
+  return arm.name.startsWith(arm.kind) ? null : arm.kind;
 }

@@ -1,24 +1,22 @@
+import type { Static } from '@sinclair/typebox';
 import { unmet } from '../../base/refusal.js';
 import { withdrawalOf } from '../../receipts/amendments.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
 import { isScoredOnly } from '../../spec/scoring.js';
-import type { Arm, Spec } from '../../spec/types.js';
+import type { Arm, Seat, Spec } from '../../spec/types.js';
 import { NO_SHEETS } from '../framework/marks.js';
-import { frameworkOf } from '../framework/score.js';
-import { compareArms } from '../statistics/compare.js';
+import { frameworkOf, seatResult } from '../framework/score.js';
 import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
-import type { ArmResult } from './arm-schema.js';
 import { armResult, kindOf } from './arms.js';
-import { caveatsOf } from './caveats/index.js';
-import type { CellResult } from './cell-schema.js';
-import { cellResult } from './cells.js';
+import { caveatsOf } from './caveats.js';
+import { type CellResult, cellResult } from './cells.js';
+import { comparisonsOf } from './comparisons.js';
 import { groupBy } from './group.js';
 import { parentResult } from './parent.js';
-import { reviewersOf } from './reviews.js';
 import { isolationOf, runFacts } from './run.js';
-import type { Findings, Results } from './schema.js';
+import type { Findings, Results, Reviewer } from './schema.js';
 import { withScore } from './scored.js';
 import { tagResults } from './tags.js';
 import type { TrialResult } from './trial-schema.js';
@@ -91,16 +89,18 @@ function armResults(arms: NamedArm[], trials: TrialResult[], repeats: number, st
   );
 }
 
-function comparisonsOf(arms: Record<string, ArmResult>, trials: TrialResult[]): Results['comparisons'] {
-  if (trials.length === 0) return [];
-  return compareArms(
-    Object.entries(arms)
-      .filter(([, arm]) => arm.kind !== 'control')
-      .map(([name, arm]) => ({ name, tallies: new Map(arm.cells.map((tally) => [tally.cell, tally])) })),
-  );
-}
-
 const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[]): boolean =>
   state.ended?.stopped === null &&
   cells.every((cell) => cell.admitted !== null) &&
   trials.every((trial) => trial.outcome !== 'pending' && trial.outcome !== 'fault');
+
+export const reviewersOf = ({ phases }: Spec): Static<typeof Reviewer>[] =>
+  phases
+    .filter(({ uses }) => uses === 'review')
+    .flatMap(({ name, with: { seats } }) =>
+      Object.entries(seats as unknown as Record<string, Seat>).map(([seat, given]) => ({
+        step: name,
+        seat,
+        ...seatResult(given),
+      })),
+    );

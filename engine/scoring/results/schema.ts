@@ -1,15 +1,18 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
-import { Framework } from '../framework/schema.js';
+import { Framework, SeatResult } from '../framework/schema.js';
 import { AmendmentResult } from './amendments.js';
-import { ArmResult, ComparisonResult, TagResult } from './arm-schema.js';
-import { CellResult } from './cell-schema.js';
+import { ArmResult } from './arms.js';
+import { CellResult } from './cells.js';
+import { ComparisonResult } from './comparisons.js';
 import { Text, Texts, texts } from './fields.js';
 import { ParentResult } from './parent.js';
-import { Reviewer } from './reviews.js';
-import { IsolationResult, RunFacts } from './run-schema.js';
+import { IsolationResult, RunFacts } from './run.js';
+import { TagResult } from './tags.js';
 import { TrialResult } from './trial-schema.js';
+
+export const Reviewer = Closed({ step: Type.String(), seat: Type.String(), ...SeatResult.properties });
 
 export const resultsSchema = () =>
   Closed(

@@ -1,8 +1,21 @@
-import type { ArmResult, Means, TagResult } from './arm-schema.js';
-import type { CellResult } from './cell-schema.js';
+import type { Static } from '@sinclair/typebox';
+import { Closed, MapOf, Nullable } from '../../base/shape.js';
+import type { ArmResult } from './arms.js';
+import type { CellResult } from './cells.js';
+import { Count, Text, texts } from './fields.js';
 import { groupBy } from './group.js';
-import { countOf, meansOf, rateFields, tallyCells } from './tallies.js';
+import { countOf, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
+
+export const TagResult = Closed({
+  tag: Text,
+  value: Text,
+  cells: Count,
+  arms: MapOf(Closed({ passed: Count, failed: Count, ...rated, mean: Means })),
+  clearedBy: texts('Arms, controls aside, that passed every planned trial on these cells.'),
+  cheapest: Nullable(Text, { description: 'Of `clearedBy`. Null if it is empty, or unknown costs leave it open.' }),
+});
+export type TagResult = Static<typeof TagResult>;
 
 /** One entry for each value of each tag, on the cells that have trials. */
 export function tagResults(cells: CellResult[], trials: TrialResult[], arms: Record<string, ArmResult>): TagResult[] {

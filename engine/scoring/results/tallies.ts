@@ -1,9 +1,36 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, Nullable, OneOf } from '../../base/shape.js';
 import type { Outcome } from '../../receipts/data.js';
 import { mean, rateOf } from '../statistics/rates.js';
 import { tokensOf } from '../usage.js';
-import type { ArmCell, Means } from './arm-schema.js';
+import { Amount, amount, Count, count, Range, Text, texts } from './fields.js';
 import { distinct, groupBy } from './group.js';
 import type { TrialResult } from './trial-schema.js';
+
+export const rated = {
+  rate: amount("The mean of the cells' rates."),
+  interval: Nullable(Range, { description: "Wilson's 95% interval, with n = cells." }),
+  bounds: Nullable(Range, { description: 'The rate with every trial outside it as failed, then as passed.' }),
+  scoredCells: count('Cells with at least one trial in the rate.'),
+};
+
+export const ArmCell = Closed({
+  cell: Text,
+  passed: Count,
+  scored: count('Trials that passed or failed.'),
+  planned: Count,
+  sameFailure: Nullable(Type.Boolean(), {
+    description: 'Whether one test fails in every failed repeat. Null unless two or more failed and name their tests.',
+  }),
+  commonFailures: texts('Tests that fail in every failed repeat that names its tests.'),
+});
+export type ArmCell = Static<typeof ArmCell>;
+
+export const Means = Closed(
+  { tokens: Amount, seconds: Amount, cost: Amount, partial: Type.Array(OneOf(['tokens', 'seconds', 'cost'])) },
+  { description: 'Per finished trial, of its last attempt. `partial` names the means that lack some of their data.' },
+);
+export type Means = Static<typeof Means>;
 
 /* Summaries of one arm's trials, on all cells or on those with a tag. */
 

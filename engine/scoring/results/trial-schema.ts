@@ -5,12 +5,15 @@ import { Worker } from '../../receipts/assignments.js';
 import { Claim } from '../../receipts/claims.js';
 import { AnyJson, CheckSummary, CollectedTable, Metrics, Outcome, StepResult } from '../../receipts/data.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
+import { ReviewRound } from '../../receipts/review.js';
 import { Conformance, Score, TimeUse } from '../framework/schema.js';
+import { metered, Oversight } from '../usage.js';
 import { amount, count, Text, Texts, texts } from './fields.js';
 import { JournalEntry } from './journal.js';
-import { RoundResult } from './reviews.js';
 import { Moment } from './timeline.js';
-import { metered, Oversight } from './usage-schema.js';
+
+export const RoundResult = Closed({ step: Type.String(), ...ReviewRound.properties });
+export type RoundResult = Static<typeof RoundResult>;
 
 const ending = { outcome: Outcome, reason: Nullable(Text), detail: Nullable(Text) };
 const seconds = amount('Charged time. Null for work done elsewhere, and for an attempt that was cut short unseen.');

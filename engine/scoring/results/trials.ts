@@ -1,11 +1,11 @@
 import { claimsOf, isFalseClaim } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
+import { eventsOfType } from '../../receipts/events.js';
 import { type AttemptState, armTurnsOf, type TrialId, type TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
 import { interventionsIn, journalOf } from './journal.js';
-import { roundsOf } from './reviews.js';
 import { timelineOf } from './timeline.js';
-import type { AttemptResult, TrialResult } from './trial-schema.js';
+import type { AttemptResult, RoundResult, TrialResult } from './trial-schema.js';
 
 type Ending = Pick<TrialResult, 'outcome' | 'reason' | 'detail'>;
 
@@ -97,3 +97,9 @@ function metricsOf(attempt: AttemptState, watched: boolean): Metrics {
   const interventions = watched ? interventionsIn(attempt) : { nudges: null, sendBacks: null, steers: null };
   return { ...Object.fromEntries(fromSteps), ...interventions, commits: attempt.captured?.commits.length ?? null };
 }
+
+/** The round record. It stays out of `metrics`, so that no score can use it. */
+export const roundsOf = ({ steps }: AttemptState): RoundResult[] =>
+  Object.entries(steps).flatMap(([step, { uses, events }]) =>
+    uses === 'review' ? eventsOfType(events, 'round').map(({ type: _type, ...round }) => ({ step, ...round })) : [],
+  );

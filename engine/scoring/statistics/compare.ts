@@ -1,5 +1,4 @@
-import { ALPHA, holm } from './holm.js';
-import { bounds, type Interval, mean, type Tally } from './rates.js';
+import { ALPHA, bounds, type Interval, mean, type Tally } from './rates.js';
 import { signFlipTest } from './sign-flip.js';
 import { paddedInterval } from './student.js';
 
@@ -76,4 +75,16 @@ function staysAhead(leader: Contestant, other: Contestant): boolean {
   const worst = bounds([...leader.tallies.values()])?.[0] ?? 0;
   const best = bounds([...other.tallies.values()])?.[1] ?? 1;
   return worst - best > TIE;
+}
+
+/** Holm's step-down adjustment (Holm 1979), in the order given. A null is no test, and does not count. */
+export function holm(ps: readonly (number | null)[]): (number | null)[] {
+  const ranked = ps.flatMap((p, index) => (p === null ? [] : [{ p, index }])).sort((a, b) => a.p - b.p);
+  const adjusted: (number | null)[] = ps.map(() => null);
+  let floor = 0;
+  for (const [rank, { p, index }] of ranked.entries()) {
+    floor = Math.max(floor, Math.min(1, p * (ranked.length - rank)));
+    adjusted[index] = floor;
+  }
+  return adjusted;
 }

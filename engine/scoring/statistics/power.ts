@@ -1,4 +1,4 @@
-import { ALPHA } from './holm.js';
+import { ALPHA } from './rates.js';
 import { studentQuantile } from './student.js';
 
 const POWER = 0.8;
