@@ -11,8 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { SANDBOX_UID } from './availability.js';
-import { NEUTRAL } from './folders.js';
+import { NEUTRAL, SANDBOX_UID } from './folders.js';
 
 /* Under root a read-only bind still shows root's private files, so a sandbox gets chosen parts of /etc. */
 

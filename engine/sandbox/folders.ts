@@ -22,6 +22,9 @@ export const NEUTRAL = {
   tools: '/trial/tools',
 } satisfies Folders;
 
+/** Commands run as this user whoever runs the engine, since several programs refuse to run as root. */
+export const SANDBOX_UID = 1000;
+
 export const workspaceIn = (dir: string): string => join(dir, 'workspace');
 export const homeIn = (dir: string): string => join(dir, 'home');
 

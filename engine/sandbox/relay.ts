@@ -3,8 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { request } from 'node:http';
 import { connect, createServer, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { httpGet } from './http-get.js';
-import { exitOf, killQuietly } from './launcher.js';
+import { exitOf, httpGet, killQuietly } from './launcher.js';
 import { CONTROL, PROXY_PORT, PROXY_SOCKET, type RelayReply, type RelayRequest } from './relay-protocol.js';
 
 /* Runs inside a sandbox, with no more power than the agent, and starts the session's commands there. */

@@ -1,10 +1,9 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isWithin } from '../base/files.js';
 import { buildEtc } from './etc.js';
 import { toolchainFolders } from './toolchain.js';
-import { findWitness } from './witness.js';
 
 /** Host paths that no sandbox shows, even inside a mount. */
 export interface Hidden {
@@ -28,11 +27,31 @@ function remembered(known: Map<string, string[]>, mounts: string[], make: () => 
   return value;
 }
 
+const DEEPEST = 3;
+const FOLDERS_TRIED = 8;
+
+/** A file at or under `path` that `wanted` accepts. A proof looks for it where nothing may be planted. */
+export function findFile(path: string, wanted: (file: string) => boolean, depth = 0): string | undefined {
+  try {
+    if (statSync(path).isFile()) return wanted(path) ? path : undefined;
+    const entries = readdirSync(path, { withFileTypes: true });
+    const file = entries.find((entry) => entry.isFile() && wanted(join(path, entry.name)));
+    if (file) return join(path, file.name);
+    for (const folder of entries.filter((entry) => entry.isDirectory() && depth < DEEPEST).slice(0, FOLDERS_TRIED)) {
+      const found = findFile(join(path, folder.name), wanted, depth + 1);
+      if (found) return found;
+    }
+  } catch {
+    // What the engine cannot read, a sandbox cannot either.
+  }
+  return undefined;
+}
+
 /** What a sandbox shows of the host: the system, the toolchain and the study's mounts, all read-only. */
 export class View {
   readonly #toolchain = toolchainFolders();
   readonly #plans = new Map<string, string[]>();
-  readonly #witnesses = new Map<string, string[]>();
+  readonly #samples = new Map<string, string[]>();
   #system: { folders: string[]; arguments: string[] } | undefined;
   #hidden: string[] = [];
   #answers: string[] = [];
@@ -64,7 +83,7 @@ export class View {
     this.#answers = [...new Set([...this.#answers, ...real(answers)])];
     this.#hidden = [...new Set([...this.#hidden, ...real(places), ...this.#answers])].filter((path) => path !== '/');
     this.#plans.clear();
-    this.#witnesses.clear();
+    this.#samples.clear();
   }
 
   /** Whether a file under one of these mounts is hidden all the same. */
@@ -81,20 +100,25 @@ export class View {
   }
 
   /** One existing file of each hidden place, under every name that a sandbox with these mounts could know it by. */
-  witnesses(mounts: string[]): string[] {
-    return remembered(this.#witnesses, mounts, () => {
+  sampleFiles(mounts: string[]): string[] {
+    return remembered(this.#samples, mounts, () => {
       const shown = this.#shown(mounts);
       const sources = shown.map(({ from }) => from);
       // A sandbox has files of its own at these paths.
       const ambiguous = (file: string) => PRIVATE.some((folder) => folder !== '/tmp' && isWithin(folder, file));
       const files = this.#hidden.flatMap(
-        (path) => findWitness(path, (file) => this.conceals(file, sources) && !ambiguous(file)) ?? [],
+        (path) => findFile(path, (file) => this.conceals(file, sources) && !ambiguous(file)) ?? [],
       );
       const aliases = files.flatMap((file) =>
         shown.flatMap(({ at, from }) => (isWithin(from, file) ? join(at, relative(from, file)) : [])),
       );
       return [...new Set([...files, ...aliases])];
     });
+  }
+
+  /** @deprecated */
+  witnesses(mounts: string[]): string[] {
+    return this.sampleFiles(mounts);
   }
 
   /** bubblewrap's arguments. The deepest rule for a path wins, and at equal depth hiding does. */

@@ -2,14 +2,14 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Redactor } from '../../engine/base/redactor.js';
-import { Machine } from '../../engine/sandbox/machine.js';
 import { tempDir } from '../support/files.js';
+import { startSandbox } from '../support/sessions.js';
 
 test('a session with services can be probed without end, since finished commands leave nothing open', async () => {
   const dir = tempDir();
-  const machine = new Machine(dir, null, { places: [], answers: [] }, new Redactor());
+  const sandbox = await startSandbox({ sandbox: 'none' });
   const options = { dir: join(dir, 'session'), inputs: dir, network: 'none', mounts: [], env: {}, linger: true };
-  const session = await machine.open(options);
+  const session = await sandbox.open(options);
   await session.exec('true');
   const before = readdirSync('/dev/fd').length;
   for (let probe = 0; probe < 50; probe += 1) expect((await session.exec('echo []')).stdout).toBe('[]\n');

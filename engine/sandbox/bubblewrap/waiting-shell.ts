@@ -1,15 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
 import { basename, join } from 'node:path';
-import { randomName } from '../base/scratch.js';
-import { shellQuoted } from '../base/shell.js';
-import type { Launch, Launched } from './launcher.js';
-import { CONTROL } from './relay-protocol.js';
+import { randomName } from '../../base/scratch.js';
+import { shellQuoted } from '../../base/shell.js';
+import type { Launch, Launched } from '../launcher.js';
+import { CONTROL } from '../relay-protocol.js';
 
 /** A shell can export any name like this, but for a few that it keeps to itself. */
 const EXPORTABLE = /^(?!(E?UID|PPID|OPTIND|SHELLOPTS|BASH\w*)$)[A-Za-z_]\w*$/;
 
 /** Whether a command would reach its process unchanged through a shell's input. */
-export const suitsStandby = ({ argv, env }: Launch): boolean =>
+export const suitsShell = ({ argv, env }: Launch): boolean =>
   Object.keys(env).every((name) => EXPORTABLE.test(name)) &&
   ![...argv, ...Object.values(env)].some((text) => text.includes('\0'));
 
@@ -17,7 +17,7 @@ export const suitsStandby = ({ argv, env }: Launch): boolean =>
  * A sandbox whose first process is a shell that takes commands from the engine. It runs the isolation proof and then
  * the agent, which so gets the very sandbox that was proven. If the engine dies between the two, it ends.
  */
-export class Standby {
+export class WaitingShell {
   constructor(
     private readonly shell: ChildProcess,
     readonly sandbox: Launched,

@@ -1,12 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseJson } from '../base/json.js';
-import { packageFile } from '../base/package.js';
-import { randomName } from '../base/scratch.js';
-import type { Network } from '../spec/types.js';
-import { NAMESPACES } from './availability.js';
-import type { Folders } from './folders.js';
+import { parseJson } from '../../base/json.js';
+import { packageFile } from '../../base/package.js';
+import { randomName } from '../../base/scratch.js';
+import { SANDBOX_UID } from '../folders.js';
 import {
   exitOf,
   type HttpRequest,
@@ -15,25 +13,21 @@ import {
   type Launched,
   type Launcher,
   spawnWith,
-} from './launcher.js';
-import type { AllowlistProxy } from './proxy.js';
-import { RelayClient } from './relay-client.js';
-import { CONTROL } from './relay-protocol.js';
-import { Standby, suitsStandby } from './standby.js';
-import type { View } from './view.js';
+} from '../launcher.js';
+import type { AllowlistProxy } from '../proxy.js';
+import { RelayClient } from '../relay-client.js';
+import { CONTROL } from '../relay-protocol.js';
+import type { Placement, SessionSpec } from '../sandbox.js';
+import type { View } from '../view.js';
+import { suitsShell, WaitingShell } from './waiting-shell.js';
 
-export interface SandboxOptions {
-  bwrap: string;
-  view: View;
-  dir: string;
-  control: string;
-  host: Folders;
-  seen: Folders;
-  network: Network;
-  mounts: string[];
-  linger?: boolean;
-  onRefusal?(hostname: string, port: number): void;
-}
+export const NAMESPACES = [
+  ['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+  ['--uid', String(SANDBOX_UID), '--gid', String(SANDBOX_UID), '--cap-drop', 'ALL', '--hostname', 'trial'],
+  ['--as-pid-1', '--die-with-parent', '--new-session'],
+].flat();
+
+type Options = SessionSpec & Placement & { bwrap: string; view: View };
 
 /*
  * A shell is process 1. It reaps orphans, no signal from inside can end it, and the kernel reports its exit only
@@ -56,19 +50,19 @@ const spawnServer = ([program, ...args]: string[], stderr: 'pipe' | number, info
 export class BubblewrapLauncher implements Launcher {
   readonly #live = new Set<Launched>();
   #relay: Promise<RelayClient> | null = null;
-  #standby: Standby | null = null;
+  #shell: WaitingShell | null = null;
   #proxy: AllowlistProxy | null = null;
 
-  constructor(private readonly options: SandboxOptions) {}
+  constructor(private readonly options: Options) {}
 
   async launch(command: Launch): Promise<Launched> {
     if (this.#relay || command.background || this.options.linger || this.#allowlist) {
       return (await this.#openRelay()).launch(command);
     }
-    const standby = this.#standby && this.#live.has(this.#standby.sandbox) ? this.#standby : null;
-    if ((standby || command.probe) && suitsStandby(command)) {
-      const shell = standby ?? this.#startStandby(command);
-      this.#standby = command.probe ? shell : null;
+    const waiting = this.#shell && this.#live.has(this.#shell.sandbox) ? this.#shell : null;
+    if ((waiting || command.probe) && suitsShell(command)) {
+      const shell = waiting ?? this.#startShell(command);
+      this.#shell = command.probe ? shell : null;
       return command.probe ? shell.probe(command) : shell.finish(command);
     }
     return this.#enter([], [...INIT, ...command.argv], (argv, info) => spawnWith(command, argv, '/', [info])).sandbox;
@@ -81,7 +75,7 @@ export class BubblewrapLauncher implements Launcher {
   async reset(): Promise<void> {
     await this.#relay?.catch(() => {});
     this.#relay = null;
-    this.#standby = null;
+    this.#shell = null;
     const live = [...this.#live];
     for (const sandbox of live) sandbox.kill();
     await Promise.allSettled(live.map(({ exited }) => exited));
@@ -99,13 +93,13 @@ export class BubblewrapLauncher implements Launcher {
   }
 
   /** If the sandbox cannot start, the reason goes to the first command's stderr. */
-  #startStandby({ stderr }: Launch): Standby {
+  #startShell({ stderr }: Launch): WaitingShell {
     const { control } = this.options;
     mkdirSync(control, { recursive: true });
     const { child, sandbox } = this.#enter(['--ro-bind', control, CONTROL], [SHELL], (argv, info) =>
       stderr.lend((fd) => spawnServer(argv, fd, info)),
     );
-    return new Standby(child, sandbox, control);
+    return new WaitingShell(child, sandbox, control);
   }
 
   async #openRelay(): Promise<RelayClient> {
@@ -122,7 +116,7 @@ export class BubblewrapLauncher implements Launcher {
     const { control, onRefusal, view, mounts } = this.options;
     mkdirSync(control, { recursive: true });
     if (this.#allowlist && !this.#proxy) {
-      const { AllowlistProxy } = await import('./proxy.js');
+      const { AllowlistProxy } = await import('../proxy.js');
       this.#proxy = await AllowlistProxy.listen(control, this.#allowlist, onRefusal);
     }
     // Some builds of Node, such as conda's, find their libraries from where they lie.

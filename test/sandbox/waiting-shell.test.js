@@ -1,18 +1,16 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Redactor } from '../../engine/base/redactor.js';
-import { Machine } from '../../engine/sandbox/machine.js';
-import { findProgram } from '../../engine/sandbox/programs.js';
 import { tempDir } from '../support/files.js';
 import { hasSandbox } from '../support/programs.js';
+import { startSandbox } from '../support/sessions.js';
 
 const NAMESPACE = 'readlink /proc/self/ns/mnt; cat /dev/shm/mark; echo marked > /dev/shm/mark';
 const AWKWARD = `it's "$(echo so)" \\ \`id\`\n'; exit 9 # é`;
 
 describe.skipIf(!hasSandbox())('after a probe', () => {
-  let machine;
+  let sandbox;
   async function probed(env = {}) {
-    machine ??= new Machine(tempDir(), findProgram('bwrap'), { places: [], answers: [] }, new Redactor());
-    const session = await machine.open({ dir: tempDir(), inputs: tempDir(), network: 'none', mounts: [], env });
+    sandbox ??= await startSandbox();
+    const session = await sandbox.open({ dir: tempDir(), inputs: tempDir(), network: 'none', mounts: [], env });
     onTestFinished(() => session.close());
     const probe = await session.exec(`${NAMESPACE}; exit 3`, { probe: true, env: { OWN: 'probe' } });
     expect(probe.exitCode).toBe(3);
