@@ -28,3 +28,6 @@ export function* jsonInPieces<K extends string>(value: Record<K, unknown[]>, key
   }
   yield `${value[key].length > 0 ? '\n  ' : ''}${after}\n`;
 }
+
+export const mapValues = <A, B>(map: Record<string, A> | undefined, change: (value: A, key: string) => B) =>
+  Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, change(value, key)]));

@@ -28,10 +28,13 @@ export function plural(count: number, word: string): string {
 }
 
 /** `a, b and c`, or `a, b and 7 more` past `limit`. */
-export function listOf(items: readonly string[], limit = 5): string {
+export function listOf(items: readonly string[], limit = 5, word = 'and'): string {
   const shown = items.length > limit + 1 ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
-  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} ${word} ${shown.at(-1)}`;
 }
+
+/** `a, b or c`, with none left out. */
+export const choiceOf = (items: readonly string[]): string => listOf(items, items.length, 'or');
 
 /** A share, to one decimal at most. Only none reads as 0%, and only all as 100%. */
 export function percent(share: number): string {

@@ -1,6 +1,6 @@
 import { Listr, type ListrTask } from 'listr2';
-import { stopping } from './exit.js';
-import type { Display, Tally } from './progress.js';
+import { stopping } from './output.js';
+import type { Display, Tally } from './watch.js';
 
 const ACTIVE_SHOWN = 8;
 const NOTICES_SHOWN = 8;

@@ -1,8 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { codeOf, messageOf, type Problem, Refusal } from '../base/refusal.js';
-import { EXIT, stopping } from './exit.js';
-import { printJson, printProblems } from './output.js';
+import { EXIT, printJson, printProblems, stopping } from './output.js';
 import { buildProgram } from './program.js';
 
 // A reader that has gone, as after `| head`, must not end a run that is being paid for.

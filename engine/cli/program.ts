@@ -1,19 +1,11 @@
 import { Command } from 'commander';
 import { engineVersion } from '../base/package.js';
-import { addCleanCommand } from './commands/clean.js';
 import { addCorrectionCommands } from './commands/correct.js';
-import { addDiffCommand } from './commands/diff.js';
-import { addExportCommand } from './commands/export.js';
 import { addFollowCommands } from './commands/follow.js';
-import { addImportCommand } from './commands/import.js';
-import { addInitCommand } from './commands/init.js';
-import { addMarksCommands } from './commands/marks.js';
 import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
 import { addStudyCommands } from './commands/study.js';
-import { addVerifyCommand } from './commands/verify.js';
-import { addWorkerCommand } from './commands/worker.js';
 
 const AFTERWORD = `
 Examples:
@@ -35,19 +27,11 @@ export function buildProgram(): Command {
     .showHelpAfterError('Add --help to see the options.')
     .addHelpText('after', AFTERWORD);
   addMineCommand(program.commandsGroup('Write a study:'));
-  addImportCommand(program);
-  addInitCommand(program);
   addStudyCommands(program);
   addRunCommands(program.commandsGroup('Run it:'));
-  addVerifyCommand(program);
   addFollowCommands(program);
-  addWorkerCommand(program);
-  addCleanCommand(program);
   addRecordCommands(program.commandsGroup('Work with the record:'));
-  addMarksCommands(program);
   addCorrectionCommands(program);
-  addDiffCommand(program);
-  addExportCommand(program);
   program.helpCommand('help [command]', "show a command's flags and examples");
   return program;
 }

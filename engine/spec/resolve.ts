@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { mapValues } from '../base/json.js';
 import type { AuthoredArm } from './schema/arm.js';
-import type { AuthoredCell } from './schema/cell.js';
-import type { AuthoredCheck, AuthoredService } from './schema/check.js';
+import type { AuthoredCell, AuthoredCheck, AuthoredService } from './schema/cell.js';
 import type { AuthoredStudy } from './schema/study.js';
 import { resolveScoring } from './scoring.js';
 import type { Arm, Cell, Check, Service, Spec } from './types.js';
@@ -10,9 +10,6 @@ import type { Arm, Cell, Check, Service, Spec } from './types.js';
  * Fills in the defaults. It also runs on a study whose malformed values were dropped, so that the rules can judge
  * the rest: nothing here may assume that a required key is there.
  */
-
-const mapValues = <A, B>(map: Record<string, A> | undefined, change: (value: A, key: string) => B): Record<string, B> =>
-  Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, change(value, key)]));
 
 function resolveService({ run, env = {}, ready, harvest }: AuthoredService): Service {
   const timeout = ready?.timeout ?? 60;

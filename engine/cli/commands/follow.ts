@@ -1,9 +1,20 @@
 import type { Command } from 'commander';
 import { invalid } from '../../base/refusal.js';
-import { approveHolds, isRunning, readResults, resumeRun, type Spec } from '../../index.js';
+import { listOf, plural } from '../../base/text.js';
+import {
+  approveHolds,
+  type Cleaning,
+  cleanWorkFolder,
+  isRunning,
+  readResults,
+  resumeRun,
+  runWorker,
+  type Spec,
+  type WorkerOptions,
+} from '../../index.js';
 import { parseTokens } from '../../spec/units.js';
 import { addCommand, repeated, withAuthor, withJobs, withQueue, withTrials } from '../options.js';
-import { answer, type JsonFlag } from '../output.js';
+import { answer, type JsonFlag, printAside, stopOnSignals } from '../output.js';
 import { howToResume, showResults, watchRun } from '../watch.js';
 
 /** The snapshot rules, so the budget is all that a resume may change. */
@@ -22,6 +33,21 @@ function budgetFrom(overrides: string[] | undefined): Partial<Spec['budget']> | 
     return [key, text === 'null' ? null : amount];
   });
   return entries && Object.fromEntries(entries);
+}
+
+const STOPPING = 'Stopping, and sending the work in progress. Ctrl-C again leaves it on this machine.';
+
+function describeCleaning({ workFolder, removed, kept }: Cleaning, dryRun: boolean): string {
+  const counts = [...new Set(removed.map(({ kind }) => kind))].map((kind) =>
+    plural(removed.filter((item) => item.kind === kind).length, kind),
+  );
+  return [
+    ...(dryRun ? removed.map(({ path }) => `Would remove ${path}`) : []),
+    ...kept.map(({ path, why }) => `${dryRun ? 'Would keep' : 'Kept'} ${path}\n  ${why}`),
+    counts.length === 0
+      ? `Nothing to remove in ${workFolder}.`
+      : `${dryRun ? 'Would remove' : 'Removed'} ${listOf(counts)} from ${workFolder}.`,
+  ].join('\n');
 }
 
 export function addFollowCommands(program: Command): void {
@@ -55,5 +81,28 @@ export function addFollowCommands(program: Command): void {
       );
       const next = (await isRunning(root)) ? 'The run under way will continue them.' : howToResume(root);
       answer(flags, { ok: true, approved }, [...lines, next].join('\n'));
+    });
+
+  const examples = ['worker --queue redis://queue.internal:6379 -j 4'];
+  withJobs(addCommand(program, 'worker', 'take trials from a queue, until stopped', examples))
+    .requiredOption('--queue <url>', 'the Redis server that the run uses')
+    .option('--store <url>', "the run's bucket, if it has another address from here")
+    .option('--name <name>', 'how results name this worker (default: HOST-PID)')
+    .action(async ({ json, ...options }: JsonFlag & Omit<WorkerOptions, 'signal'>) => {
+      // An agent with no sandbox can list processes, and the URL may hold a password.
+      process.title = 'fairtrial worker';
+      const summary = await runWorker({ ...options, signal: stopOnSignals(STOPPING), onNotice: printAside });
+      const lines = [`${summary.name} took ${plural(summary.attempts, 'attempt')}.`];
+      answer({ json }, { ok: true, ...summary }, [...lines, ...summary.kept.map((path) => `Kept ${path}`)].join('\n'));
+    });
+
+  addCommand(program, 'clean', 'remove caches and what dead runs left; uncaptured work stays', [
+    'clean --dry-run',
+    'clean',
+  ])
+    .option('--dry-run', 'list what would go, and remove nothing')
+    .action(async ({ dryRun = false, ...flags }: JsonFlag & { dryRun?: boolean }) => {
+      const cleaning = await cleanWorkFolder({ dryRun });
+      answer(flags, { ok: true, dryRun, ...cleaning }, describeCleaning(cleaning, dryRun));
     });
 }

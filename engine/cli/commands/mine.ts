@@ -4,9 +4,8 @@ import { FEW_WORDS } from '../../authoring/mine/types.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { type Mined, type MineOptions, mineStudy } from '../../index.js';
 import { parseDuration } from '../../spec/units.js';
-import { EXIT, stopOnSignals } from '../exit.js';
 import { addCommand, repeated, wholeNumber } from '../options.js';
-import { answer, type JsonFlag, printAside, shortPath } from '../output.js';
+import { answer, EXIT, type JsonFlag, printAside, shortPath, stopOnSignals } from '../output.js';
 
 type MineFlags = JsonFlag & Omit<MineOptions, 'paths' | 'journals'> & { path?: string[]; journal?: string[] };
 

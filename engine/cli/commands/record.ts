@@ -1,10 +1,72 @@
-import type { Command } from 'commander';
-import { plural } from '../../base/text.js';
-import { auditRoot, writeReports } from '../../index.js';
-import { EXIT } from '../exit.js';
-import { addCommand } from '../options.js';
-import { answer, type JsonFlag, printProblems } from '../output.js';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { Argument, type Command, Option } from 'commander';
+import { EXPORT_FORMATS } from '../../authoring/export/types.js';
+import { isWithin } from '../../base/files.js';
+import { isRecord, type Json } from '../../base/json.js';
+import { invalid, messageOf, unmet } from '../../base/refusal.js';
+import { oneLine, plural } from '../../base/text.js';
+import { auditRoot, diffStudies, type ExportOptions, exportRun, type StudyChange, writeReports } from '../../index.js';
+import { addCommand, repeated, wholeNumber } from '../options.js';
+import { answer, EXIT, type JsonFlag, print, printAside, printJson, printProblems, shortPath } from '../output.js';
 import { showResults, whereIsReport } from '../watch.js';
+
+/** An added or removed cell has every key, and most say nothing. */
+const unlessEmpty = (key: string, value: unknown) =>
+  /^\D/.test(key) && typeof value === 'object' && Object.keys(value ?? {}).length === 0 ? undefined : value;
+
+function show(value: Json): string {
+  const isFile = isRecord(value) && typeof value.file === 'string' && typeof value.sha256 === 'string';
+  return isFile
+    ? `${value.file} (${String(value.sha256).slice(0, 12)})`
+    : oneLine(JSON.stringify(value, unlessEmpty), 400);
+}
+
+function describeChange({ path, before, after, diff }: StudyChange): string {
+  if (before === null) return `+ ${path}: ${show(after)}`;
+  if (after === null) return `- ${path}: ${show(before)}`;
+  if (diff !== undefined) {
+    const files = isRecord(before) && isRecord(after) ? ` ${show(before)} -> ${show(after)}` : '';
+    return `~ ${path}:${files}\n${diff.replaceAll('\r', '^M').replace(/^/gm, '    ')}`;
+  }
+  if (!Array.isArray(before) || !Array.isArray(after) || before.length + after.length < 10) {
+    return `~ ${path}: ${show(before)} -> ${show(after)}`;
+  }
+  const [old, fresh] = [new Set(before.map(show)), new Set(after.map(show))];
+  const lines = [
+    ...[...old].filter((item) => !fresh.has(item)).map((item) => `    -${item}`),
+    ...[...fresh].filter((item) => !old.has(item)).map((item) => `    +${item}`),
+  ];
+  return [`~ ${path}:${lines.length === 0 ? ` ${show(before)} -> ${show(after)}` : ''}`, ...lines].join('\n');
+}
+
+type ExportFlags = JsonFlag & Pick<ExportOptions, 'repeat' | 'diff'> & { arm?: string[]; out?: string };
+
+function save(file: string, text: string, root: string): void {
+  if (existsSync(file) && isWithin(realpathSync(root), realpathSync(file)))
+    throw invalid(`${file} is in the root, where an export replaces nothing.`, 'Choose another file.');
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  } catch (error) {
+    throw unmet(`${file} cannot be written: ${messageOf(error)}.`, 'Choose another file.');
+  }
+}
+
+async function exportTrials(
+  format: ExportOptions['format'],
+  root: string,
+  { json, out, arm, ...options }: ExportFlags,
+) {
+  const { text, ...facts } = await exportRun(root, { ...options, format, arms: arm });
+  for (const note of facts.notes) printAside(`! ${note}`);
+  if (out !== undefined) {
+    save(out, text, root);
+    answer({ json }, { ok: true, file: out, ...facts }, `Wrote ${plural(facts.trials, 'trial')} to ${shortPath(out)}.`);
+  } else if (json) printJson({ ok: true, text, ...facts });
+  else if (process.stdout.isTTY) print(text.trimEnd());
+  else process.stdout.write(text);
+}
 
 export function addRecordCommands(program: Command): void {
   addCommand(program, 'report <root>', 'write results.json and the reports again from the receipts', [
@@ -28,4 +90,27 @@ export function addRecordCommands(program: Command): void {
       if (!audit.ok) process.exitCode = EXIT.no;
     },
   );
+
+  addCommand(program, 'diff <a> <b>', 'what differs between two studies or roots, and whether results compare', [
+    'diff study.yaml runs/first',
+    'diff runs/first runs/second --json',
+  ]).action(async (a: string, b: string, flags: JsonFlag) => {
+    const comparison = await diffStudies(a, b);
+    const { changes, why } = comparison;
+    answer(flags, comparison, [changes.map(describeChange).join('\n'), why].filter(Boolean).join('\n\n'));
+    if (changes.length > 0) process.exitCode = EXIT.no;
+  });
+
+  addCommand(program, 'export', "write a run's trials as SWE-bench predictions, CSV or JUnit", [
+    'export csv runs/first --out trials.csv',
+    'export junit runs/first --arm luna > junit.xml',
+    'export swebench runs/first --arm luna --repeat 1 > predictions.jsonl',
+  ])
+    .addArgument(new Argument('<format>', 'what to write').choices(EXPORT_FORMATS))
+    .argument('<root>', 'the run')
+    .option('--out <file>', 'write this file instead of stdout')
+    .option('--arm <name>', 'only this arm (repeatable)', repeated)
+    .option('--repeat <n>', 'only this repeat', wholeNumber)
+    .addOption(new Option('--diff <which>', 'for swebench (default: source)').choices(['source', 'full']))
+    .action(exportTrials);
 }

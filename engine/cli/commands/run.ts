@@ -1,10 +1,19 @@
 import { availableParallelism } from 'node:os';
 import type { Command } from 'commander';
-import { plural } from '../../base/text.js';
-import { checkStudy, defaultRoot, demoStudy, loadStudy, type RunOptions, runStudy } from '../../index.js';
-import { EXIT } from '../exit.js';
+import { oneLine, plural } from '../../base/text.js';
+import {
+  checkStudy,
+  defaultRoot,
+  demoStudy,
+  type LoadOptions,
+  loadStudy,
+  type RunOptions,
+  runStudy,
+  type Verification,
+  verifyWorktree,
+} from '../../index.js';
 import { addCommand, repeated, withJobs, withQueue, withRoot, withSet } from '../options.js';
-import { answer, type JsonFlag, printAside, printProblems } from '../output.js';
+import { answer, EXIT, type JsonFlag, printAside, printProblems, stopOnSignals } from '../output.js';
 import { describePlan } from '../plan-text.js';
 import { watchRun } from '../watch.js';
 
@@ -32,6 +41,15 @@ const withRunOptions = (command: Command): Command =>
 
 const withArm = (command: Command): Command => command.option('--arm <name>', 'only this arm (repeatable)', repeated);
 
+function describeVerification({ cell, outcome, reason, detail, flags, checks }: Verification): string {
+  const lines = Object.entries(checks).flatMap(([name, { green, passed, failed, errored, skipped, failing }]) => [
+    `  ${name}: ${green ? 'green' : 'red'} (${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped)`,
+    ...failing.slice(0, 10).map(({ id, status }) => `    ${status}: ${oneLine(id, 160)}`),
+  ]);
+  const heading = `${cell}: ${outcome}${reason ? ` (${reason})` : ''}${detail ? `. ${oneLine(detail, 300)}` : ''}`;
+  return [heading, ...lines, ...(flags.length > 0 ? [`  flags: ${flags.join(', ')}`] : [])].join('\n');
+}
+
 export function addRunCommands(program: Command): void {
   const examples = [
     'run study.yaml --check',
@@ -54,4 +72,18 @@ export function addRunCommands(program: Command): void {
   withArm(
     withRunOptions(addCommand(program, 'demo', 'run the default study; it needs no key', ['demo --root runs/demo'])),
   ).action((flags: RunFlags) => run(demoStudy(), { jobs: Math.min(availableParallelism(), 8), ...flags }));
+
+  withSet(
+    addCommand(program, 'verify <study>', "grade any working tree by a cell's frozen checks", [
+      'verify study.yaml --cell resolver --worktree ../service',
+    ]),
+  )
+    .option('--cell <id>', 'the cell, if the study has several')
+    .requiredOption('--worktree <dir>', 'the tree to grade; it is only read')
+    .action(async (file: string, flags: JsonFlag & LoadOptions & { cell?: string; worktree: string }) => {
+      const verification = await verifyWorktree(file, { ...flags, signal: stopOnSignals() });
+      answer(flags, verification, describeVerification(verification));
+      if (verification.outcome === 'failed') process.exitCode = EXIT.no;
+      if (verification.outcome === 'fault') process.exitCode = EXIT.incomplete;
+    });
 }

@@ -1,11 +1,85 @@
-import { Argument, type Command } from 'commander';
+import { Argument, type Command, Option } from 'commander';
+import { STARTERS, type Starter } from '../../authoring/init-starters.js';
 import { Refusal } from '../../base/refusal.js';
-import { plural } from '../../base/text.js';
-import { checkPins, jsonSchema, type LoadOptions, loadStudy, pinStudy, SCHEMA_NAMES } from '../../index.js';
-import { addCommand, withSet } from '../options.js';
-import { answer, type JsonFlag, printJson } from '../output.js';
+import { oneLine, plural } from '../../base/text.js';
+import {
+  checkPins,
+  type Imported,
+  type ImportOptions,
+  importSweBench,
+  initStudy,
+  jsonSchema,
+  type LoadOptions,
+  loadStudy,
+  pinStudy,
+  SCHEMA_NAMES,
+} from '../../index.js';
+import { addCommand, repeated, withSet } from '../options.js';
+import { answer, type JsonFlag, printJson, shortPath } from '../output.js';
+
+type ImportFlags = JsonFlag & Omit<ImportOptions, 'instances' | 'repos'> & { instance?: string[]; repo?: string[] };
+
+function describeImport({ study, cells, arms, notes }: Imported): string {
+  const width = Math.max(...Object.keys(arms).map((name) => name.length));
+  const rows = Object.entries(arms).map(
+    ([name, { patches, empty, missing }]) =>
+      `  ${name.padEnd(width)}  ${plural(patches, 'patch')}, ${empty} empty, ${missing} missing`,
+  );
+  const hasGaps = Object.values(arms).some(({ empty, missing }) => empty + missing > 0);
+  return [
+    `Study: ${shortPath(study)} (${plural(cells.length, 'cell')})`,
+    ...rows,
+    ...(hasGaps ? ['An empty or missing prediction counts as a failure.'] : []),
+    ...notes.map((note) => `! ${oneLine(note)}`),
+    '',
+    `See that the tests run here: fairtrial admit ${shortPath(study)}`,
+  ].join('\n');
+}
+
+async function init(kind: Starter, flags: JsonFlag & { out: string }): Promise<void> {
+  const made = await initStudy(flags.out, kind);
+  const study = shortPath(made.study);
+  const lines = [
+    `Wrote ${study}. It runs as it is, with a scripted agent on a sample repository:`,
+    `  fairtrial run ${study}`,
+    '',
+    'To make it your own, fill in:',
+    ...made.fillIn.map(({ line, text }) => `  ${study}:${line}  ${text}`),
+    '',
+    `Then: fairtrial pin ${study} && fairtrial run ${study} --check`,
+  ];
+  answer(flags, { ok: true, ...made }, lines.join('\n'));
+}
 
 export function addStudyCommands(program: Command): void {
+  const parent = program.command('import').description('make a study from SWE-bench instances and predictions');
+  addCommand(parent, 'swebench <instances>', 'turn instances into cells, and predictions into recorded arms', [
+    "import swebench lite.jsonl --out study --instance 'sympy__*' --repo ../sympy",
+    'import swebench lite.jsonl --out study --predictions first=a.jsonl --predictions second=b.jsonl',
+  ])
+    .requiredOption('--out <dir>', 'the folder for the study')
+    .option('--instance <id>', 'only this id, or these by a glob (repeatable)', repeated)
+    .option('--predictions <[arm=]file>', "a run's predictions, as a recorded arm (repeatable)", repeated)
+    .option('--repo <[owner/name=]path>', 'a clone, bundle or URL to use in place of GitHub (repeatable)', repeated)
+    .option('--name <name>', "the study's name (default: the file's)")
+    .option('--setup <command>', 'installs what the tests need, once for each cell')
+    .option('--python <path>', 'the interpreter that runs the tests (default: python3)')
+    .option('--test <command>', 'a check of your own; "$@" holds the hidden tests')
+    .addOption(new Option('--format <format>', 'the report of --test').choices(['tap', 'junit', 'ctrf', 'libtest']))
+    .option('--allow-leaks', 'admit instances whose problem statement quotes the fix')
+    .action(async (file: string, { json, instance, repo, ...options }: ImportFlags) => {
+      const imported = await importSweBench(file, { ...options, instances: instance, repos: repo });
+      answer({ json }, { ok: true, ...imported }, describeImport(imported));
+    });
+
+  const examples = Object.entries(STARTERS).map(
+    ([kind, purpose]) => `${`init ${kind} --out study`.padEnd(31)}${purpose}`,
+  );
+  addCommand(program, 'init', 'write a starter study to fill in', examples)
+    .addArgument(new Argument('[kind]', 'which starter').choices(Object.keys(STARTERS)).default('compare'))
+    .option('--out <dir>', 'the folder for the study', '.')
+    .action(init);
+
   withSet(
     addCommand(program, 'validate <study>', 'list every problem in a study file', ['validate study.yaml']),
   ).action(async (file: string, flags: JsonFlag & LoadOptions) => {

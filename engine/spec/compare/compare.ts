@@ -1,12 +1,44 @@
+import { structuredPatch } from 'diff';
 import type { Json } from '../../base/json.js';
 import { listOf } from '../../base/text.js';
 import { type Path, showPath } from '../finding.js';
 import type { Spec } from '../types.js';
-import { type Difference, differences, hoistShared } from './differences.js';
-import { inputDifferences, renamesOf, sameAfter, stalePins } from './inputs.js';
+import {
+  type Difference,
+  differences,
+  hoistShared,
+  inputDifferences,
+  renamesOf,
+  sameAfter,
+  stalePins,
+} from './differences.js';
+import { Content } from './leaves.js';
 import { meaningOf } from './meaning.js';
-import { textDiff } from './text-diff.js';
 import type { ChangeKind, Comparison, Readers, StudyChange } from './types.js';
+
+/** The search is quadratic in the number of changed lines, and nobody reads more than this. */
+const MOST_CHANGED_LINES = 2000;
+
+function textOf(value: unknown): string | null {
+  if (value instanceof Content) return value.text();
+  return typeof value === 'string' ? value : null;
+}
+
+/** The hunks between two files, or two texts of which one has several lines. */
+function textDiff(before: unknown, after: unknown): string | undefined {
+  const [old, fresh] = [textOf(before), textOf(after)];
+  if (old === null || fresh === null) return undefined;
+  if (!(before instanceof Content) && !`${old}${fresh}`.includes('\n')) return undefined;
+  // The lack of a final line feed is worth a remark only if it is part of the change.
+  const ending = old.endsWith('\n') || fresh.endsWith('\n') ? '' : '\n';
+  const options = { context: 3, maxEditLength: MOST_CHANGED_LINES };
+  return structuredPatch('', '', old + ending, fresh + ending, '', '', options)
+    ?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+      ...lines,
+    ])
+    .join('\n');
+}
 
 const STEP_LISTS = new Set<unknown>(['gates', 'phases', 'graders']);
 

@@ -1,16 +1,22 @@
-import { armFilesDoNotOverlap, oracleArmsHaveOracles, recordedWorkExists, seatsFitTheirAgents } from './arms.js';
+import {
+  armFilesDoNotOverlap,
+  armsDifferOnlyInVary,
+  oracleArmsHaveOracles,
+  recordedWorkExists,
+  seatsFitTheirAgents,
+  varyNamesSettings,
+} from './arms.js';
 import {
   cellsHaveAcceptance,
   cellsHaveARepo,
   checksHaveACommand,
+  namesAreUnique,
   servicesAreDefined,
   trialsFitTheLimit,
 } from './cells.js';
 import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist } from './files.js';
-import { namesAreUnique } from './names.js';
 import type { Rule } from './rule.js';
 import { accountsFitTheFramework, criteriaCanBeScored, judgesHaveWork, pointsAddUp } from './scoring.js';
-import { armsDifferOnlyInVary, varyNamesSettings } from './vary.js';
 
 /** What must hold across a study's keys, by the name that a problem carries. */
 export const RULES: Record<string, Rule> = {

@@ -1,4 +1,5 @@
-import { type Finding, listOf, type Path, showPath } from '../finding.js';
+import { choiceOf, listOf } from '../../base/text.js';
+import { type Finding, type Path, showPath } from '../finding.js';
 import type { Interpreter } from '../interpret.js';
 import type { AuthoredStudy } from '../schema/study.js';
 import type { Spec } from '../types.js';
@@ -23,6 +24,6 @@ export function* exactlyOne(value: object, keys: string[], path: Path): Iterable
     path,
     needs: keys.map((key) => [...path, key]),
     message: `${showPath(path)} must have exactly one of ${listOf(quoted(keys))}.`,
-    remedy: given.length === 0 ? 'Add one.' : `Keep either ${listOf(quoted(given), 'or')}.`,
+    remedy: given.length === 0 ? 'Add one.' : `Keep either ${choiceOf(quoted(given))}.`,
   };
 }

@@ -1,11 +1,9 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, OneOf } from '../../base/shape.js';
 import { ArmSchema } from './arm.js';
-import { CellSchema, cellDefaults } from './cell.js';
-import { CheckSchema, ServiceSchema } from './check.js';
-import { publish } from './publish.js';
+import { CellSchema, CheckSchema, cellDefaults, ServiceSchema } from './cell.js';
+import { publish } from './json-schema.js';
 import { ScoringSchema, StatementSchema } from './scoring.js';
-import { StepSchema } from './step.js';
 import {
   Count,
   Duration,
@@ -13,6 +11,7 @@ import {
   Env,
   InputFileSchema,
   Mounts,
+  Name,
   Named,
   NetworkSchema,
   OrNull,
@@ -23,6 +22,15 @@ import {
 } from './values.js';
 
 const { Optional } = Type;
+
+const StepSchema = Closed({
+  name: Optional(Name({ description: 'Its name in receipts and reports. Default: what it uses.' })),
+  uses: Optional(Text('A built-in step, or ./path of a pinned module.')),
+  run: Optional(Text('A shell command, in place of "uses".')),
+  with: Optional(Type.Unsafe<Record<string, unknown>>({ type: 'object', description: "The step's options." })),
+});
+
+export type AuthoredStep = Static<typeof StepSchema>;
 
 const IsolationSchema = Closed(
   {

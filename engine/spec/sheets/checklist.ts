@@ -1,4 +1,5 @@
-import { listOf, showValue } from '../finding.js';
+import { choiceOf } from '../../base/text.js';
+import { showValue } from '../finding.js';
 import { suggest } from '../suggest.js';
 import { readTable } from './table.js';
 import { type Complain, type Item, LEVELS, MARKS, type Mark, type Row } from './types.js';
@@ -18,7 +19,7 @@ export function wordOf<W extends string>(
 ) {
   const word = words.find((known) => known.toLowerCase() === typed.toLowerCase());
   const message = typed === '' ? `This row has no ${what}.` : `${showValue(typed)} is not a known ${what}.`;
-  if (!word) complain(line, message, `Write ${listOf([...words], 'or')}.`);
+  if (!word) complain(line, message, `Write ${choiceOf(words)}.`);
   return word;
 }
 

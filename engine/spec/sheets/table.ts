@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { unguarded } from '../../base/csv.js';
 import { messageOf, type Problem, Refusal } from '../../base/refusal.js';
-import { listOf } from '../finding.js';
+import { listOf } from '../../base/text.js';
 import type { Node } from '../source/node.js';
 import { parseYaml } from '../source/parse.js';
 import { csvGrid, DELIMITERS, decode, type Line, markdownGrid, markdownList } from './grids.js';
