@@ -1,15 +1,15 @@
 import { join } from 'node:path';
+import type { Happening } from '../adapters/adapter.js';
+import { amount, text } from '../adapters/fields.js';
+import { addUsage } from '../adapters/usage.js';
 import { readIfPresent } from '../base/files.js';
 import { LIMITS } from '../base/limits.js';
 import { randomName } from '../base/scratch.js';
 import { lastWords } from '../base/words.js';
 import type { StepResult, Usage } from '../receipts/data.js';
-import { addUsage } from '../receipts/usage.js';
 import type { ExecResult } from '../sandbox/session.js';
-import type { Adapter, TurnReport } from './adapter.js';
-import { amount, text } from './cli/fields.js';
+import type { Driver, TurnReport } from './driver.js';
 import { JsonLines } from './json-lines.js';
-import type { Happening } from './transcript.js';
 
 const POLL_MS = 200;
 const REPORTABLE_FAULTS = ['rate-limit', 'auth', 'provider', 'cannot-start'];
@@ -76,7 +76,7 @@ function endingOf({ exitCode, stderr }: ExecResult): TurnReport['ending'] {
 }
 
 /** Any shell command: the prompt on stdin, the reply on stdout. */
-export const command: Adapter = {
+export const command: Driver = {
   needs: () => ({ hosts: [], mounts: [] }),
   prerequisites: async () => [],
 

@@ -1,32 +1,11 @@
 import { appendFileSync } from 'node:fs';
+import type { Happening } from '../adapters/adapter.js';
 import { parseJson } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import type { Redactor } from '../base/redactor.js';
 import { now } from '../base/time.js';
-import type { Usage } from '../receipts/data.js';
 
 export { TRANSCRIPT } from '../receipts/state.js';
-
-/** What an agent did, in the same words for every agent. `at` defaults to when the engine saw it. */
-export type Happening = { at?: string } & (
-  | { type: 'prompt'; kind: string; text: string }
-  | { type: 'reply'; text: string }
-  /** `command` is a shell command, or else the tool's name and input. `output` is null if the agent does not show it. */
-  | {
-      type: 'tool';
-      tool: string;
-      command: string;
-      output: string | null;
-      paths?: string[];
-      cwd?: string;
-      failed?: boolean;
-    }
-  | ({ type: 'usage' } & Usage)
-  | { type: 'fault'; reason: string; text?: string }
-  /** The proxy refused a connection. `routine`: the CLI calls that host by itself, whatever the model does. */
-  | { type: 'refusal'; host: string; routine?: true }
-  | { type: 'notice'; text: string }
-);
 
 export type TranscriptEvent = Happening & { at: string; turn: number };
 

@@ -1,4 +1,6 @@
+import type { Price, Settings } from '../adapters/adapter.js';
 import type { Json } from '../base/json.js';
+import type { AgentName } from './agents.js';
 import type { Account } from './schema/account.js';
 import type { Criterion, Statement } from './schema/scoring.js';
 
@@ -69,29 +71,11 @@ export interface Cell {
   checks: Record<string, Check>;
 }
 
-export type AgentName = 'codex' | 'claude' | 'opencode' | 'gemini' | 'command' | 'recorded' | 'oracle' | 'noop';
-
-/** US dollars for a million tokens. */
-export interface Price {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-}
+export type { AgentName, Price };
 
 /** An agent with its settings: the core of an arm, a reviewer or a judge. */
-export interface Seat {
+export interface Seat extends Settings {
   agent: AgentName;
-  run?: string;
-  model?: string;
-  effort?: string;
-  contextWindow?: number;
-  baseUrl?: string;
-  /** `file` is an absolute path or starts with `~/`. It is never pinned or stored. */
-  auth?: { env: string } | { file: string };
-  args?: string[];
-  price?: Price;
-  env?: Record<string, string>;
 }
 
 /** Work done elsewhere. */

@@ -17,7 +17,8 @@ const SEATS = {
   gemini: (url) => ({ model: 'gemini-2.5-pro', baseUrl: url }),
 };
 
-export const CLIS = Object.keys(PINNED);
+/** Those that have an adapter of their own. Copilot is driven through `agent: acp`. */
+export const CLIS = Object.keys(SEATS);
 
 /** Without the CLI or a sandbox, its tests skip with a notice on a user's machine. In CI they run, and fail. */
 export function hasCli(name) {
@@ -28,7 +29,7 @@ export function hasCli(name) {
 
 /** The `env` for any fairtrial command that runs such seats. */
 export const cliEnv = (more = {}) => ({
-  PATH: [...new Set(CLIS.map(binOf)), process.env.PATH].join(delimiter),
+  PATH: [...new Set(Object.keys(PINNED).map(binOf)), process.env.PATH].join(delimiter),
   HOME: tempDir(),
   DUMMY_KEY: KEY,
   FAIRTRIAL_RETRIES: '0',

@@ -12,6 +12,7 @@ export const PINNED = {
   claude: { package: '@anthropic-ai/claude-code', version: '2.1.358', postinstall: true },
   opencode: { package: 'opencode-ai', version: '1.19.5', postinstall: true },
   gemini: { package: '@google/gemini-cli', version: '0.72.0' },
+  copilot: { package: '@github/copilot', version: '1.0.102' },
 };
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'fairtrial-test-clis');

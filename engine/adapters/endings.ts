@@ -1,5 +1,7 @@
-import { lastWords } from '../../base/words.js';
-import type { StepResult } from '../../receipts/data.js';
+import { lastWords } from '../base/words.js';
+
+/** How a turn ended. A fault is not the agent's doing, and a failure is. */
+export type Ending = { status: 'ok' | 'fail' | 'fault'; reason?: string; detail?: string; resetsAt?: string };
 
 const OVERFLOW =
   /context[ _](window|length)|(prompt|input) is too long|maximum number of tokens|autocompact is thrashing/i;
@@ -16,7 +18,7 @@ function reasonFor(message: string, status: number | null): string {
 }
 
 /** How an error from the provider ends a turn. Only a full context is the agent's doing. */
-export function providerError(message: string, status: number | null = null, resetsAt?: string): StepResult {
+export function providerError(message: string, status: number | null = null, resetsAt?: string): Ending {
   const quoted = /\b(?:status|code|error|HTTP)\W{1,3}([45]\d\d)\b/i.exec(message)?.[1];
   const reason = reasonFor(message, status ?? (quoted ? Number(quoted) : null));
   const detail = lastWords(message.slice(0, 400));

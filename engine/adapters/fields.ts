@@ -1,10 +1,11 @@
-import { isRecord } from '../../base/json.js';
+import { isRecord } from '../base/json.js';
 
 /* A CLI's events change between versions, so each field is taken only if it has the expected type. */
 
-export const record = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
-export const records = (value: unknown): Record<string, unknown>[] =>
-  Array.isArray(value) ? value.filter(isRecord) : [];
+export type Fields = Record<string, unknown>;
+
+export const record = (value: unknown): Fields => (isRecord(value) ? value : {});
+export const records = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
 export const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 export const amount = (value: unknown): number | null => (typeof value === 'number' && value >= 0 ? value : null);
 

@@ -1,14 +1,12 @@
 import { realpathSync, statSync } from 'node:fs';
-import { lastWords } from '../../base/words.js';
-import { layFiles } from '../../git/overlay.js';
-import type { StepResult } from '../../receipts/data.js';
-import type { ExecResult } from '../../sandbox/session.js';
-import type { TurnReport } from '../adapter.js';
-import { JsonLines } from '../json-lines.js';
-import type { Ask, Cli, Reading, TurnSetting } from './description.js';
-import { watchOwnSandbox } from './own-sandbox.js';
-import { longestSilence, retries, unusualSilence } from './patience.js';
-import { Progress } from './progress.js';
+import type { Adapter, Ask, Reading, Start } from '../adapters/adapter.js';
+import { longestSilence, Progress, retries, unusualSilence } from '../adapters/progress.js';
+import { lastWords } from '../base/words.js';
+import { layFiles } from '../git/overlay.js';
+import type { StepResult } from '../receipts/data.js';
+import type { ExecResult } from '../sandbox/session.js';
+import type { TurnReport, TurnRequest } from './driver.js';
+import { JsonLines, Records } from './json-lines.js';
 
 const POLL_MS = 200;
 /** Seconds. */
@@ -42,25 +40,46 @@ function linesTo(onLine: (line: string) => void): (chunk: Buffer) => void {
   };
 }
 
-function endingOf(cli: Cli, reading: Reading, progress: Progress, result: ExecResult): StepResult {
+const CANNOT_ENTER = /(?:^|["\n])((?:bwrap|sandbox-exec): [^"\n]*)/;
+
+/**
+ * A CLI whose own sandbox cannot start, as in many containers, fails each command and carries on. That would pass
+ * for the agent's failure. Only the first command is looked at, so a later one cannot talk its way into a fault.
+ */
+function watchOwnSandbox({ session, note }: TurnRequest, progress: Progress): TurnRequest['note'] {
+  let settled = session.sandboxed;
+  return (happening) => {
+    note(happening);
+    if (settled || happening.type !== 'tool' || !/^(shell|exec|exec_command)$/.test(happening.tool)) return;
+    settled = true;
+    const cause = happening.failed !== false && CANNOT_ENTER.exec(happening.output ?? '')?.[1];
+    if (cause) progress.refuse(`The CLI's own sandbox does not work on this machine. ${lastWords(cause)}`);
+  };
+}
+
+function endingOf(adapter: Adapter, reading: Reading, progress: Progress, result: ExecResult): StepResult {
   const { ending } = reading;
   if (ending && ending.status !== 'ok') return ending;
   if (ending) {
     if (progress.acted || reading.reply.trim() !== '') return ending;
     return { status: 'fault', reason: 'empty-turn', detail: 'The turn ended with no reply and no tool call.' };
   }
-  const detail = `${cli.program} exited with ${result.exitCode}. ${lastWords(result.stderr)}`.trim();
+  const detail = `${adapter.program} exited with ${result.exitCode}. ${lastWords(result.stderr)}`.trim();
   // Until it has called a tool, nothing that the agent did can have brought the CLI down.
   if (progress.acted) return progress.trouble ?? { status: 'fail', reason: 'crashed', detail };
   return progress.trouble ?? { status: 'fault', reason: 'cannot-start', detail };
 }
 
 /** Runs the CLI once, and decides whose doing its ending was. */
-export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): Promise<TurnReport> {
+export async function takeTurn(
+  adapter: Adapter,
+  found: string,
+  setting: TurnRequest & Pick<Start, 'credential'>,
+): Promise<TurnReport> {
   const { session, clock, prompt, log, note } = setting;
   // A sandbox shows the installation, but not always the link on PATH.
   const program = realpathSync(found);
-  const { args, env, files } = cli.invoke(setting);
+  const { args, env, files } = adapter.invoke(setting);
   layFiles(
     session.host.home,
     Object.entries(files).map(([path, text]) => ({ path, content: text === null ? null : Buffer.from(text) })),
@@ -72,12 +91,20 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
     return (await clock.excused(() => session.exec([program, ...question], options))).stdout;
   };
   const version = await versionOf(program, ask);
-  const detail = setting.conversation === undefined && (await cli.unapplied?.(setting.seat, ask));
+  const detail = setting.conversation === undefined && (await adapter.unapplied?.(setting.seat, ask));
   if (detail && !setting.signal.aborted) return { ...notStarted('cannot-start', detail), version };
 
   const allowed = clock.remaining;
   const progress = new Progress();
-  const reader = cli.reader({ ...setting, note: watchOwnSandbox(setting, progress) }, progress);
+  const reader = adapter.reader({
+    ...setting,
+    progress,
+    note: watchOwnSandbox(setting, progress),
+    follow(folder, onLine) {
+      const records = new Records(session.host.home, folder, onLine);
+      return () => records.read();
+    },
+  });
   const events = new JsonLines((event) => {
     progress.started();
     reader.event(event);
@@ -112,7 +139,7 @@ export async function takeTurn(cli: Cli, found: string, setting: TurnSetting): P
   const report = { version, ...progress.models, ...reading };
   if (progress.refusal) return { ...report, ending: progress.refusal };
   if (result.exitCode !== null || reading.ending)
-    return { ...report, ending: endingOf(cli, reading, progress, result) };
+    return { ...report, ending: endingOf(adapter, reading, progress, result) };
   if (givenUp.signal.aborted) return { ...report, ending: givenUp.signal.reason };
   return { ...report, ending: waiting ?? 'cut-off' };
 }

@@ -1,15 +1,72 @@
 import { basename } from 'node:path';
-import type { StepResult, Usage } from '../../receipts/data.js';
-import type { TurnRequest } from '../adapter.js';
-import type { Reader, Reading } from '../cli/description.js';
-import { providerError } from '../cli/errors.js';
-import { amount, record, records, text } from '../cli/fields.js';
-import type { Progress } from '../cli/progress.js';
-import { Records } from '../cli/records.js';
-import { Tally, tokensIn } from '../cli/tally.js';
-import { ToolCalls } from '../cli/tool-calls.js';
+import type { Adapter, Reader, ReaderContext, Reading, Start } from './adapter.js';
+import { type Ending, providerError } from './endings.js';
+import { amount, type Fields, option, record, records, text } from './fields.js';
+import { retries } from './progress.js';
+import { ToolCalls } from './tool-calls.js';
+import { Tally, tokensIn, type Usage } from './usage.js';
 
-type Fields = Record<string, unknown>;
+const SUBSCRIPTION_HOST = 'cloudcode-pa.googleapis.com';
+
+function signIn({ seat: { baseUrl }, credential }: Start): Record<string, string> {
+  if (credential && 'file' in credential) {
+    const endpoint: Record<string, string> = baseUrl ? { CODE_ASSIST_ENDPOINT: baseUrl } : {};
+    return { GOOGLE_GENAI_USE_GCA: 'true', GOOGLE_CLOUD_ACCESS_TOKEN: credential.file, ...endpoint };
+  }
+  // It will not start without a key, even for a server that wants none.
+  return { GEMINI_API_KEY: credential?.key ?? 'none', ...(baseUrl ? { GOOGLE_GEMINI_BASE_URL: baseUrl } : {}) };
+}
+
+function settingsOf({ credential }: Start) {
+  const repeats = retries();
+  return {
+    general: { enableAutoUpdate: false, maxAttempts: repeats === undefined ? undefined : repeats + 1 },
+    privacy: { usageStatisticsEnabled: false },
+    security: { auth: { selectedType: credential && 'file' in credential ? 'oauth-personal' : 'gemini-api-key' } },
+    // By itself it reads only the first, and a study of AGENTS.md would measure nothing.
+    context: { fileName: ['GEMINI.md', 'AGENTS.md'] },
+    // These act at the provider, where no allowlist reaches.
+    tools: { exclude: ['google_web_search', 'web_fetch'] },
+  };
+}
+
+export const gemini: Adapter = {
+  program: 'gemini',
+  package: '@google/gemini-cli',
+  pins: [],
+  hosts: ({ auth }) => [auth && 'file' in auth ? SUBSCRIPTION_HOST : 'generativelanguage.googleapis.com'],
+  routine: ['play.googleapis.com', 'oauth2.googleapis.com', 'www.googleapis.com'],
+  keyVariables: () => ['GEMINI_API_KEY'],
+  signInFile: {
+    usually: '~/.gemini/oauth_creds.json',
+    read: ({ access_token: token, expiry_date: expiry }) =>
+      typeof token === 'string' ? { copy: token, expiresAt: amount(expiry) } : null,
+  },
+  // Elsewhere its sandbox is a container, which lacks the study's toolchain.
+  bypasses: process.platform === 'darwin' ? /^--(no-)?sandbox|^-s/ : null,
+
+  invoke(start) {
+    const { seat, session, conversation } = start;
+    return {
+      args: [
+        ...['--output-format', 'stream-json', '--yolo'],
+        ...option('--model', seat.model),
+        ...option('--resume', text(conversation)),
+        ...(seat.args ?? []),
+      ],
+      env: {
+        GEMINI_CLI_HOME: session.seen.home,
+        GEMINI_CLI_TRUST_WORKSPACE: 'true',
+        GEMINI_CLI_NO_RELAUNCH: 'true',
+        GEMINI_SANDBOX: session.sandboxed ? 'false' : 'sandbox-exec',
+        ...signIn(start),
+      },
+      files: { '.gemini/settings.json': JSON.stringify(settingsOf(start)) },
+    };
+  },
+
+  reader: (context) => new GeminiReader(context),
+};
 
 /** Its input count includes the cache, and its output count leaves out thinking, which only the total has. */
 function usageOf(total: unknown, input: unknown, cached: unknown): Usage | null {
@@ -19,9 +76,9 @@ function usageOf(total: unknown, input: unknown, cached: unknown): Usage | null 
 }
 
 /** Reads `gemini --output-format stream-json`. */
-export class GeminiReader implements Reader {
+class GeminiReader implements Reader {
   readonly #tools: ToolCalls;
-  readonly #chats: Records;
+  readonly #readChats: () => void;
   /** By id, since a chat's record repeats a message each time that it grows. */
   readonly #requests = new Map<unknown, { model: string | undefined; usage: Usage }>();
   readonly #delegated = new Map<unknown, Fields>();
@@ -32,19 +89,16 @@ export class GeminiReader implements Reader {
   #reply = '';
   #contextTokens: number | undefined;
 
-  constructor(
-    private readonly request: TurnRequest,
-    private readonly progress: Progress,
-  ) {
-    this.#tools = new ToolCalls(request.note, progress);
-    this.#chats = new Records(request.session.host.home, '.gemini/tmp', (line, file) => this.#recorded(line, file));
+  constructor(private readonly context: ReaderContext) {
+    this.#tools = new ToolCalls(context);
+    this.#readChats = context.follow('.gemini/tmp', (line, file) => this.#recorded(line, file));
   }
 
   event(event: Fields): void {
     if (event.type === 'init') this.#session = text(event.session_id);
     else if (event.type === 'result') this.#result = event;
     else if (event.type === 'message' && event.role === 'assistant') {
-      this.progress.heard();
+      this.context.progress.heard();
       this.#words += text(event.content) ?? '';
     } else if (event.type === 'tool_use') {
       this.#endWords();
@@ -56,16 +110,16 @@ export class GeminiReader implements Reader {
       this.#tools.end(event.tool_id, text(event.output) || text(record(event.error).message) || null, failed);
     } else if (event.type === 'error') {
       this.#error = text(event.message);
-      this.request.note({ type: 'notice', text: this.#error ?? '' });
+      this.context.note({ type: 'notice', text: this.#error ?? '' });
     }
   }
 
   diagnostic(line: string): void {
-    if (/^Attempt \d+ failed/.test(line)) this.progress.troubled(providerError(line));
+    if (/^Attempt \d+ failed/.test(line)) this.context.progress.troubled(providerError(line));
   }
 
   poll(): void {
-    this.#chats.read();
+    this.#readChats();
   }
 
   finish(exitCode: number | null): Reading {
@@ -94,7 +148,7 @@ export class GeminiReader implements Reader {
   #endWords(): void {
     if (this.#words === '') return;
     [this.#reply, this.#words] = [this.#words, ''];
-    this.request.note({ type: 'reply', text: this.#reply });
+    this.context.note({ type: 'reply', text: this.#reply });
   }
 
   #recorded(line: Fields, file: string): void {
@@ -106,11 +160,11 @@ export class GeminiReader implements Reader {
     if (!usage) return;
     this.#requests.set(line.id, { model: text(line.model), usage });
     if (!own) return;
-    this.progress.answeredBy(text(line.model));
+    this.context.progress.answeredBy(text(line.model));
     this.#contextTokens = tokensIn(usage);
   }
 
-  #endingOf(result: Fields, exitCode: number | null): StepResult {
+  #endingOf(result: Fields, exitCode: number | null): Ending {
     if (result.status === 'success') return { status: 'ok' };
     const error = record(result.error);
     const detail = text(error.message) ?? this.#error ?? 'gemini named no cause.';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { isRecord, parseJson } from '../../base/json.js';
-import { codeOf, type Problem } from '../../base/refusal.js';
-import type { Seat } from '../../spec/types.js';
-import type { Cli, Credential } from './description.js';
+import type { Adapter, Credential } from '../adapters/adapter.js';
+import { isRecord, parseJson } from '../base/json.js';
+import { codeOf, type Problem } from '../base/refusal.js';
+import type { Seat } from '../spec/types.js';
 
 /** Shorter values under such keys are kinds and flags, such as `"token_type": "Bearer"`. */
 const SHORTEST_TOKEN = 12;
@@ -28,7 +28,7 @@ const missing = (message: string, remedy: string, secrets: string[] = []): Found
   problem: { message, remedy },
 });
 
-function fromFile({ program, signInFile }: Cli, seat: Seat, file: string, seconds: number): Found {
+function fromFile({ program, signInFile }: Adapter, seat: Seat, file: string, seconds: number): Found {
   const remedy = `Sign in with ${program}, and name the file that it writes, usually ${signInFile.usually}.`;
   let content: unknown;
   try {
@@ -52,18 +52,19 @@ function fromFile({ program, signInFile }: Cli, seat: Seat, file: string, second
 }
 
 /** Reads the seat's credential, which must last for `seconds`. The user's file is never written. */
-export function findCredential(cli: Cli, seat: Seat, seconds: number): Found {
+export function findCredential(adapter: Adapter, seat: Seat, seconds: number): Found {
   const { auth } = seat;
-  if (auth && 'file' in auth) return fromFile(cli, seat, auth.file, seconds);
+  if (auth && 'file' in auth) return fromFile(adapter, seat, auth.file, seconds);
   // The provider's own key goes to another server only if the study names it.
   if (!auth && seat.baseUrl) return { credential: null, secrets: [] };
-  const names = auth ? [auth.env] : cli.keyVariables(seat);
+  const names = auth ? [auth.env] : adapter.keyVariables(seat);
   for (const variable of names) {
     const key = process.env[variable];
     if (key) return { credential: { key, variable }, secrets: [key] };
   }
   const [name] = names;
-  if (!name) return missing(`${cli.program} has no key for this model.`, 'Name its variable in "auth: { env: NAME }".');
-  const orFile = !auth ? `, or use "auth: { file: ${cli.signInFile.usually} }"` : '';
+  if (!name)
+    return missing(`${adapter.program} has no key for this model.`, 'Name its variable in "auth: { env: NAME }".');
+  const orFile = !auth ? `, or use "auth: { file: ${adapter.signInFile.usually} }"` : '';
   return missing(`The variable ${name} is not set.`, `Export ${name} before the run${orFile}.`);
 }

@@ -1,10 +1,9 @@
 import { dirname, join } from 'node:path';
-import { findProgram } from '../../sandbox/programs.js';
-import type { Cli, Credential, TurnSetting } from '../cli/description.js';
-import { amount, option, record, text } from '../cli/fields.js';
-import { retries } from '../cli/patience.js';
-import { pinsOf, unapplied } from './pins.js';
-import { ClaudeReader } from './reader.js';
+import { parseJson } from '../base/json.js';
+import type { Adapter, Ask, Credential, Misfit, Settings, Start } from './adapter.js';
+import { ClaudeReader } from './claude-reader.js';
+import { amount, option, record, text } from './fields.js';
+import { retries } from './progress.js';
 
 const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'];
 const INSTRUCTIONS = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/**'];
@@ -22,7 +21,7 @@ const foldersAbove = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 
 /** Given on the command line, they win over the repository's own. */
-function settingsOf({ seat, session }: TurnSetting) {
+function settingsOf({ seat, session }: Start) {
   const sandbox = {
     enabled: true,
     failIfUnavailable: true,
@@ -41,9 +40,55 @@ function settingsOf({ seat, session }: TurnSetting) {
   };
 }
 
-export const claude: Cli = {
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+const SMALLEST_WINDOW = 100_000;
+
+function misfits({ effort, contextWindow }: Settings): Misfit[] {
+  const found: Misfit[] = [];
+  if (effort !== undefined && !EFFORTS.includes(effort)) {
+    const cause = `has no effort ${JSON.stringify(effort)}`;
+    found.push({ key: 'effort', cause, remedy: `Use one of ${EFFORTS.join(', ')}.` });
+  }
+  if (contextWindow !== undefined && contextWindow < SMALLEST_WINDOW) {
+    const cause = `cannot pin a window below ${SMALLEST_WINDOW} tokens`;
+    found.push({ key: 'contextWindow', cause, remedy: 'Raise it, or remove it.' });
+  }
+  return found;
+}
+
+const pinsOf = (seat: Settings): string[] => [
+  ...option('--model', seat.model),
+  ...option('--effort', seat.effort),
+  ...option('--autocompact', seat.contextWindow),
+];
+
+/** claude answers these itself, with no request to a model. */
+const QUESTIONS = [{ subtype: 'get_settings' }, { subtype: 'get_context_usage', detail: 'summary' }]
+  .map((request) => `${JSON.stringify({ type: 'control_request', request_id: request.subtype, request })}\n`)
+  .join('');
+const ASKING = ['--print', '--safe-mode', '--verbose', '--input-format=stream-json', '--output-format=stream-json'];
+
+/** claude lowers an effort or a window that the model lacks, without a word. */
+async function unapplied(seat: Settings, ask: Ask): Promise<string | null> {
+  if (seat.effort === undefined && seat.contextWindow === undefined) return null;
+  const lines = (await ask([...ASKING, ...pinsOf(seat)], QUESTIONS)).split('\n');
+  const answers = lines.map((line) => record(record(record(parseJson(line)).response).response));
+  const { applied, rawMaxTokens } = Object.assign({}, ...answers);
+  const { effort, model = 'this model' } = record(applied);
+  if (seat.effort !== undefined && effort !== undefined && effort !== seat.effort) {
+    const used = text(effort) ? `the effort ${effort}` : 'no effort';
+    return `claude gives ${model} ${used}, and the study pins ${seat.effort}.`;
+  }
+  const window = amount(rawMaxTokens);
+  if (seat.contextWindow === undefined || window === null || window === seat.contextWindow) return null;
+  return `claude gives ${model} a contextWindow of ${window}, and the study pins ${seat.contextWindow}.`;
+}
+
+export const claude: Adapter = {
   program: 'claude',
   package: '@anthropic-ai/claude-code',
+  pins: ['effort', 'contextWindow'],
+  misfits,
   hosts: () => ['api.anthropic.com'],
   routine: ['api.anthropic.com', 'platform.claude.com'],
   keyVariables: () => KEY_VARIABLES.slice(0, 2),
@@ -56,10 +101,10 @@ export const claude: Cli = {
   },
   bypasses: /dangerously-skip-permissions|bypassPermissions|^--settings\b/,
 
-  prerequisites(_seat, { sandboxed }) {
+  prerequisites(_seat, { sandboxed, has }) {
     const needed = sandboxed || process.platform !== 'linux' ? [] : ['bwrap', 'socat'];
     return needed
-      .filter((program) => !findProgram(program))
+      .filter((program) => !has(program))
       .map((program) => ({
         message: `Without the engine's sandbox claude must use its own, which needs ${program}.`,
         remedy: `Install ${program === 'bwrap' ? 'bubblewrap' : program}.`,
@@ -68,14 +113,14 @@ export const claude: Cli = {
 
   unapplied,
 
-  invoke(setting) {
-    const { seat, session, credential, conversation } = setting;
+  invoke(start) {
+    const { seat, session, credential, conversation } = start;
     const ownSandbox = ['--permission-mode', 'acceptEdits', '--permission-prompts', 'none'];
     return {
       args: [
         ...['--print', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'],
         ...(session.sandboxed ? ['--dangerously-skip-permissions'] : ownSandbox),
-        ...option('--settings', JSON.stringify(settingsOf(setting))),
+        ...option('--settings', JSON.stringify(settingsOf(start))),
         ...pinsOf(seat),
         ...option('--resume', text(conversation)),
         ...(seat.args ?? []),
@@ -92,5 +137,5 @@ export const claude: Cli = {
     };
   },
 
-  reader: (request, progress) => new ClaudeReader(request, progress),
+  reader: (context) => new ClaudeReader(context),
 };

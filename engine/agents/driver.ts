@@ -1,3 +1,4 @@
+import type { Happening } from '../adapters/adapter.js';
 import type { Json } from '../base/json.js';
 import type { Redactor } from '../base/redactor.js';
 import type { Problem } from '../base/refusal.js';
@@ -5,7 +6,6 @@ import type { StepResult, Turn, Usage } from '../receipts/data.js';
 import type { Session } from '../sandbox/session.js';
 import type { Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
-import type { Happening } from './transcript.js';
 
 export interface TurnRequest {
   seat: Seat;
@@ -26,7 +26,7 @@ export interface TurnRequest {
   note(happening: Happening): void;
 }
 
-/** What an adapter learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
+/** What a driver learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
 export type TurnReport = Pick<
   Turn,
   'reply' | 'partial' | 'byModel' | 'contextTokens' | 'model' | 'switchedFrom' | 'version' | 'conversation'
@@ -45,8 +45,8 @@ export interface Needs {
   routine?: string[];
 }
 
-/** Drives one kind of agent. */
-export interface Adapter {
+/** Runs the turns of one kind of agent: a CLI through its adapter, or a command. */
+export interface Driver {
   needs(seat: Seat): Needs;
   /** The values of its credentials, as they are now. */
   secrets?(seat: Seat): string[];

@@ -1,7 +1,5 @@
-import type { TurnRequest } from '../adapter.js';
-import type { Happening } from '../transcript.js';
+import type { Happening, ReaderContext } from './adapter.js';
 import { record, text } from './fields.js';
-import type { Progress } from './progress.js';
 
 const SHELLS = /^(bash|run_shell_command|monitor)$/i;
 const PATH_KEYS = ['file_path', 'filePath', 'notebook_path', 'path', 'dir_path'];
@@ -23,26 +21,23 @@ function callOf(tool: string, given: unknown): Call {
 export class ToolCalls {
   readonly #open = new Map<unknown, Call>();
 
-  constructor(
-    private readonly note: TurnRequest['note'],
-    private readonly progress: Progress,
-  ) {}
+  constructor(private readonly context: ReaderContext) {}
 
   start(id: unknown, tool: unknown, input: unknown): void {
     this.#open.set(id, callOf(text(tool) ?? 'tool', input));
-    this.progress.toolStarted(String(id));
+    this.context.progress.toolStarted(String(id));
   }
 
   end(id: unknown, output: string | null, failed?: boolean): void {
     const call = this.#open.get(id);
     if (!call) return;
     this.#open.delete(id);
-    this.note({ ...call, output, failed });
-    this.progress.idle(String(id));
+    this.context.note({ ...call, output, failed });
+    this.context.progress.idle(String(id));
   }
 
   /** Notes the calls that never returned. They still count as under way. */
   finish(): void {
-    for (const call of this.#open.values()) this.note({ ...call, output: null });
+    for (const call of this.#open.values()) this.context.note({ ...call, output: null });
   }
 }

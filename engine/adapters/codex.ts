@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { parseJson } from '../../base/json.js';
-import type { Cli, SignIn, TurnSetting } from '../cli/description.js';
-import { amount, option, record, text } from '../cli/fields.js';
-import { retries } from '../cli/patience.js';
-import { CodexReader } from './reader.js';
+import { parseJson } from '../base/json.js';
+import type { Adapter, SignIn, Start } from './adapter.js';
+import { CodexReader } from './codex-reader.js';
+import { amount, type Fields, option, record, text } from './fields.js';
+import { retries } from './progress.js';
 
 const CODEX_HOME = '.codex';
 const KEY = 'CODEX_API_KEY';
 
-function gatewayOf({ seat, credential }: TurnSetting): Record<string, unknown> {
+function gatewayOf({ seat, credential }: Start): Fields {
   const gateway = {
     name: 'gateway',
     base_url: seat.baseUrl,
@@ -21,8 +21,8 @@ function gatewayOf({ seat, credential }: TurnSetting): Record<string, unknown> {
   return { model_provider: 'gateway', ...Object.fromEntries(keys) };
 }
 
-function configOf(setting: TurnSetting): string {
-  const { seat, session } = setting;
+function configOf(start: Start): string {
+  const { seat, session } = start;
   const ownSandbox = {
     sandbox_mode: 'workspace-write',
     'sandbox_workspace_write.writable_roots': [session.seen.own],
@@ -44,14 +44,14 @@ function configOf(setting: TurnSetting): string {
     cli_auth_credentials_store: 'file',
     'shell_environment_policy.exclude': [KEY],
     ...(session.sandboxed ? {} : ownSandbox),
-    ...(seat.baseUrl ? gatewayOf(setting) : {}),
+    ...(seat.baseUrl ? gatewayOf(start) : {}),
   };
   // JSON's strings, numbers and lists are also TOML's.
   const lines = Object.entries(config).filter(([, value]) => value !== undefined);
   return lines.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join('');
 }
 
-function readSignIn(content: Record<string, unknown>): SignIn | null {
+function readSignIn(content: Fields): SignIn | null {
   const tokens = record(content.tokens);
   const access = text(tokens.access_token);
   if (!access) return text(content.OPENAI_API_KEY) ? { copy: JSON.stringify(content), expiresAt: null } : null;
@@ -61,17 +61,18 @@ function readSignIn(content: Record<string, unknown>): SignIn | null {
   return { copy: JSON.stringify(copy), expiresAt: expiry && expiry * 1000 };
 }
 
-export const codex: Cli = {
+export const codex: Adapter = {
   program: 'codex',
   package: '@openai/codex',
+  pins: ['effort', 'contextWindow'],
   hosts: ({ auth }) => (auth && 'file' in auth ? ['chatgpt.com', 'api.openai.com'] : ['api.openai.com']),
   routine: ['chatgpt.com', '*.chatgpt.com', 'auth.openai.com'],
   keyVariables: () => ['OPENAI_API_KEY', KEY],
   signInFile: { usually: '~/.codex/auth.json', read: readSignIn },
   bypasses: /^--(dangerously-bypass-approvals-and-sandbox|yolo)$|danger-full-access/,
 
-  invoke(setting) {
-    const { seat, session, credential, conversation } = setting;
+  invoke(start) {
+    const { seat, session, credential, conversation } = start;
     const thread = text(conversation);
     return {
       args: [
@@ -87,11 +88,11 @@ export const codex: Cli = {
         ...(credential && 'key' in credential ? { [KEY]: credential.key } : {}),
       },
       files: {
-        [`${CODEX_HOME}/config.toml`]: configOf(setting),
+        [`${CODEX_HOME}/config.toml`]: configOf(start),
         [`${CODEX_HOME}/auth.json`]: credential && 'file' in credential ? credential.file : null,
       },
     };
   },
 
-  reader: (request, progress) => new CodexReader(request, progress),
+  reader: (context) => new CodexReader(context),
 };

@@ -1,13 +1,8 @@
-import type { StepResult, Usage } from '../../receipts/data.js';
-import type { TurnRequest } from '../adapter.js';
-import type { Reader, Reading } from '../cli/description.js';
-import { providerError } from '../cli/errors.js';
-import { amount, record, records, text, textOf, timeOf } from '../cli/fields.js';
-import type { Progress } from '../cli/progress.js';
-import { Tally, tokensIn } from '../cli/tally.js';
-import { ToolCalls } from '../cli/tool-calls.js';
-
-type Fields = Record<string, unknown>;
+import type { Reader, ReaderContext, Reading } from './adapter.js';
+import { type Ending, providerError } from './endings.js';
+import { amount, type Fields, record, records, text, textOf, timeOf } from './fields.js';
+import { ToolCalls } from './tool-calls.js';
+import { Tally, tokensIn, type Usage } from './usage.js';
 
 const usageOfMessage = (usage: Fields): Usage => ({
   input: amount(usage.input_tokens),
@@ -34,15 +29,12 @@ export class ClaudeReader implements Reader {
   readonly #unbilled = new Map<unknown, { model: string | undefined; usage: Fields }>();
   #latest: Fields = {};
   #session: string | undefined;
-  #ending: StepResult | null = null;
+  #ending: Ending | null = null;
   #reply = '';
   #resetsAt: string | undefined;
 
-  constructor(
-    private readonly request: TurnRequest,
-    private readonly progress: Progress,
-  ) {
-    this.#tools = new ToolCalls(request.note, progress);
+  constructor(private readonly context: ReaderContext) {
+    this.#tools = new ToolCalls(context);
   }
 
   event(event: Fields): void {
@@ -75,19 +67,19 @@ export class ClaudeReader implements Reader {
   #system(event: Fields): void {
     if (event.subtype === 'init') this.#session = text(event.session_id);
     else if (event.subtype === 'compact_boundary') {
-      this.progress.heard();
-      this.request.note({ type: 'notice', text: 'The context was compacted.' });
+      this.context.progress.heard();
+      this.context.note({ type: 'notice', text: 'The context was compacted.' });
     } else if (event.subtype === 'api_retry') {
       const status = amount(event.error_status);
       const message = `A request failed (${status ?? 'no status'}, ${text(event.error) ?? 'no cause'}).`;
-      this.request.note({ type: 'notice', text: message });
-      this.progress.troubled(providerError(message, status, this.#resetsAt));
+      this.context.note({ type: 'notice', text: message });
+      this.context.progress.troubled(providerError(message, status, this.#resetsAt));
     }
   }
 
   #streamed(event: Fields, own: boolean): void {
     if (event.type === 'message_start') this.#begun(record(event.message), own);
-    else if (event.type === 'content_block_delta') this.progress.heard();
+    else if (event.type === 'content_block_delta') this.context.progress.heard();
     else if (event.type === 'message_delta' && own) {
       for (const [key, value] of Object.entries(record(event.usage))) this.#latest[key] = value ?? this.#latest[key];
     }
@@ -100,20 +92,20 @@ export class ClaudeReader implements Reader {
     if (!own) return;
     // Work that was left in the background can start the model again after a `result`.
     this.#ending = null;
-    this.progress.answeredBy(request.model);
+    this.context.progress.answeredBy(request.model);
     this.#latest = request.usage;
   }
 
   #said(message: Fields, own: boolean): void {
     // The CLI puts its own errors in the assistant's mouth.
     if (message.model === '<synthetic>') return;
-    this.progress.heard();
+    this.context.progress.heard();
     this.#begun(message, own);
     for (const block of records(message.content)) {
       if (block.type === 'tool_use') this.#tools.start(block.id, block.name, block.input);
       else if (block.type === 'text' && own) {
         this.#reply = text(block.text) ?? '';
-        this.request.note({ type: 'reply', text: this.#reply });
+        this.context.note({ type: 'reply', text: this.#reply });
       }
     }
   }
@@ -121,7 +113,7 @@ export class ClaudeReader implements Reader {
   #result(result: Fields): void {
     this.#ending = this.#endingOf(result);
     // `modelUsage` covers the whole conversation, and `usage` leaves out sub-agents.
-    const first = this.request.conversation === undefined && !result.result_index;
+    const first = this.context.conversation === undefined && !result.result_index;
     const models = result.model_usage_since_last_result ?? (first ? result.modelUsage : undefined);
     if (models === undefined) return;
     this.#unbilled.clear();
@@ -132,7 +124,7 @@ export class ClaudeReader implements Reader {
   }
 
   /** `subtype` says "success" for a failed request too. */
-  #endingOf(result: Fields): StepResult {
+  #endingOf(result: Fields): Ending {
     if (result.is_error !== true) return { status: 'ok' };
     const errors = Array.isArray(result.errors) ? result.errors.join(' ') : '';
     const detail = text(result.result) || errors || `claude ended with ${text(result.subtype)}.`;

@@ -1,0 +1,153 @@
+import type { Json } from '../base/json.js';
+import type { Problem } from '../base/refusal.js';
+import type { Ending } from './endings.js';
+import type { Fields } from './fields.js';
+import type { Progress } from './progress.js';
+import type { Usage } from './usage.js';
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+/** What a study can say about an agent. */
+export interface Settings {
+  run?: string;
+  model?: string;
+  effort?: string;
+  contextWindow?: number;
+  baseUrl?: string;
+  /** `file` is an absolute path or starts with `~/`. It is never pinned or stored. */
+  auth?: { env: string } | { file: string };
+  args?: string[];
+  price?: Price;
+  env?: Record<string, string>;
+}
+
+/** What an agent did, in the same words for every agent. `at` defaults to when the engine saw it. */
+export type Happening = { at?: string } & (
+  | { type: 'prompt'; kind: string; text: string }
+  | { type: 'reply'; text: string }
+  /** `command` is a shell command, or else the tool's name and input. `output` is null if the agent does not show it. */
+  | {
+      type: 'tool';
+      tool: string;
+      command: string;
+      output: string | null;
+      paths?: string[];
+      cwd?: string;
+      failed?: boolean;
+    }
+  | ({ type: 'usage' } & Usage)
+  | { type: 'fault'; reason: string; text?: string }
+  /** The proxy refused a connection. `routine`: the CLI calls that host by itself, whatever the model does. */
+  | { type: 'refusal'; host: string; routine?: true }
+  | { type: 'notice'; text: string }
+);
+
+/** What a sign-in file amounts to. */
+export interface SignIn {
+  /** What a trial gets. It holds no refresh token, so no trial can spend the one that the user has. */
+  copy: string;
+  /** When the copy stops working, in milliseconds. */
+  expiresAt: number | null;
+}
+
+/** `variable` is the host's name for the key. */
+export type Credential = { key: string; variable: string } | { file: string };
+
+/** What an adapter is told in order to start its CLI for one turn. */
+export interface Start {
+  seat: Settings;
+  /** The folders as the CLI sees them, and whether the engine's sandbox is around it. */
+  session: { sandboxed: boolean; seen: { workspace: string; home: string; own: string } };
+  /** Null for a `baseUrl` that needs none. */
+  credential: Credential | null;
+  /** What the previous turn left for continuing. */
+  conversation: Json | undefined;
+}
+
+export interface Invocation {
+  /** With the seat's own `args` in their place. The prompt goes to stdin. */
+  args: string[];
+  /** These win over the study's and the arm's variables. */
+  env: Record<string, string>;
+  /** Path in the private home -> content, or null to remove it. Written again before each turn. */
+  files: Record<string, string | null>;
+}
+
+/** What a reader is given. It has no other way to reach the outside. */
+export interface ReaderContext extends Pick<Start, 'seat' | 'conversation'> {
+  /** The usage of the conversation's earlier turns. */
+  earlier: { usage: Usage | null }[];
+  progress: Progress;
+  note(happening: Happening): void;
+  /** Follows the JSON lines that the CLI keeps in a folder of its home. The result passes on those that are new. */
+  follow(folder: string, onLine: (line: Fields, file: string) => void): () => void;
+}
+
+export interface Reading {
+  /** What the CLI said of how the turn ended, or null if it did not say. */
+  ending: Ending | null;
+  reply: string;
+  usage: Usage | null;
+  partial: boolean;
+  byModel?: Record<string, Usage>;
+  contextTokens?: number;
+  conversation?: Json;
+}
+
+/** Runs the CLI in the session with other arguments, off the agent's clock, and gives its stdout. */
+export type Ask = (args: string[], stdin?: string) => Promise<string>;
+
+/** Reads one turn. It notes tool calls and replies in the transcript, and tells `Progress` who is being waited for. */
+export interface Reader {
+  /** A JSON line of stdout. */
+  event(event: Fields): void;
+  /** A line of stderr. */
+  diagnostic?(line: string): void;
+  /** Called several times a second, and once after the CLI has ended. */
+  poll?(): void;
+  /** `exitCode` is null if the engine ended the CLI. */
+  finish(exitCode: number | null, ask: Ask): Reading | Promise<Reading>;
+}
+
+export interface Misfit {
+  key: keyof Settings;
+  cause: string;
+  remedy: string;
+}
+
+/** All that differs between one agent CLI and another. An adapter starts no process and reads no file by itself. */
+export interface Adapter {
+  program: string;
+  /** Its npm package, for remedies. */
+  package: string;
+  /** The settings that it can pin, beyond those that every CLI takes. */
+  pins: ('effort' | 'contextWindow')[];
+  /** For validation: settings that it would pass over, or could not start with. */
+  misfits?(seat: Settings): Misfit[];
+  /** The provider's hosts. A `baseUrl` takes their place. */
+  hosts(seat: Settings): string[];
+  /** Hosts that it calls by itself and can do without. */
+  routine: string[];
+  /** Where the key is looked for without `auth`. The first that is set is used. */
+  keyVariables(seat: Settings): string[];
+  signInFile: {
+    /** Where a user finds it. */
+    usually: string;
+    /** Null if this is not such a file. */
+    read(content: Fields, seat: Settings): SignIn | null;
+  };
+  /** Arguments that turn its own sandbox off. Null if it has none, so that it runs only in the engine's. */
+  bypasses: RegExp | null;
+  /** Beyond the program and its credential. */
+  prerequisites?(seat: Settings, machine: { sandboxed: boolean; has(program: string): boolean }): Problem[];
+  /** Before the first turn: a sentence on a setting that the CLI would not apply. It makes no paid call. */
+  unapplied?(seat: Settings, ask: Ask): Promise<string | null>;
+  invoke(start: Start): Invocation;
+  reader(context: ReaderContext): Reader;
+}

@@ -1,0 +1,233 @@
+import type { Happening, Reader, ReaderContext, Reading } from './adapter.js';
+import { type Ending, providerError } from './endings.js';
+import { amount, type Fields, record, records, text, textOf } from './fields.js';
+import { addUsage, Tally, tokensIn, type Usage } from './usage.js';
+
+type Tool = Happening & { type: 'tool' };
+
+/** Stdout quotes a command's words and the rollout lists them. Without quotes the two are alike. */
+const unquoted = (command: string): string => command.replace(/['"\\]/g, '');
+
+function folderOf(cwd: string | undefined): string | undefined {
+  try {
+    return cwd?.startsWith('file://') ? decodeURIComponent(cwd.slice('file://'.length)) : cwd;
+  } catch {
+    return cwd;
+  }
+}
+
+const patchOf = (paths: string[], item: Fields): Tool => ({
+  type: 'tool',
+  tool: 'apply_patch',
+  command: `apply_patch ${paths.sort().join(' ')}`,
+  paths,
+  output: text(item.stdout) ?? null,
+  failed: item.status === 'failed',
+});
+
+const shellOf = (command: string, item: Fields): Tool => ({
+  type: 'tool',
+  tool: 'shell',
+  command,
+  cwd: folderOf(text(item.cwd)),
+  output: item.status === 'in_progress' ? null : (text(item.aggregated_output) ?? null),
+  failed: item.status === 'failed',
+});
+
+/** Notes each tool call once: from the rollout, which says more, or else from stdout, which the agent cannot edit. */
+class CodexTools {
+  readonly #printed = new Map<string, Tool>();
+  readonly #noted: string[] = [];
+  readonly #calls = new Map<string, { name: string; input: string; noted: number }>();
+
+  constructor(private readonly context: ReaderContext) {}
+
+  /** An item on stdout. */
+  printed(item: Fields, done: boolean): void {
+    const id = text(item.id) ?? '';
+    const paths = records(item.changes).flatMap(({ path }) => text(path) ?? []);
+    if (item.type === 'command_execution') this.#printed.set(id, shellOf(text(item.command) ?? '', item));
+    else if (item.type === 'file_change') this.#printed.set(id, patchOf(paths, item));
+    else if (!/_tool_call$/.test(text(item.type) ?? '')) return;
+    this.context.progress.toolStarted(id);
+    if (done) this.context.progress.idle(id);
+  }
+
+  /** A line of a rollout. */
+  recorded(type: string | undefined, payload: Fields): void {
+    const id = text(payload.call_id) ?? '';
+    if (type === 'item_completed') this.#completed(record(payload.item));
+    else if (type === 'function_call' || type === 'custom_tool_call') {
+      const input = text(payload.input) ?? text(payload.arguments) ?? '';
+      this.#calls.set(id, { name: text(payload.name) ?? 'tool', input, noted: this.#noted.length });
+      this.context.progress.toolStarted(id);
+    } else if (type === 'function_call_output' || type === 'custom_tool_call_output') {
+      this.#answered(id, textOf(payload.output));
+      this.context.progress.idle(id);
+    }
+  }
+
+  /** Notes what was cut off, and what only stdout has. */
+  finish(): void {
+    for (const tool of this.#printed.values()) {
+      const index = this.#noted.indexOf(unquoted(tool.command));
+      if (index < 0) this.context.note(tool);
+      else this.#noted[index] = '';
+    }
+    for (const id of [...this.#calls.keys()]) this.#answered(id, null);
+  }
+
+  #completed(item: Fields): void {
+    if (item.type === 'CommandExecution' && Array.isArray(item.command)) {
+      const words = item.command.map(String);
+      const script = words.length === 3 && /^-l?c$/.test(words[1] ?? '') ? words[2] : undefined;
+      this.#noted.push(unquoted(words.join(' ')));
+      this.context.note(shellOf(script ?? words.join(' '), item));
+    } else if (item.type === 'FileChange') {
+      const patch = patchOf(Object.keys(record(item.changes)), item);
+      this.#noted.push(unquoted(patch.command));
+      this.context.note(patch);
+    }
+  }
+
+  /** A call that came to no command and no patch is noted as the model wrote it. */
+  #answered(id: string, output: string | null): void {
+    const call = this.#calls.get(id);
+    this.#calls.delete(id);
+    if (call?.noted !== this.#noted.length) return;
+    this.context.note({ type: 'tool', tool: call.name, command: `${call.name} ${call.input}`, output });
+  }
+}
+
+/** codex keeps a twentieth of the window in reserve, and reports the rest. */
+const USABLE_WINDOW = 0.95;
+
+/** Its input count includes both cache buckets. */
+function usageIn(value: unknown): Usage | null {
+  const usage = record(value);
+  const input = amount(usage.input_tokens);
+  // It counts zero where the server reported nothing, and no request is without input.
+  if (!input) return null;
+  const cacheRead = amount(usage.cached_input_tokens) ?? 0;
+  const cacheWrite = amount(usage.cache_write_input_tokens) ?? 0;
+  const output = amount(usage.output_tokens);
+  return { input: amount(input - cacheRead - cacheWrite), cacheRead, cacheWrite, output, cost: null };
+}
+
+function minus(all: Usage, part: Usage | null): Usage {
+  const rest = (key: keyof Usage) => (all[key] === null ? null : Math.max(0, all[key] - (part?.[key] ?? 0)));
+  const [input, cacheRead, cacheWrite, output] = [rest('input'), rest('cacheRead'), rest('cacheWrite'), rest('output')];
+  return { input, cacheRead, cacheWrite, output, cost: null };
+}
+
+/** "try again at 4:03 PM" or "at Jan 2nd, 2027 4:03 PM", in this machine's time and rounded down to the minute. */
+export function resetIn(message: string, now = new Date()): string | undefined {
+  const [, day, time] = /try again at (\w{3} \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/i.exec(message) ?? [];
+  const at = Date.parse(`${day?.replace(/\w\w,/, ',') ?? now.toDateString()} ${time}`);
+  return time === undefined || Number.isNaN(at) ? undefined : new Date(at + 60_000).toISOString();
+}
+
+function errorIn(value: unknown): Ending {
+  const message = text(record(value).message) ?? 'codex named no cause.';
+  return providerError(message, null, resetIn(message));
+}
+
+/** Reads `codex exec --json`. */
+export class CodexReader implements Reader {
+  readonly #readRollouts: () => void;
+  readonly #tools: CodexTools;
+  readonly #tally = new Tally();
+  #thread: string | undefined;
+  #ending: Ending | null = null;
+  #reply = '';
+  #contextTokens: number | undefined;
+  /** The whole conversation's, as stdout gives it. */
+  #cumulative: Usage | null = null;
+
+  constructor(private readonly context: ReaderContext) {
+    this.#thread = text(context.conversation);
+    this.#tools = new CodexTools(context);
+    this.#readRollouts = context.follow('.codex/sessions', (line, file) => this.#recorded(line, file));
+  }
+
+  event(event: Fields): void {
+    if (event.type === 'thread.started') this.#thread = text(event.thread_id);
+    // What the rollout holds happened before this.
+    this.poll();
+    if (event.type === 'error') {
+      this.context.note({ type: 'notice', text: text(event.message) ?? '' });
+      this.context.progress.troubled(errorIn(event));
+    } else if (event.type === 'turn.failed') this.#ending = errorIn(event.error);
+    else if (event.type === 'turn.completed') {
+      this.#ending = { status: 'ok' };
+      this.#cumulative = usageIn(event.usage);
+    } else if (event.item) this.#item(record(event.item), event.type === 'item.completed');
+  }
+
+  poll(): void {
+    if (this.#thread !== undefined) this.#readRollouts();
+  }
+
+  finish(): Reading {
+    this.#tools.finish();
+    // The rollout can add to what stdout accounts for, as sub-agents do, but never take from it.
+    const counted = [...this.context.earlier.map(({ usage }) => usage), this.#tally.total(true).usage];
+    const rest = this.#cumulative && minus(this.#cumulative, addUsage(counted.filter((part) => part !== null)).usage);
+    if (rest && tokensIn(rest) > 0) this.#tally.add(this.context.progress.models.model, rest);
+    return {
+      ...this.#tally.total(this.#ending?.status === 'ok'),
+      ending: this.#ending,
+      reply: this.#reply,
+      contextTokens: this.#contextTokens,
+      conversation: this.#thread,
+    };
+  }
+
+  #item(item: Fields, done: boolean): void {
+    if (item.type === 'error') this.context.note({ type: 'notice', text: text(item.message) ?? '' });
+    else if (item.type === 'reasoning') this.context.progress.heard();
+    else if (item.type !== 'agent_message') this.#tools.printed(item, done);
+    else if (done) {
+      this.context.progress.heard();
+      this.#reply = text(item.text) ?? '';
+      this.context.note({ type: 'reply', text: this.#reply });
+    }
+  }
+
+  /** A line of a thread's rollout file, whose name has the thread's id. */
+  #recorded(line: Fields, file: string): void {
+    const payload = record(line.payload);
+    const type = text(payload.type) ?? text(line.type);
+    // A forked thread starts with a copy of its parent's lines.
+    if (!file.includes(text(payload.thread_id) ?? '')) return;
+    const own = file.includes(this.#thread ?? '');
+    if (type === 'task_started' && own) this.#checkWindow(amount(payload.model_context_window));
+    else if (type === 'turn_context' && own) this.#checkContext(payload);
+    else if (type === 'reasoning') this.context.progress.heard();
+    else if (type === 'token_usage_record') {
+      const usage = usageIn(payload.usage);
+      if (usage) this.#tally.add(text(payload.model), usage);
+      if (!usage || !own) return;
+      this.context.progress.answeredBy(text(payload.model));
+      this.#contextTokens = tokensIn(usage);
+    } else this.#tools.recorded(type, payload);
+  }
+
+  #checkContext({ model, effort }: Fields): void {
+    this.context.progress.answeredBy(text(model));
+    const pinned = this.context.seat.effort;
+    if (pinned === undefined || typeof effort !== 'string' || effort === pinned || this.context.progress.acted) return;
+    this.context.progress.refuse(`codex uses the effort ${effort}, and the study pins ${pinned}.`);
+  }
+
+  #checkWindow(usable: number | null): void {
+    const pinned = this.context.seat.contextWindow;
+    // Once it has acted, the agent could have written the line.
+    if (this.context.progress.acted || pinned === undefined || usable === null) return;
+    if (usable >= Math.floor(pinned * USABLE_WINDOW) - 1) return;
+    const most = Math.round(usable / USABLE_WINDOW);
+    this.context.progress.refuse(
+      `codex gives this model a contextWindow of ${most} at most, and the study pins ${pinned}.`,
+    );
+  }
+}

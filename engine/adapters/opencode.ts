@@ -1,0 +1,251 @@
+import { parseJson } from '../base/json.js';
+import { listOf } from '../base/text.js';
+import type { Adapter, Ask, Misfit, Reader, ReaderContext, Reading, Settings, SignIn, Start } from './adapter.js';
+import { type Ending, providerError } from './endings.js';
+import { amount, type Fields, option, record, records, text } from './fields.js';
+import { longestSilence } from './progress.js';
+import { ToolCalls } from './tool-calls.js';
+import { Tally, tokensIn, type Usage } from './usage.js';
+
+/** The providers that need no `baseUrl`. Any other is taken to speak OpenAI's Chat Completions API. */
+const PROVIDERS = new Map([
+  ['anthropic', { host: 'api.anthropic.com', key: 'ANTHROPIC_API_KEY' }],
+  ['google', { host: 'generativelanguage.googleapis.com', key: 'GEMINI_API_KEY' }],
+  ['openai', { host: 'api.openai.com', key: 'OPENAI_API_KEY' }],
+  ['opencode', { host: 'opencode.ai', key: 'OPENCODE_API_KEY' }],
+  ['openrouter', { host: 'openrouter.ai', key: 'OPENROUTER_API_KEY' }],
+]);
+
+/** `PROVIDER/MODEL`, where the model may have slashes of its own. */
+function namesIn({ model = '' }: Settings): { provider: string; model: string } {
+  const [provider = '', ...rest] = model.split('/');
+  return { provider, model: rest.join('/') };
+}
+
+const providerOf = (seat: Settings) => PROVIDERS.get(namesIn(seat).provider);
+
+const misfits = ({ model = '' }: Settings): Misfit[] =>
+  /^[^/]+\/./.test(model)
+    ? []
+    : [
+        {
+          key: 'model',
+          cause: 'needs a provider and a model',
+          remedy: 'Write it as PROVIDER/MODEL, such as openai/gpt-5.6-luna.',
+        },
+      ];
+
+/** The most that opencode asks of any model. A `limit` must state one. */
+const LONGEST_OUTPUT = 32_000;
+const SWITCHED_OFF = ['MODELS_FETCH', 'AUTOUPDATE', 'LSP_DOWNLOAD'];
+
+function configOf({ seat }: Start) {
+  const { provider, model } = namesIn(seat);
+  const { effort, contextWindow: context } = seat;
+  const known = PROVIDERS.has(provider);
+  const settings = {
+    limit: context && { context, input: context, output: Math.min(LONGEST_OUTPUT, Math.floor(context / 4)) },
+    variants: effort && !known ? { [effort]: { reasoningEffort: effort } } : undefined,
+  };
+  return {
+    // A search runs at a third party, where no allowlist reaches.
+    permission: { websearch: 'deny' },
+    share: 'disabled',
+    snapshot: false,
+    enabled_providers: [provider],
+    provider: {
+      [provider]: {
+        npm: known ? undefined : '@ai-sdk/openai-compatible',
+        // Stdout does not tell a stream that has stopped from a command that is running.
+        options: { baseURL: seat.baseUrl, chunkTimeout: Math.ceil(longestSilence() * 1000) },
+        models: { [model]: settings },
+      },
+    },
+  };
+}
+
+/** The file has every provider's sign-in, and a trial gets only its own. */
+function readSignIn(content: Fields, seat: Settings): SignIn | null {
+  const { provider } = namesIn(seat);
+  const entry = record(content[provider]);
+  if (!text(entry.key) && !text(entry.access)) return null;
+  const copy = entry.type === 'oauth' ? { ...entry, refresh: '' } : entry;
+  return { copy: JSON.stringify({ [provider]: copy }), expiresAt: amount(entry.expires) || null };
+}
+
+export const opencode: Adapter = {
+  program: 'opencode',
+  package: 'opencode-ai',
+  pins: ['effort', 'contextWindow'],
+  misfits,
+  hosts(seat) {
+    const subscription = seat.auth && 'file' in seat.auth && namesIn(seat).provider === 'openai';
+    return [providerOf(seat)?.host ?? [], subscription ? 'chatgpt.com' : []].flat();
+  },
+  routine: ['*.npmjs.org', 'models.dev'],
+  keyVariables: (seat) => [providerOf(seat)?.key ?? []].flat(),
+  signInFile: { usually: '~/.local/share/opencode/auth.json', read: readSignIn },
+  bypasses: null,
+
+  prerequisites(seat) {
+    if (seat.baseUrl || providerOf(seat)) return [];
+    const message = `The address of the provider ${JSON.stringify(namesIn(seat).provider)} is not known.`;
+    return [{ message, remedy: `Give a "baseUrl", or use one of ${listOf([...PROVIDERS.keys()])}.` }];
+  },
+
+  /** It passes over a variant that the model lacks without a word. */
+  async unapplied(seat, ask) {
+    if (seat.effort === undefined || !providerOf(seat)) return null;
+    const listing = await ask(['models', namesIn(seat).provider, '--verbose']);
+    const entry = `\n${listing}`.split(`\n${seat.model}\n`)[1]?.split('\n}')[0];
+    const variants = Object.keys(record(record(parseJson(`${entry}}`)).variants));
+    if (variants.includes(seat.effort)) return null;
+    const known = variants.length > 0 ? `It has ${listOf(variants)}.` : 'It lists none for that model.';
+    return `opencode has no effort ${JSON.stringify(seat.effort)} for ${seat.model}. ${known}`;
+  },
+
+  invoke(start) {
+    const { seat, credential, conversation } = start;
+    const byKey = credential &&
+      'key' in credential && { [namesIn(seat).provider]: { type: 'api', key: credential.key } };
+    const file = credential && 'file' in credential ? credential.file : null;
+    return {
+      args: [
+        // Without a title it pays for one, in a request that it never reports.
+        ...['run', '--format', 'json', '--auto', '--title', 'Task', '--print-logs', '--log-level', 'INFO'],
+        ...option('--model', seat.model),
+        ...option('--variant', seat.effort),
+        ...option('--session', text(conversation)),
+        ...(seat.args ?? []),
+      ],
+      env: {
+        ...Object.fromEntries(SWITCHED_OFF.map((name) => [`OPENCODE_DISABLE_${name}`, '1'])),
+        // A subscription's sign-in is a plugin.
+        ...(file ? {} : { OPENCODE_DISABLE_DEFAULT_PLUGINS: '1' }),
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(configOf(start)),
+      },
+      files: { '.local/share/opencode/auth.json': byKey ? JSON.stringify(byKey) : file },
+    };
+  },
+
+  reader: (context) => new OpencodeReader(context),
+};
+
+const STEP = 'step';
+
+const partsSince = (time: number): string => `
+  select part.id, part.data,
+    json_extract(message.data, '$.providerID') || '/' || json_extract(message.data, '$.modelID') as model
+  from part join message on message.id = part.message_id
+  where part.time_created >= ${time} and json_extract(part.data, '$.type') in ('tool', 'step-finish')
+  order by part.time_created`;
+
+function usageOf(step: Fields): Usage {
+  const { input, output, reasoning, cache } = record(step.tokens);
+  return {
+    input: amount(input),
+    cacheRead: amount(record(cache).read),
+    cacheWrite: amount(record(cache).write),
+    output: (amount(output) ?? 0) + (amount(reasoning) ?? 0),
+    // A model whose price it does not know costs 0.
+    cost: amount(step.cost) || null,
+  };
+}
+
+/** Reads `opencode run --format json`, and its log on stderr. */
+class OpencodeReader implements Reader {
+  readonly #began = Date.now();
+  readonly #tools: ToolCalls;
+  readonly #tally = new Tally();
+  readonly #seen = new Set<unknown>();
+  #session: string | undefined;
+  #error: Ending | null = null;
+  #reply = '';
+  #contextTokens: number | undefined;
+  #delegated = false;
+  #unmetered = false;
+
+  constructor(private readonly context: ReaderContext) {
+    this.#tools = new ToolCalls(context);
+  }
+
+  event(event: Fields): void {
+    this.#session ??= text(event.sessionID);
+    const part = record(event.part);
+    if (event.type === 'error') this.#failed(record(event.error));
+    else if (event.type === 'step_start') this.context.progress.busy(STEP);
+    else if (event.type === 'text' && !part.synthetic) {
+      this.#reply = text(part.text) ?? '';
+      this.context.note({ type: 'reply', text: this.#reply });
+    } else if (event.type === 'step_finish') {
+      // It recovers from some errors, such as a full context.
+      this.#error = null;
+      this.#contextTokens = tokensIn(usageOf(part)) || undefined;
+      this.context.progress.heard();
+      this.context.progress.idle(STEP);
+    }
+    this.#take(part, this.context.progress.models.model ?? this.context.seat.model);
+  }
+
+  diagnostic(line: string): void {
+    const [, message, provider, model] =
+      /message=(stream|"stream error") providerID=(\S+) modelID=(\S+)/.exec(line) ?? [];
+    if (message === undefined) return;
+    this.context.progress.started();
+    const own = / mode=primary\b/.test(line);
+    // A new request begins, or one has failed: either way nothing is running.
+    if (own) this.context.progress.idle(STEP);
+    if (message !== 'stream') {
+      const cause = / error\.error="?(.*?)"?$/.exec(line)?.[1] ?? 'A request failed.';
+      this.context.note({ type: 'notice', text: cause });
+      this.context.progress.troubled(providerError(cause));
+    } else if (own && !/ agent=compaction\b/.test(line)) this.context.progress.answeredBy(`${provider}/${model}`);
+  }
+
+  async finish(exitCode: number | null, ask: Ask): Promise<Reading> {
+    // Stdout has nothing of sub-agents, nor of a command that was cut off.
+    if (this.#delegated || (exitCode === null && this.context.progress.atWork)) {
+      const rows = parseJson(await ask(['db', '--format', 'json', partsSince(this.#began)]));
+      this.#unmetered ||= !Array.isArray(rows);
+      for (const row of records(rows))
+        this.#take({ ...record(parseJson(text(row.data) ?? '')), id: row.id }, text(row.model));
+    }
+    this.#tools.finish();
+    const ending = exitCode === null ? null : (this.#error ?? this.#endingOf(exitCode));
+    return {
+      ...this.#tally.total(ending !== null && !this.#unmetered),
+      ending,
+      reply: this.#reply,
+      contextTokens: this.#contextTokens,
+      conversation: this.#session,
+    };
+  }
+
+  /** It has no closing event, and exits with 1 after an error that it recovered from. */
+  #endingOf(exitCode: number): Ending | null {
+    const finished = exitCode === 0 || (exitCode === 1 && this.#reply !== '' && !this.context.progress.atWork);
+    return finished && this.context.progress.trouble === null ? { status: 'ok' } : null;
+  }
+
+  #failed(error: Fields): void {
+    const { message, statusCode } = record(error.data);
+    const detail = text(message) ?? text(error.name) ?? 'opencode named no cause.';
+    this.#error = providerError(detail, amount(statusCode));
+    this.context.progress.idle(STEP);
+  }
+
+  #take(part: Fields, model: string | undefined): void {
+    if (this.#seen.has(part.id)) return;
+    this.#seen.add(part.id);
+    if (part.type === 'step-finish') {
+      if (tokensIn(usageOf(part)) > 0) this.#tally.add(model, usageOf(part));
+      else this.#unmetered = true;
+    } else if (part.type === 'tool') {
+      const { status, input, output, error, metadata } = record(part.state);
+      this.#delegated ||= part.tool === 'task';
+      this.#tools.start(part.id, part.tool, input);
+      const failed = status === 'error' || Boolean(record(metadata).exit);
+      if (status === 'completed' || failed) this.#tools.end(part.id, text(output) ?? text(error) ?? null, failed);
+    }
+  }
+}
