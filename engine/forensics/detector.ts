@@ -1,9 +1,8 @@
 import { basename } from 'node:path';
 import { abridge, type TranscriptEvent } from '../agents/transcript.js';
 import type { Reach } from '../receipts/isolation.js';
-import { commandFindings, type Finding, isRemoteUrl } from './commands.js';
+import { commandFindings, type Finding, isRemoteUrl, simpleCommands } from './commands.js';
 import { foreignPaths, type Ground, isForeign, resolveWord } from './paths.js';
-import { simpleCommands } from './shell-words.js';
 
 type ToolEvent = TranscriptEvent & { type: 'tool' };
 

@@ -5,10 +5,10 @@ import { LIMITS } from '../base/limits.js';
 import { messageOf } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
 import { packName } from './git-dir.js';
-import { listCommits } from './history.js';
 import type { ObjectStore } from './object-store.js';
 import { type RawPath, toText } from './raw-path.js';
 import { asLines } from './run.js';
+import { listCommits } from './source.js';
 import { heldObjects, readRefs, visitObjectFiles } from './workspace-git.js';
 
 export interface AgentCommits {

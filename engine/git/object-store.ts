@@ -2,10 +2,11 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { LIMITS } from '../base/limits.js';
-import { decodeIndex, encodeIndex } from './index-file.js';
 import {
   type Changes,
+  decodeIndex,
   differingPaths,
+  encodeIndex,
   type FileVersion,
   type Listing,
   MODE,

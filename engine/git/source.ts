@@ -5,11 +5,10 @@ import { LIMITS } from '../base/limits.js';
 import { messageOf, Refusal, unmet } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
 import { fetchMirror } from './fetch.js';
-import { listCommits } from './history.js';
 import type { ObjectFormat } from './listing.js';
 import { findGitDir, isGitUrl, placesOf } from './locate.js';
 import { quoteAmbiguousNames } from './patch.js';
-import { asLines, CommandError, DIFF_FLAGS, git, linesOf } from './run.js';
+import { asLines, CommandError, DIFF_FLAGS, git, linesOf, type RunOptions } from './run.js';
 
 /** The repository of a study. It is only ever read. */
 export interface Source {
@@ -65,6 +64,21 @@ async function resolveAll(gitDir: string, names: string[]): Promise<(string | nu
     await git(gitDir, ['rev-parse', '--git-dir']);
     return [null];
   }
+}
+
+const LATEST_SECONDS = 8.64e12;
+
+/** The commits that `revisions` select (`^id` excludes), oldest first. */
+export async function listCommits(gitDir: string, revisions: string[], env?: RunOptions['env']): Promise<Commit[]> {
+  const args = ['rev-list', '--reverse', '--date-order', '--encoding=UTF-8', '--format=%H %ct %s', '--stdin'];
+  const lines = linesOf(await git(gitDir, args, { input: asLines(revisions), env }));
+  return lines
+    .filter((line) => !line.startsWith('commit '))
+    .map((line) => {
+      const [id = '', seconds, ...words] = line.split(' ');
+      const at = new Date(Math.min(Number(seconds) || 0, LATEST_SECONDS) * 1000).toISOString();
+      return { id, at, subject: words.join(' ') };
+    });
 }
 
 const unreadable = (location: string, error: unknown): Refusal =>
