@@ -1,5 +1,6 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { type Document, isMap, isSeq, visit } from 'yaml';
 import { messageOf, unmet } from '../base/refusal.js';
 import { isGitUrl, withoutCredentials } from '../git/locate.js';
 import { studySchema } from '../spec/schema/study.js';
@@ -11,6 +12,22 @@ export const SCHEMA = 'study.schema.json';
 
 /** Editors take completion from this line. The schema lies beside the study, so that it works offline. */
 export const SCHEMA_LINE = `# yaml-language-server: $schema=${SCHEMA}`;
+
+const ON_ONE_LINE = ['oracle', 'noop', 'prompt', 'patch', 'tags', 'tests', 'fixtures', 'protect', 'env', 'mounts'];
+const SPACED = ['isolation', 'setup', 'checks', 'gates', 'arms', 'cells', 'inputs'];
+
+/** Lays a study out for a person to edit. `comments` go above the keys that they name. */
+export function studyText(document: Document, comments: Record<string, string>): string {
+  visit(document, {
+    Pair(_key, pair, path) {
+      const [key, { value }] = [String(pair.key), pair];
+      if (ON_ONE_LINE.includes(key) && (isMap(value) || (isSeq(value) && value.items.length <= 4))) value.flow = true;
+      if (path.at(-1) === document.contents && SPACED.includes(key))
+        pair.key = Object.assign(document.createNode(key), { spaceBefore: true, commentBefore: comments[key] });
+    },
+  });
+  return `${SCHEMA_LINE}\n${document.toString({ lineWidth: 0 })}`;
+}
 
 export function isTaken(path: string): boolean {
   try {

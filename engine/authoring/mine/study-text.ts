@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { Document, isMap, isSeq, parse, visit } from 'yaml';
+import { Document, isMap, parse } from 'yaml';
 import { sha256 } from '../../base/digest.js';
 import { canonical } from '../../base/json.js';
 import { packageFile } from '../../base/package.js';
 import { invalid, messageOf } from '../../base/refusal.js';
 import { oneLine } from '../../base/text.js';
-import { SCHEMA_LINE, STUDY } from '../study-folder.js';
+import { STUDY, studyText } from '../study-folder.js';
 import type { Prompt } from './prompt.js';
 import type { Install, Runner } from './runners/runner.js';
 import type { Suite } from './suites.js';
@@ -107,26 +107,12 @@ export function studyFiles({ name, repo, settings }: Frame, drafts: Draft[]): Re
 
 function layOut(document: Document, drafts: Draft[]): string {
   const isLong = (key: unknown) => ['cells', 'inputs'].includes(String(key));
-  if (isMap(document.contents)) {
-    // What a user edits comes before the long lists.
-    document.contents.items.sort((a, b) => Number(isLong(a.key)) - Number(isLong(b.key)));
-    for (const pair of document.contents.items) {
-      const key = String(pair.key);
-      const spaceBefore = ['arms', 'setup', 'checks', 'cells', 'inputs'].includes(key);
-      pair.key = Object.assign(document.createNode(key), { spaceBefore, commentBefore: COMMENTS[key as 'arms'] });
-    }
-  }
-  visit(document, {
-    Pair(_key, { key, value }) {
-      const isShort = ['oracle', 'noop', 'prompt', 'tags', 'tests', 'fixtures'].includes(String(key));
-      if (isShort && (isMap(value) || (isSeq(value) && value.items.length <= 4))) value.flow = true;
-    },
-  });
+  // What a user edits comes before the long lists.
+  if (isMap(document.contents)) document.contents.items.sort((a, b) => Number(isLong(a.key)) - Number(isLong(b.key)));
   for (const [index, { candidate, prompt }] of drafts.entries()) {
     const lines = [`${candidate.date.slice(0, 10)} ${candidate.subject}`, ...prompt.notes];
     const commentBefore = lines.map((line) => ` ${oneLine(line, 200)}`).join('\n');
     Object.assign(document.getIn(['cells', index], true) as object, { commentBefore, spaceBefore: index > 0 });
   }
-  const text = document.toString({ lineWidth: 0 }).replace(/^ {2}noop: .*\n/m, (line) => line + EXAMPLE_ARMS);
-  return `${SCHEMA_LINE}\n${text}`;
+  return studyText(document, COMMENTS).replace(/^ {2}noop: .*\n/m, (line) => line + EXAMPLE_ARMS);
 }

@@ -1,16 +1,47 @@
-import { readFileSync } from 'node:fs';
-import { join, parse } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { isAbsolute, join, parse, resolve } from 'node:path';
+import { Document } from 'yaml';
 import { sha256 } from '../../base/digest.js';
 import { packageFile } from '../../base/package.js';
 import { invalid } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
-import { STUDY, writeStudyFolder } from '../study-folder.js';
+import { isGitUrl } from '../../git/locate.js';
+import { suggest } from '../../spec/suggest.js';
+import { repoFrom, STUDY, studyText, writeStudyFolder } from '../study-folder.js';
 import { gradingOf, type Style, styleOf } from './hidden-tests.js';
 import { type Instance, readInstances } from './instances.js';
-import { environmentOf, locateRepos } from './places.js';
 import { CONTROLS, type Predictions, readPredictions } from './predictions.js';
-import { studyText } from './study-text.js';
 import type { Imported, ImportOptions } from './types.js';
+
+const COMMENTS: Record<string, string> = {
+  isolation: ' With "ancestors", the root would keep a pack of the whole history for each instance.',
+  checks: ' The tests need each repository\'s dependencies. "setup", here or in a cell, can install them.',
+  gates: ' Without blind-prompt: a problem statement may quote its fix.',
+};
+
+/** Where a study in `out` finds each of these repositories: at the clone that the user names, or on GitHub. */
+function locateRepos(names: string[], given: string[], out: string): Map<string, string> {
+  const places = new Map(names.map((name) => [name, `https://github.com/${name}.git`]));
+  for (const argument of given) {
+    const [, named, place = argument] = (!existsSync(argument) && /^([\w.-]+\/[\w.-]+)=(.+)$/s.exec(argument)) || [];
+    const [only = '', another] = names;
+    if (named === undefined && another !== undefined)
+      throw invalid(`The instances are of ${listOf(names, 3)}.`, `Say which is which: --repo ${only}=${place}`);
+    if (named !== undefined && !places.has(named))
+      throw invalid(`No instance that is imported is of ${named}.`, suggest(named, names, 'repositories'));
+    if (!isGitUrl(place) && !existsSync(place))
+      throw invalid(`There is no repository at ${place}.`, 'Give a clone, a bundle or a git URL.');
+    places.set(named ?? only, repoFrom(out, place));
+  }
+  return places;
+}
+
+/** The venv or conda environment of an interpreter, which a sandbox would otherwise hide. */
+function environmentOf(python: string): string | undefined {
+  const prefix = resolve(python, '../..');
+  const isOne = isAbsolute(python) && ['pyvenv.cfg', 'conda-meta'].some((mark) => existsSync(join(prefix, mark)));
+  return isOne ? prefix : undefined;
+}
 
 const RUNNER = 'run-tests.py';
 
@@ -86,7 +117,10 @@ export function importSweBench(file: string, options: ImportOptions): Imported {
     cells,
     inputs: Object.fromEntries(Object.entries(files).map(([path, text]) => [path, sha256(text)])),
   };
-  writeStudyFolder(out, { ...files, [STUDY]: studyText(study) });
+  writeStudyFolder(out, {
+    ...files,
+    [STUDY]: studyText(new Document(study, { aliasDuplicateObjects: false }), COMMENTS),
+  });
   return {
     study: join(out, STUDY),
     cells: cells.map(({ id }) => id),

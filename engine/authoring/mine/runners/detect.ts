@@ -1,27 +1,21 @@
 import { posix } from 'node:path';
 import type { Change } from '../change.js';
 import type { MineOptions } from '../types.js';
-import { cargoProject } from './cargo.js';
-import { changeIn, foldersAbove, installIn, runnerIn } from './folders.js';
-import { nodeProject } from './node.js';
-import { PACKAGING, pythonProject } from './python.js';
-import { type Install, NO_INSTALL, type Project, type Runner } from './runner.js';
+import { cargo } from './cargo.js';
+import { node } from './node.js';
+import { python } from './python.js';
+import {
+  changeIn,
+  foldersAbove,
+  type Install,
+  installIn,
+  NO_INSTALL,
+  type Project,
+  type Runner,
+  runnerIn,
+} from './runner.js';
 
-const LANGUAGES = [
-  {
-    files: /\.[cm]?[jt]sx?$/,
-    manifests: ['package.json'],
-    locks: ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock'],
-    project: nodeProject,
-  },
-  {
-    files: /\.py$/,
-    manifests: [...PACKAGING, 'requirements.txt'],
-    locks: ['uv.lock', 'poetry.lock'],
-    project: pythonProject,
-  },
-  { files: /\.rs$/, manifests: ['Cargo.toml'], locks: ['Cargo.lock'], project: cargoProject },
-];
+const LANGUAGES = [node, python, cargo];
 
 const FORMAT_SIGNS = {
   junit: /junit|xunit/i,

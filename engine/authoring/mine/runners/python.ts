@@ -1,9 +1,9 @@
 import { shellWord } from '../../../base/shell.js';
 import type { Change } from '../change.js';
 import type { Tree } from '../history.js';
-import { type Install, ifChanged, type Project } from './runner.js';
+import { type Install, ifChanged, type Language, type Project } from './runner.js';
 
-export const PACKAGING = ['pyproject.toml', 'setup.py', 'setup.cfg'];
+const PACKAGING = ['pyproject.toml', 'setup.py', 'setup.cfg'];
 const REQUIREMENTS = /^(?:requirements(?:[-_/](?:base|dev|tests?|testing))?|(?:dev|tests?)[-_/]requirements)\.txt$/;
 
 /** In the home, since a folder that base does not ignore would count as part of the tree. */
@@ -42,7 +42,7 @@ async function requirementsOf(tree: Tree): Promise<string | null> {
   return [...(extra ? [`-e '.[${extra}]'`] : ['-e .', ...group]), ...files].join(' ');
 }
 
-export async function pythonProject({ base, oracle }: Change): Promise<Project | null> {
+async function pythonProject({ base, oracle }: Change): Promise<Project | null> {
   if (![...oracle.paths].some((path) => path.endsWith('.py'))) return null;
   const hasSrc = [...oracle.paths].some((path) => /^src\/.*\.py$/.test(path));
   const run = [
@@ -64,3 +64,10 @@ export async function pythonProject({ base, oracle }: Change): Promise<Project |
     installs: requirements ? [full, bare] : [bare],
   };
 }
+
+export const python: Language = {
+  files: /\.py$/,
+  manifests: [...PACKAGING, 'requirements.txt'],
+  locks: ['uv.lock', 'poetry.lock'],
+  project: pythonProject,
+};
