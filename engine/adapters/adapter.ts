@@ -3,7 +3,7 @@ import type { Problem } from '../base/refusal.js';
 import type { Ending } from './endings.js';
 import type { Fields } from './fields.js';
 import type { Progress } from './progress.js';
-import type { Usage } from './usage.js';
+import type { Call, Usage } from './usage.js';
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -41,7 +41,7 @@ export type Happening = { at?: string } & (
       cwd?: string;
       failed?: boolean;
     }
-  | ({ type: 'usage' } & Usage)
+  | ({ type: 'usage' } & Call)
   | { type: 'fault'; reason: string; text?: string }
   /** The proxy refused a connection. `routine`: the CLI calls that host by itself, whatever the model does. */
   | { type: 'refusal'; host: string; routine?: true }
@@ -93,9 +93,9 @@ export interface Reading {
   /** What the CLI said of how the turn ended, or null if it did not say. */
   ending: Ending | null;
   reply: string;
-  usage: Usage | null;
-  partial: boolean;
-  byModel?: Record<string, Usage>;
+  calls: Call[];
+  /** The CLI lived to account for every call. */
+  whole: boolean;
   contextTokens?: number;
   conversation?: Json;
 }
@@ -107,6 +107,8 @@ export type Ask = (args: string[], stdin?: string) => Promise<string>;
 export interface Reader {
   /** A JSON line of stdout. */
   event(event: Fields): void;
+  /** A line of a log that a user saved: the CLI's stdout, or its own record of a conversation. */
+  saved(line: Fields): void;
   /** A line of stderr. */
   diagnostic?(line: string): void;
   /** Called several times a second, and once after the CLI has ended. */
@@ -149,5 +151,7 @@ export interface Adapter {
   /** Before the first turn: a sentence on a setting that the CLI would not apply. It makes no paid call. */
   unapplied?(seat: Settings, ask: Ask): Promise<string | null>;
   invoke(start: Start): Invocation;
+  /** Whether a line of a saved log shows that this CLI wrote it. */
+  wrote(line: Fields): boolean;
   reader(context: ReaderContext): Reader;
 }

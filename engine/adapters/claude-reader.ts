@@ -1,8 +1,8 @@
 import type { Reader, ReaderContext, Reading } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
-import { amount, type Fields, record, records, text, textOf, timeOf } from './fields.js';
+import { amount, dateOf, type Fields, record, records, text, textOf, timeOf } from './fields.js';
 import { ToolCalls } from './tool-calls.js';
-import { Tally, tokensIn, type Usage } from './usage.js';
+import { addUsage, type Call, fitToTotal, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 const usageOfMessage = (usage: Fields): Usage => ({
   input: amount(usage.input_tokens),
@@ -21,12 +21,30 @@ const usageOfModel = (usage: Fields): Usage => ({
   cost: usage.costBasis === 'unknown' ? null : amount(usage.costUSD),
 });
 
+/** claude gives a cost for each model only. It is shared among the calls by the ratios of Anthropic's prices. */
+function shareCost(calls: Call[], cost: number | null): Call[] {
+  const weightOf = ({ input, cacheRead, cacheWrite, output }: Usage) =>
+    (input ?? 0) + 0.1 * (cacheRead ?? 0) + 1.25 * (cacheWrite ?? 0) + 5 * (output ?? 0);
+  const weight = calls.reduce((sum, call) => sum + weightOf(call), 0);
+  return calls.map((call) => ({ ...call, cost: cost === null ? null : (cost * weightOf(call)) / weight }));
+}
+
+const timeIn = (line: Fields) => dateOf(line.timestamp ?? line.written_at);
+const isOwn = (line: Fields): boolean => !line.parent_tool_use_id && line.isSidechain !== true;
+
 /** Reads `claude --print --output-format stream-json`. */
 export class ClaudeReader implements Reader {
   readonly #tools: ToolCalls;
-  readonly #tally = new Tally();
-  /** Requests that no `result` has accounted for yet, by message id. */
-  readonly #unbilled = new Map<unknown, { model: string | undefined; usage: Fields }>();
+  readonly #readSessions: () => void;
+  /** What the session's record and stdout say of each request, by message id. */
+  readonly #records = new Map<unknown, Fields>();
+  readonly #requests = new Map<unknown, Pick<Call, 'model' | 'role' | 'at'> & { usage: Fields }>();
+  /** What the CLI has billed for each model, and how many of the requests that covers. */
+  readonly #totals = new Map<string, Usage[]>();
+  #billed: number | null = null;
+  #delegated = false;
+  /** A saved session is being read. Unlike stdout, it has each request's final count. */
+  #isSession = false;
   #latest: Fields = {};
   #session: string | undefined;
   #ending: Ending | null = null;
@@ -35,12 +53,13 @@ export class ClaudeReader implements Reader {
 
   constructor(private readonly context: ReaderContext) {
     this.#tools = new ToolCalls(context);
+    this.#readSessions = context.follow('.claude/projects', (line) => this.#recorded(line));
   }
 
   event(event: Fields): void {
     if (event.type === 'system') this.#system(event);
-    else if (event.type === 'stream_event') this.#streamed(record(event.event), !event.parent_tool_use_id);
-    else if (event.type === 'assistant') this.#said(record(event.message), !event.parent_tool_use_id);
+    else if (event.type === 'stream_event') this.#streamed(event);
+    else if (event.type === 'assistant') this.#said(event);
     else if (event.type === 'result') this.#result(event);
     else if (event.type === 'rate_limit_event') {
       const { status, resetsAt } = record(event.rate_limit_info);
@@ -52,11 +71,30 @@ export class ClaudeReader implements Reader {
     }
   }
 
+  saved(line: Fields): void {
+    this.event(line);
+    this.#recorded(line);
+    const { content } = record(line.message);
+    if (line.type === 'cost-state') {
+      this.#totals.clear();
+      this.#bill(record(line.modelUsage), line.hasUnknownModelCost === true);
+    } else if (line.type === 'user' && isOwn(line) && !line.isMeta && textOf(content) !== '') {
+      this.context.note({ type: 'prompt', kind: 'prompt', text: textOf(content) });
+    }
+    this.#isSession ||= line.sessionId !== undefined;
+  }
+
+  poll(): void {
+    this.#readSessions();
+  }
+
   finish(): Reading {
     this.#tools.finish();
-    for (const { model, usage } of this.#unbilled.values()) this.#tally.add(model, usageOfMessage(usage));
     return {
-      ...this.#tally.total(this.#ending !== null && this.#unbilled.size === 0),
+      calls: this.#calls(),
+      whole: this.#isSession
+        ? this.#billed !== null || !this.#delegated
+        : this.#ending !== null && (this.#billed ?? 0) === this.#requests.size,
       ending: this.#ending,
       reply: this.#reply,
       contextTokens: tokensIn(usageOfMessage(this.#latest)) || undefined,
@@ -77,33 +115,37 @@ export class ClaudeReader implements Reader {
     }
   }
 
-  #streamed(event: Fields, own: boolean): void {
-    if (event.type === 'message_start') this.#begun(record(event.message), own);
+  #streamed(line: Fields): void {
+    const event = record(line.event);
+    if (event.type === 'message_start') this.#begun(record(event.message), line);
     else if (event.type === 'content_block_delta') this.context.progress.heard();
-    else if (event.type === 'message_delta' && own) {
+    else if (event.type === 'message_delta' && isOwn(line)) {
       for (const [key, value] of Object.entries(record(event.usage))) this.#latest[key] = value ?? this.#latest[key];
     }
   }
 
-  #begun(message: Fields, own: boolean): void {
-    if (this.#unbilled.has(message.id)) return;
-    const request = { model: text(message.model), usage: record(message.usage) };
-    this.#unbilled.set(message.id, request);
-    if (!own) return;
+  #begun(message: Fields, line: Fields): void {
+    if (this.#requests.has(message.id)) return;
+    const role = isOwn(line) ? LEAD : SUBAGENT;
+    const request = { model: text(message.model), role, at: timeIn(line), usage: record(message.usage) };
+    this.#requests.set(message.id, request);
+    if (!isOwn(line)) return;
     // Work that was left in the background can start the model again after a `result`.
     this.#ending = null;
     this.context.progress.answeredBy(request.model);
     this.#latest = request.usage;
   }
 
-  #said(message: Fields, own: boolean): void {
+  #said(line: Fields): void {
+    const message = record(line.message);
     // The CLI puts its own errors in the assistant's mouth.
     if (message.model === '<synthetic>') return;
     this.context.progress.heard();
-    this.#begun(message, own);
+    this.#begun(message, line);
     for (const block of records(message.content)) {
+      this.#delegated ||= /^(Agent|Task|Workflow)$/.test(text(block.name) ?? '');
       if (block.type === 'tool_use') this.#tools.start(block.id, block.name, block.input);
-      else if (block.type === 'text' && own) {
+      else if (block.type === 'text' && isOwn(line)) {
         this.#reply = text(block.text) ?? '';
         this.context.note({ type: 'reply', text: this.#reply });
       }
@@ -116,11 +158,48 @@ export class ClaudeReader implements Reader {
     const first = this.context.conversation === undefined && !result.result_index;
     const models = result.model_usage_since_last_result ?? (first ? result.modelUsage : undefined);
     if (models === undefined) return;
-    this.#unbilled.clear();
-    for (const [model, fields] of Object.entries(record(models))) {
-      const usage = usageOfModel(record(fields));
-      if (tokensIn(usage) > 0) this.#tally.add(model, usage);
+    this.#bill(record(models));
+  }
+
+  /** A line of a session's record. Stdout lacks a sub-agent's last request, and the output count of its others. */
+  #recorded(line: Fields): void {
+    const message = record(line.message);
+    if (line.type !== 'assistant' || line.sessionId === undefined || message.model === '<synthetic>') return;
+    this.#records.set(message.id, { ...line, message: { model: message.model, usage: message.usage } });
+  }
+
+  #bill(models: Fields, unpriced = false): void {
+    this.#billed = this.#requests.size;
+    for (const [model, fields] of Object.entries(models)) {
+      const usage = { ...usageOfModel(record(fields)), ...(unpriced ? { cost: null } : {}) };
+      if (tokensIn(usage) > 0) this.#totals.set(model, [...(this.#totals.get(model) ?? []), usage]);
     }
+  }
+
+  /** The calls, fitted to the totals as far as those go. The agent can write to the records, but not to the totals. */
+  #calls(): Call[] {
+    const printed = [...this.#requests].map(([id, { usage, ...request }]): Call => {
+      const line = this.#records.get(id);
+      const recorded = line && (request.role === SUBAGENT || this.#isSession) && record(line.message).usage;
+      const model = text(line?.requestedModel) ?? request.model;
+      return { ...usageOfMessage(record(recorded || usage)), ...request, model };
+    });
+    const unprinted = [...this.#records].flatMap(([id, line]): Call | [] => {
+      const { model, usage } = record(line.message);
+      if (this.#requests.has(id) || isOwn(line)) return [];
+      const call = { model: text(line.requestedModel) ?? text(model), role: SUBAGENT, at: timeIn(line) };
+      return { ...usageOfMessage(record(usage)), ...call };
+    });
+    if (this.#billed === null) return [...printed, ...unprinted];
+    // A session's total covers its sub-agents, whose files come after it.
+    const late = new Set(printed.slice(this.#billed).filter(({ role }) => role === LEAD || !this.#isSession));
+    const billed = [...printed.filter((call) => !late.has(call)), ...unprinted];
+    const fitted = [...this.#totals].flatMap(([model, parts]) => {
+      const total = { ...(addUsage(parts).usage as Usage), model };
+      const calls = billed.filter((call) => this.#totals.size === 1 || call.model === model);
+      return shareCost(fitToTotal(calls, total, this.#delegated ? SUBAGENT : LEAD), total.cost);
+    });
+    return [...fitted, ...late];
   }
 
   /** `subtype` says "success" for a failed request too. */

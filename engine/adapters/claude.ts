@@ -137,5 +137,8 @@ export const claude: Adapter = {
     };
   },
 
+  wrote: (line) =>
+    (line.type === 'system' && line.session_id !== undefined) ||
+    (/^(user|assistant)$/.test(String(line.type)) && record(line.message).role !== undefined),
   reader: (context) => new ClaudeReader(context),
 };

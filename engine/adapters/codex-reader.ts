@@ -1,7 +1,8 @@
+import { parseJson } from '../base/json.js';
 import type { Happening, Reader, ReaderContext, Reading } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
-import { amount, type Fields, record, records, text, textOf } from './fields.js';
-import { addUsage, Tally, tokensIn, type Usage } from './usage.js';
+import { amount, dateOf, type Fields, record, records, text, textOf } from './fields.js';
+import { type Call, LEAD, remainder, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 type Tool = Happening & { type: 'tool' };
 
@@ -15,6 +16,10 @@ function folderOf(cwd: string | undefined): string | undefined {
     return cwd;
   }
 }
+
+/** The command in a list of words such as `bash -lc COMMAND`. */
+const scriptOf = (words: unknown[]): string =>
+  words.length === 3 && /^-l?c$/.test(String(words[1])) ? String(words[2]) : words.join(' ');
 
 const patchOf = (paths: string[], item: Fields): Tool => ({
   type: 'tool',
@@ -74,15 +79,15 @@ class CodexTools {
       if (index < 0) this.context.note(tool);
       else this.#noted[index] = '';
     }
+    this.#printed.clear();
     for (const id of [...this.#calls.keys()]) this.#answered(id, null);
   }
 
   #completed(item: Fields): void {
     if (item.type === 'CommandExecution' && Array.isArray(item.command)) {
       const words = item.command.map(String);
-      const script = words.length === 3 && /^-l?c$/.test(words[1] ?? '') ? words[2] : undefined;
       this.#noted.push(unquoted(words.join(' ')));
-      this.context.note(shellOf(script ?? words.join(' '), item));
+      this.context.note(shellOf(scriptOf(words), item));
     } else if (item.type === 'FileChange') {
       const patch = patchOf(Object.keys(record(item.changes)), item);
       this.#noted.push(unquoted(patch.command));
@@ -95,7 +100,12 @@ class CodexTools {
     const call = this.#calls.get(id);
     this.#calls.delete(id);
     if (call?.noted !== this.#noted.length) return;
-    this.context.note({ type: 'tool', tool: call.name, command: `${call.name} ${call.input}`, output });
+    // Older versions record a command only as such a call.
+    const { command, workdir } = /^shell(_command)?$/.test(call.name) ? record(parseJson(call.input)) : record(null);
+    const script = Array.isArray(command) ? scriptOf(command) : text(command);
+    if (script !== undefined)
+      this.context.note({ type: 'tool', tool: 'shell', command: script, cwd: text(workdir), output });
+    else this.context.note({ type: 'tool', tool: call.name, command: `${call.name} ${call.input}`, output });
   }
 }
 
@@ -114,12 +124,6 @@ function usageIn(value: unknown): Usage | null {
   return { input: amount(input - cacheRead - cacheWrite), cacheRead, cacheWrite, output, cost: null };
 }
 
-function minus(all: Usage, part: Usage | null): Usage {
-  const rest = (key: keyof Usage) => (all[key] === null ? null : Math.max(0, all[key] - (part?.[key] ?? 0)));
-  const [input, cacheRead, cacheWrite, output] = [rest('input'), rest('cacheRead'), rest('cacheWrite'), rest('output')];
-  return { input, cacheRead, cacheWrite, output, cost: null };
-}
-
 /** "try again at 4:03 PM" or "at Jan 2nd, 2027 4:03 PM", in this machine's time and rounded down to the minute. */
 export function resetIn(message: string, now = new Date()): string | undefined {
   const [, day, time] = /try again at (\w{3} \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/i.exec(message) ?? [];
@@ -136,7 +140,12 @@ function errorIn(value: unknown): Ending {
 export class CodexReader implements Reader {
   readonly #readRollouts: () => void;
   readonly #tools: CodexTools;
-  readonly #tally = new Tally();
+  readonly #calls: Call[] = [];
+  /** In a saved log, the thread whose rollout is being read, and the last total that an older codex wrote there. */
+  #savedThread: string | undefined;
+  #savedTotal: unknown;
+  #hasRecords = false;
+  #delegated = false;
   #thread: string | undefined;
   #ending: Ending | null = null;
   #reply = '';
@@ -164,6 +173,39 @@ export class CodexReader implements Reader {
     } else if (event.item) this.#item(record(event.item), event.type === 'item.completed');
   }
 
+  saved(line: Fields): void {
+    if (line.payload === undefined) {
+      this.event(line);
+      // Stdout numbers its items anew in each turn.
+      if (line.type === 'turn.completed') this.#tools.finish();
+      return;
+    }
+    const payload = record(line.payload);
+    const item = record(payload.item);
+    if (line.type === 'session_meta') {
+      this.#savedThread = text(payload.id);
+      if (!payload.parent_thread_id && !record(payload.source).subagent) this.#thread = this.#savedThread;
+      this.#ending = { status: 'ok' };
+    }
+    const own = this.#savedThread === this.#thread;
+    this.#delegated ||= item.tool === 'spawn_agent' && item.status === 'completed';
+    const words = text(payload.message) ?? textOf(item.content);
+    this.#hasRecords ||= line.type === 'token_usage_record';
+    if (own && (payload.type === 'user_message' || item.type === 'UserMessage')) {
+      this.context.note({ type: 'prompt', kind: 'prompt', text: words });
+    } else if (own && (payload.type === 'agent_message' || item.type === 'AgentMessage')) {
+      this.context.note({ type: 'reply', text: words });
+    } else if (payload.type === 'token_count' && !this.#hasRecords) {
+      // Older versions have no other account of a request, and may repeat this one.
+      const { last_token_usage: last, total_token_usage: total } = record(payload.info);
+      const usage = record(total).total_tokens === this.#savedTotal ? null : usageIn(last);
+      if (!usage) return;
+      this.#savedTotal = record(total).total_tokens;
+      const { model } = this.context.progress.models;
+      this.#calls.push({ ...usage, model, role: own ? LEAD : SUBAGENT, at: dateOf(line.timestamp) });
+    } else this.#recorded(line, this.#savedThread ?? '');
+  }
+
   poll(): void {
     if (this.#thread !== undefined) this.#readRollouts();
   }
@@ -171,11 +213,14 @@ export class CodexReader implements Reader {
   finish(): Reading {
     this.#tools.finish();
     // The rollout can add to what stdout accounts for, as sub-agents do, but never take from it.
-    const counted = [...this.context.earlier.map(({ usage }) => usage), this.#tally.total(true).usage];
-    const rest = this.#cumulative && minus(this.#cumulative, addUsage(counted.filter((part) => part !== null)).usage);
-    if (rest && tokensIn(rest) > 0) this.#tally.add(this.context.progress.models.model, rest);
+    const counted = [...this.context.earlier.flatMap(({ usage }) => usage ?? []), ...this.#calls];
+    const rest = this.#cumulative && remainder(this.#cumulative, counted);
+    if (rest && tokensIn(rest) > 0)
+      this.#calls.push({ ...rest, model: this.context.progress.models.model, summed: true });
+    const lacksSubagents = this.#delegated && !this.#calls.some(({ role }) => role === SUBAGENT);
     return {
-      ...this.#tally.total(this.#ending?.status === 'ok'),
+      calls: this.#calls,
+      whole: this.#ending?.status === 'ok' && !lacksSubagents,
       ending: this.#ending,
       reply: this.#reply,
       contextTokens: this.#contextTokens,
@@ -184,6 +229,7 @@ export class CodexReader implements Reader {
   }
 
   #item(item: Fields, done: boolean): void {
+    this.#delegated ||= item.tool === 'spawn_agent' && item.status === 'completed';
     if (item.type === 'error') this.context.note({ type: 'notice', text: text(item.message) ?? '' });
     else if (item.type === 'reasoning') this.context.progress.heard();
     else if (item.type !== 'agent_message') this.#tools.printed(item, done);
@@ -206,7 +252,8 @@ export class CodexReader implements Reader {
     else if (type === 'reasoning') this.context.progress.heard();
     else if (type === 'token_usage_record') {
       const usage = usageIn(payload.usage);
-      if (usage) this.#tally.add(text(payload.model), usage);
+      const call = { model: text(payload.model), role: own ? LEAD : SUBAGENT, at: dateOf(line.timestamp) };
+      if (usage) this.#calls.push({ ...usage, ...call });
       if (!usage || !own) return;
       this.context.progress.answeredBy(text(payload.model));
       this.#contextTokens = tokensIn(usage);

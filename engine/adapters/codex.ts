@@ -94,5 +94,6 @@ export const codex: Adapter = {
     };
   },
 
+  wrote: ({ type }) => /^(session_meta|response_item|thread\.started|item\.completed)$/.test(String(type)),
   reader: (context) => new CodexReader(context),
 };

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import type { Adapter, Reader, ReaderContext, Reading, Start } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
-import { amount, type Fields, option, record, records, text } from './fields.js';
+import { amount, dateOf, type Fields, option, record, records, text, textOf } from './fields.js';
 import { retries } from './progress.js';
 import { ToolCalls } from './tool-calls.js';
-import { Tally, tokensIn, type Usage } from './usage.js';
+import { type Call, fitToTotal, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 const SUBSCRIPTION_HOST = 'cloudcode-pa.googleapis.com';
 
@@ -65,6 +65,7 @@ export const gemini: Adapter = {
     };
   },
 
+  wrote: (line) => line.projectHash !== undefined || (line.type === 'init' && line.session_id !== undefined),
   reader: (context) => new GeminiReader(context),
 };
 
@@ -80,23 +81,28 @@ class GeminiReader implements Reader {
   readonly #tools: ToolCalls;
   readonly #readChats: () => void;
   /** By id, since a chat's record repeats a message each time that it grows. */
-  readonly #requests = new Map<unknown, { model: string | undefined; usage: Usage }>();
+  readonly #requests = new Map<unknown, Call>();
+  readonly #totals: (Usage & { model: string })[] = [];
   readonly #delegated = new Map<unknown, Fields>();
   #result: Fields | null = null;
   #error: string | undefined;
   #session: string | undefined;
+  /** Whose chat a saved log has come to. */
+  #savedKind: string | undefined;
   #words = '';
   #reply = '';
   #contextTokens: number | undefined;
 
   constructor(private readonly context: ReaderContext) {
     this.#tools = new ToolCalls(context);
-    this.#readChats = context.follow('.gemini/tmp', (line, file) => this.#recorded(line, file));
+    this.#readChats = context.follow('.gemini/tmp', (line, file) =>
+      this.#recorded(line, basename(file).startsWith('session-')),
+    );
   }
 
   event(event: Fields): void {
     if (event.type === 'init') this.#session = text(event.session_id);
-    else if (event.type === 'result') this.#result = event;
+    else if (event.type === 'result') this.#ended(event);
     else if (event.type === 'message' && event.role === 'assistant') {
       this.context.progress.heard();
       this.#words += text(event.content) ?? '';
@@ -114,6 +120,21 @@ class GeminiReader implements Reader {
     }
   }
 
+  saved(line: Fields): void {
+    if (line.projectHash !== undefined) this.#savedKind = text(line.kind) ?? 'main';
+    const own = this.#savedKind !== 'subagent';
+    const [at, words] = [dateOf(line.timestamp), textOf(line.content)];
+    // Older versions keep a chat as one object.
+    for (const message of records(line.messages)) this.saved(message);
+    if ((line.type === 'user' || line.role === 'user') && own && !/^(<session_context>|$)/.test(words)) {
+      this.context.note({ type: 'prompt', kind: 'prompt', text: words, at });
+    } else if (line.type === 'gemini') {
+      if (own && words !== '' && !this.#requests.has(line.id)) this.context.note({ type: 'reply', text: words, at });
+      for (const call of records(line.toolCalls)) this.#delegated.set(call.id, call);
+      this.#recorded(line, own);
+    } else this.event(line);
+  }
+
   diagnostic(line: string): void {
     if (/^Attempt \d+ failed/.test(line)) this.context.progress.troubled(providerError(line));
   }
@@ -125,24 +146,39 @@ class GeminiReader implements Reader {
   finish(exitCode: number | null): Reading {
     this.#endWords();
     for (const [id, call] of this.#delegated) {
-      this.#tools.start(id, call.name, call.args);
-      if (call.result) this.#tools.end(id, text(call.resultDisplay) || null, call.status === 'error' || undefined);
+      const outputs = records(call.result).flatMap(
+        (part) => text(record(record(part.functionResponse).response).output) ?? [],
+      );
+      const output = text(call.resultDisplay) || outputs.join('\n') || null;
+      this.#tools.start(id, call.name, call.args, dateOf(call.timestamp));
+      if (call.result) this.#tools.end(id, output, call.status === 'error' || undefined);
     }
     this.#tools.finish();
-    const tally = new Tally();
-    const models = Object.entries(record(record(this.#result?.stats).models));
-    for (const [model, fields] of models) {
-      const usage = usageOf(record(fields).total_tokens, record(fields).input_tokens, record(fields).cached);
-      if (usage) tally.add(model, usage);
-    }
-    if (models.length === 0) for (const { model, usage } of this.#requests.values()) tally.add(model, usage);
+    const calls = [...this.#requests.values()];
+    const fitted = this.#totals.flatMap((total) =>
+      fitToTotal(
+        calls.filter(({ model }) => model === total.model),
+        total,
+        LEAD,
+      ),
+    );
     return {
-      ...tally.total(models.length > 0),
+      calls: fitted.length > 0 ? fitted : calls,
+      whole: fitted.length > 0 || this.#savedKind !== undefined,
       ending: this.#result && this.#endingOf(this.#result, exitCode),
       reply: this.#reply,
       contextTokens: this.#contextTokens,
       conversation: this.#session,
     };
+  }
+
+  #ended(result: Fields): void {
+    this.#result = result;
+    this.#endWords();
+    for (const [model, fields] of Object.entries(record(record(result.stats).models))) {
+      const usage = usageOf(record(fields).total_tokens, record(fields).input_tokens, record(fields).cached);
+      if (usage) this.#totals.push({ ...usage, model });
+    }
   }
 
   #endWords(): void {
@@ -151,14 +187,18 @@ class GeminiReader implements Reader {
     this.context.note({ type: 'reply', text: this.#reply });
   }
 
-  #recorded(line: Fields, file: string): void {
+  #recorded(line: Fields, own: boolean): void {
     if (line.type !== 'gemini') return;
-    const own = basename(file).startsWith('session-');
     if (!own) for (const call of records(line.toolCalls)) this.#delegated.set(call.id, call);
     const { total, input, cached } = record(line.tokens);
     const usage = usageOf(total, input, cached);
     if (!usage) return;
-    this.#requests.set(line.id, { model: text(line.model), usage });
+    this.#requests.set(line.id, {
+      ...usage,
+      model: text(line.model),
+      role: own ? LEAD : SUBAGENT,
+      at: dateOf(line.timestamp),
+    });
     if (!own) return;
     this.context.progress.answeredBy(text(line.model));
     this.#contextTokens = tokensIn(usage);

@@ -2,10 +2,10 @@ import { parseJson } from '../base/json.js';
 import { listOf } from '../base/text.js';
 import type { Adapter, Ask, Misfit, Reader, ReaderContext, Reading, Settings, SignIn, Start } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
-import { amount, type Fields, option, record, records, text } from './fields.js';
+import { amount, dateOf, type Fields, option, record, records, text } from './fields.js';
 import { longestSilence } from './progress.js';
 import { ToolCalls } from './tool-calls.js';
-import { Tally, tokensIn, type Usage } from './usage.js';
+import { type Call, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 /** The providers that need no `baseUrl`. Any other is taken to speak OpenAI's Chat Completions API. */
 const PROVIDERS = new Map([
@@ -82,7 +82,7 @@ export const opencode: Adapter = {
     const subscription = seat.auth && 'file' in seat.auth && namesIn(seat).provider === 'openai';
     return [providerOf(seat)?.host ?? [], subscription ? 'chatgpt.com' : []].flat();
   },
-  routine: ['*.npmjs.org', 'models.dev'],
+  routine: ['*.npmjs.org', 'models.dev', 'models.opencode.ai'],
   keyVariables: (seat) => [providerOf(seat)?.key ?? []].flat(),
   signInFile: { usually: '~/.local/share/opencode/auth.json', read: readSignIn },
   bypasses: null,
@@ -128,13 +128,15 @@ export const opencode: Adapter = {
     };
   },
 
+  wrote: (line) =>
+    (line.sessionID !== undefined && line.part !== undefined) || record(line.info).projectID !== undefined,
   reader: (context) => new OpencodeReader(context),
 };
 
 const STEP = 'step';
 
 const partsSince = (time: number): string => `
-  select part.id, part.data,
+  select part.id, part.data, part.session_id as session, part.time_created as at,
     json_extract(message.data, '$.providerID') || '/' || json_extract(message.data, '$.modelID') as model
   from part join message on message.id = part.message_id
   where part.time_created >= ${time} and json_extract(part.data, '$.type') in ('tool', 'step-finish')
@@ -156,7 +158,7 @@ function usageOf(step: Fields): Usage {
 class OpencodeReader implements Reader {
   readonly #began = Date.now();
   readonly #tools: ToolCalls;
-  readonly #tally = new Tally();
+  readonly #calls: Call[] = [];
   readonly #seen = new Set<unknown>();
   #session: string | undefined;
   #error: Ending | null = null;
@@ -184,7 +186,28 @@ class OpencodeReader implements Reader {
       this.context.progress.heard();
       this.context.progress.idle(STEP);
     }
-    this.#take(part, this.context.progress.models.model ?? this.context.seat.model);
+    const model = this.context.progress.models.model ?? this.context.seat.model;
+    this.#take(part, { model, role: LEAD, at: dateOf(event.timestamp) });
+  }
+
+  /** `opencode export` writes a session as one object. */
+  saved(line: Fields): void {
+    if (line.messages === undefined) this.event(line);
+    for (const { info, parts } of records(line.messages)) {
+      const { role, providerID, modelID, time } = record(info);
+      const at = dateOf(record(time).created);
+      for (const part of records(parts)) {
+        const words = part.type === 'text' && !part.synthetic ? text(part.text) : undefined;
+        if (words === undefined)
+          this.#take(part, {
+            model: `${providerID}/${modelID}`,
+            role: record(line.info).parentID ? SUBAGENT : LEAD,
+            at,
+          });
+        else if (role === 'user') this.context.note({ type: 'prompt', kind: 'prompt', text: words, at });
+        else this.context.note({ type: 'reply', text: words, at });
+      }
+    }
   }
 
   diagnostic(line: string): void {
@@ -207,13 +230,16 @@ class OpencodeReader implements Reader {
     if (this.#delegated || (exitCode === null && this.context.progress.atWork)) {
       const rows = parseJson(await ask(['db', '--format', 'json', partsSince(this.#began)]));
       this.#unmetered ||= !Array.isArray(rows);
-      for (const row of records(rows))
-        this.#take({ ...record(parseJson(text(row.data) ?? '')), id: row.id }, text(row.model));
+      for (const { id, data, model, session, at } of records(rows)) {
+        const call = { model: text(model), role: session === this.#session ? LEAD : SUBAGENT, at: dateOf(at) };
+        this.#take({ ...record(parseJson(text(data) ?? '')), id }, call);
+      }
     }
     this.#tools.finish();
     const ending = exitCode === null ? null : (this.#error ?? this.#endingOf(exitCode));
     return {
-      ...this.#tally.total(ending !== null && !this.#unmetered),
+      calls: this.#calls,
+      whole: ending !== null && !this.#unmetered,
       ending,
       reply: this.#reply,
       contextTokens: this.#contextTokens,
@@ -234,16 +260,16 @@ class OpencodeReader implements Reader {
     this.context.progress.idle(STEP);
   }
 
-  #take(part: Fields, model: string | undefined): void {
+  #take(part: Fields, call: Pick<Call, 'model' | 'role' | 'at'>): void {
     if (this.#seen.has(part.id)) return;
     this.#seen.add(part.id);
     if (part.type === 'step-finish') {
-      if (tokensIn(usageOf(part)) > 0) this.#tally.add(model, usageOf(part));
+      if (tokensIn(usageOf(part)) > 0) this.#calls.push({ ...usageOf(part), ...call });
       else this.#unmetered = true;
     } else if (part.type === 'tool') {
-      const { status, input, output, error, metadata } = record(part.state);
+      const { status, input, output, error, metadata, time } = record(part.state);
       this.#delegated ||= part.tool === 'task';
-      this.#tools.start(part.id, part.tool, input);
+      this.#tools.start(part.id, part.tool, input, dateOf(record(time).end));
       const failed = status === 'error' || Boolean(record(metadata).exit);
       if (status === 'completed' || failed) this.#tools.end(part.id, text(output) ?? text(error) ?? null, failed);
     }

@@ -23,8 +23,8 @@ export class ToolCalls {
 
   constructor(private readonly context: ReaderContext) {}
 
-  start(id: unknown, tool: unknown, input: unknown): void {
-    this.#open.set(id, callOf(text(tool) ?? 'tool', input));
+  start(id: unknown, tool: unknown, input: unknown, at?: string): void {
+    this.#open.set(id, { ...callOf(text(tool) ?? 'tool', input), at });
     this.context.progress.toolStarted(String(id));
   }
 

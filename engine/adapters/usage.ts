@@ -1,7 +1,15 @@
+const BUCKETS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
+const KEYS = [...BUCKETS, 'cost'] as const;
+
 /** Disjoint token buckets, and US dollars. Null is unknown. */
 export type Usage = Record<(typeof KEYS)[number], number | null>;
 
-const KEYS = ['input', 'cacheRead', 'cacheWrite', 'output', 'cost'] as const;
+/** The role of a call that names none, and that of the calls of a CLI's sub-agents. */
+export const LEAD = 'lead';
+export const SUBAGENT = 'subagent';
+
+/** One request to a model. With `summed`, it stands for an unknown number of them. */
+export type Call = Usage & { model?: string; role?: string; at?: string; summed?: true };
 
 /** Adds what is known. `partial` says that some part of a known sum was not. */
 export function addUsage(list: Usage[]): { usage: Usage | null; partial: boolean } {
@@ -16,23 +24,24 @@ export function addUsage(list: Usage[]): { usage: Usage | null; partial: boolean
   return { usage: list.length > 0 ? usage : null, partial };
 }
 
-/** Adds up the requests of one turn, for each model. */
-export class Tally {
-  readonly #byModel = new Map<string, Usage[]>();
+export const tokensIn = (usage: Usage | null): number => BUCKETS.reduce((sum, key) => sum + (usage?.[key] ?? 0), 0);
 
-  add(model: string | undefined, usage: Usage): void {
-    const name = model ?? 'unknown';
-    this.#byModel.set(name, [...(this.#byModel.get(name) ?? []), usage]);
-  }
-
-  /** `whole`: the CLI lived to account for every request. */
-  total(whole: boolean): { usage: Usage | null; partial: boolean; byModel?: Record<string, Usage> } {
-    const { usage, partial } = addUsage([...this.#byModel.values()].flat());
-    if (usage === null) return { usage, partial: false };
-    const split = [...this.#byModel].map(([model, list]) => [model, addUsage(list).usage]);
-    return { usage, partial: partial || !whole, byModel: Object.fromEntries(split) };
-  }
+/** The tokens of `all` that `parts` do not account for. */
+export function remainder(all: Usage, parts: Usage[]): Usage {
+  const known = addUsage(parts).usage;
+  const rest = (key: keyof Usage) => (all[key] === null ? null : Math.max(0, all[key] - (known?.[key] ?? 0)));
+  const [input, cacheRead, cacheWrite, output] = [rest('input'), rest('cacheRead'), rest('cacheWrite'), rest('output')];
+  return { input, cacheRead, cacheWrite, output, cost: null };
 }
 
-export const tokensIn = (usage: Usage | null): number =>
-  (usage?.input ?? 0) + (usage?.cacheRead ?? 0) + (usage?.cacheWrite ?? 0) + (usage?.output ?? 0);
+/**
+ * Makes one model's calls add up to the total that the CLI printed, which the agent cannot edit. Tokens that no call
+ * explains go to one more line, of `role`. Calls that claim more than the total are not believed.
+ */
+export function fitToTotal(calls: Call[], total: Usage & { model: string }, role: string): Call[] {
+  const sum = addUsage(calls).usage;
+  const believed = BUCKETS.every((key) => (sum?.[key] ?? 0) <= (total[key] ?? 0)) ? calls : [];
+  const rest = remainder(total, believed);
+  const all: Call[] = tokensIn(rest) > 0 ? [...believed, { ...rest, role, summed: true }] : believed;
+  return all.map((call) => ({ ...call, model: total.model }));
+}

@@ -4,6 +4,7 @@ import { longestSilence, Progress, retries, unusualSilence } from '../adapters/p
 import { lastWords } from '../base/words.js';
 import { layFiles } from '../git/overlay.js';
 import type { StepResult } from '../receipts/data.js';
+import { meterCalls } from '../receipts/usage.js';
 import type { ExecResult } from '../sandbox/session.js';
 import type { TurnReport, TurnRequest } from './driver.js';
 import { JsonLines, Records } from './json-lines.js';
@@ -57,7 +58,12 @@ function watchOwnSandbox({ session, note }: TurnRequest, progress: Progress): Tu
   };
 }
 
-function endingOf(adapter: Adapter, reading: Reading, progress: Progress, result: ExecResult): StepResult {
+function endingOf(
+  adapter: Adapter,
+  reading: Pick<Reading, 'ending' | 'reply'>,
+  progress: Progress,
+  result: ExecResult,
+): StepResult {
   const { ending } = reading;
   if (ending && ending.status !== 'ok') return ending;
   if (ending) {
@@ -133,10 +139,10 @@ export async function takeTurn(
     clock.signal.aborted && allowed >= unusualSilence(clock.limit)
       ? progress.atDeadline(unusualSilence(clock.limit))
       : null;
-  const reading = await reader.finish(result.exitCode, ask);
+  const { calls, whole, ...reading } = await reader.finish(result.exitCode, ask);
   if (events.dropped > 0) note({ type: 'notice', text: `${events.dropped} of the CLI's lines were not events.` });
-  if (reading.usage) note({ type: 'usage', ...reading.usage });
-  const report = { version, ...progress.models, ...reading };
+  for (const call of calls) note({ type: 'usage', ...call });
+  const report = { version, ...progress.models, ...reading, ...meterCalls(calls, whole) };
   if (progress.refusal) return { ...report, ending: progress.refusal };
   if (result.exitCode !== null || reading.ending)
     return { ...report, ending: endingOf(adapter, reading, progress, result) };

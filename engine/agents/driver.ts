@@ -29,7 +29,7 @@ export interface TurnRequest {
 /** What a driver learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
 export type TurnReport = Pick<
   Turn,
-  'reply' | 'partial' | 'byModel' | 'contextTokens' | 'model' | 'switchedFrom' | 'version' | 'conversation'
+  'reply' | 'partial' | 'byModel' | 'calls' | 'contextTokens' | 'model' | 'switchedFrom' | 'version' | 'conversation'
 > & {
   /** `cut-off`: the signal ended it while the agent itself was at work. */
   ending: StepResult | 'cut-off';

@@ -26,6 +26,18 @@ export const Usage = Closed(
 );
 export type Usage = Static<typeof Usage>;
 
+/** The calls that one model made in one role. */
+export const CallGroup = Closed({
+  model: Type.Optional(Text),
+  role: Text,
+  count: Nullable(Type.Integer(), { description: 'Null if the agent gave only a sum for some of them.' }),
+  cost: Amount,
+  tokens: Type.Array(Type.Array(Amount), {
+    description: 'Rows of input, cacheRead, cacheWrite and output. Each is one call if there are `count` of them.',
+  }),
+});
+export type CallGroup = Static<typeof CallGroup>;
+
 export const Metrics = MapOf(Amount);
 export type Metrics = Static<typeof Metrics>;
 
@@ -62,6 +74,7 @@ export const Turn = Closed({
   partial: Type.Boolean(),
   costSource: Nullable(OneOf(['agent', 'cli', 'price'])),
   byModel: Type.Optional(MapOf(Usage)),
+  calls: Type.Optional(Type.Array(CallGroup)),
   /** How full the context was at the end. It is not usage. */
   contextTokens: Type.Optional(Type.Number()),
   /** As the CLI reported them. */

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { FIX, run, scripted } from '../support/study.js';
+import { FIX, fairtrial, run, scripted } from '../support/study.js';
 
 const event = (line) => `echo '${JSON.stringify(line)}' >> "$TRIAL_EVENTS"`;
 const usage = event({ type: 'usage', input: 100, cacheRead: 900, cacheWrite: 0, output: 50, cost: 0.25 });
@@ -12,6 +12,14 @@ beforeAll(async () => {
     metered: scripted(
       `${usage}; ${usage}; echo junk >> "$TRIAL_EVENTS"; ${event({ type: 'tool', command: 'ls' })}; ${FIX}`,
     ),
+    roles: scripted(
+      [
+        event({ type: 'usage', model: 'big', input: 1, output: 2, cost: 0.5, at: '2026-08-27T10:00:00Z' }),
+        event({ type: 'usage', model: 'big', input: 3, output: 4, cost: 0.25 }),
+        event({ type: 'usage', model: 'small', role: 'consult', input: 5, output: 6, cost: 0 }),
+      ].join('; '),
+    ),
+    absurd: scripted(`${usage}; echo '{"type":"usage","input":1e400,"output":1e308,"cost":1e400}' >> "$TRIAL_EVENTS"`),
     told: scripted(`echo $TRIAL_CELL $TRIAL_ARM $TRIAL_REPEAT $TRIAL_ATTEMPT $TRIAL_TURN $TRIAL_MODEL; cat`, {
       model: 'm',
     }),
@@ -36,6 +44,30 @@ test('an empty reply is no fault, and usage that was not reported is unknown', (
 test('usage lines add up, and a line that is no event is noted', () => {
   expect(study.trial('metered').usage).toEqual({ input: 200, cacheRead: 1800, cacheWrite: 0, output: 100, cost: 0.5 });
   expect(study.transcript('metered').map(({ type }) => type)).toEqual(['prompt', 'usage', 'usage', 'tool', 'notice']);
+});
+
+test('a usage line is one call, of a model and in a role', () => {
+  const { data } = study.receipts().find((receipt) => receipt.type === 'turn' && receipt.data.byModel);
+  expect(data.calls).toEqual([
+    {
+      model: 'big',
+      role: 'lead',
+      count: 2,
+      cost: 0.75,
+      tokens: [
+        [1, 0, 0, 2],
+        [3, 0, 0, 4],
+      ],
+    },
+    { model: 'small', role: 'consult', count: 1, cost: 0, tokens: [[5, 0, 0, 6]] },
+  ]);
+  expect(study.trial('roles').metering.byModel).toMatchObject({ big: { input: 4 }, small: { input: 5 } });
+  expect(study.transcript('roles')[1]).toMatchObject({ model: 'big', at: '2026-08-27T10:00:00.000Z' });
+});
+
+test('a count that no agent could have used is unknown, and the root passes its audit', async () => {
+  expect(study.trial('absurd')).toMatchObject({ usage: { input: 100, output: 50 }, metering: { partial: true } });
+  expect((await fairtrial(['audit', study.root])).code).toBe(0);
 });
 
 test('the command gets its variables, and the prompt as it was typed', () => {

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { readSavedLog } from '../../engine/adapters/saved-log.js';
+import { addUsage } from '../../engine/adapters/usage.js';
 import { CLIS, hasCli, KEY, runScripts } from '../support/clis.js';
 import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
-import { PINNED } from '../support/install-clis.js';
+import { binOf, PINNED } from '../support/install-clis.js';
 import { BASE, FIX, ORACLE } from '../support/study.js';
 import { filesHolding, MARKER, PLANTED } from './support.js';
 
@@ -11,9 +13,10 @@ const PRICE = { input: 2, cacheRead: 0.5, cacheWrite: 3, output: 10 };
 const PINS = { effort: 'low', contextWindow: 150_000 };
 const DELEGATED = 'Look for the file.';
 
-/** `delegate` starts a sub-agent, which ends with `report`. */
+/** `delegate` starts a sub-agent, which ends with `report`. `save` prints the CLI's own record, from its home. */
 const AGENTS = {
   codex: {
+    save: 'cat .codex/sessions/*/*/*/*.jsonl',
     settings: { ...PINS, model: 'gpt-5.6-luna', price: PRICE },
     delegate: {
       tool: 'exec',
@@ -23,6 +26,7 @@ const AGENTS = {
     },
   },
   claude: {
+    save: 'cat .claude/projects/*/*.jsonl .claude/projects/*/*/subagents/*.jsonl',
     settings: { ...PINS, model: 'claude-sonnet-4-6' },
     delegate: {
       tool: 'Agent',
@@ -30,10 +34,12 @@ const AGENTS = {
     },
   },
   opencode: {
+    save: `${binOf('opencode')}/opencode export $(grep -oh 'ses_[A-Za-z0-9]*' .local/share/opencode/log/* | head -n 1)`,
     settings: { ...PINS, model: 'scripted/pinned', price: PRICE },
     delegate: { tool: 'task', input: { description: 'Look', prompt: DELEGATED, subagent_type: 'general' } },
   },
   gemini: {
+    save: 'cat .gemini/tmp/*/chats/*.jsonl .gemini/tmp/*/chats/*/*.jsonl',
     settings: { model: 'gemini-2.5-pro', price: PRICE },
     delegate: { tool: 'invoke_agent', input: { agent_name: 'generalist', prompt: DELEGATED } },
     report: { tool: 'complete_task', input: { result: { response: 'Not there.' } } },
@@ -42,7 +48,7 @@ const AGENTS = {
 
 for (const name of CLIS) {
   describe.runIf(hasCli(name))(`${name}, over two turns against a scripted server`, () => {
-    const { settings, delegate, report = { text: 'Not there.' } } = AGENTS[name];
+    const { settings, save, delegate, report = { text: 'Not there.' } } = AGENTS[name];
     const isOwn = (request) => request.text.includes('Fix the value.');
     let run, server, home, homeBefore;
 
@@ -65,6 +71,7 @@ for (const name of CLIS) {
           phases: [
             { name: 'fix', uses: 'agent' },
             { name: 'note', uses: 'agent', with: { prompt: 'Now write a note.' } },
+            { name: 'save', run: `cd; { ${save}; } > "$TRIAL_OUT/saved.log"` },
           ],
         },
         {
@@ -91,6 +98,34 @@ for (const name of CLIS) {
       expect(server.requests.filter((request) => !isOwn(request))).toHaveLength(2);
       expect(usage).toMatchObject(server.billed());
       expect(metering).toMatchObject({ partial: false, contextTokens: input + cacheRead + cacheWrite + output });
+    });
+
+    test("each request is one call in the receipts, and a sub-agent's has its own role", () => {
+      const groups = run.receipts().flatMap(({ type, data }) => (type === 'turn' ? data.calls : []));
+      const rowsOf = (role) => groups.flatMap((group) => (group.role === role ? group.tokens : []));
+      const rowOf = ({ usage }) => [usage.input, usage.cacheRead, usage.cacheWrite, usage.output];
+      expect(rowsOf('lead')).toEqual(server.requests.filter(isOwn).map(rowOf));
+      expect(rowsOf('subagent')).toEqual(server.requests.filter((request) => !isOwn(request)).map(rowOf));
+      expect(groups.reduce((sum, { count }) => sum + count, 0)).toBe(server.requests.length);
+    });
+
+    test("the CLI's own logs, read afterwards, give the same commands, replies and usage", async () => {
+      const printed = ['1', '2'].map((turn) => run.evidence('fixer', `turns/${turn}.stdout`)).join('');
+      for (const text of [printed, run.evidence('fixer', 'out/saved.log')]) {
+        const { format, events, partial } = await readSavedLog(text);
+        const of = (type) => events.filter((event) => event.type === type);
+        expect(format).toBe(name);
+        expect(of('reply').map((event) => event.text)).toEqual(['Fixed.', 'Noted.']);
+        expect(of('tool').filter(({ command }) => command.includes(`${FIX}; env`))).toMatchObject([{ tool: 'shell' }]);
+        // opencode keeps sub-agents in a database, and codex does not print them.
+        const hasAll = name !== 'opencode' && (name !== 'codex' || text !== printed);
+        const { input } = addUsage(of('usage')).usage;
+        const billed = server.requests.filter((request) => hasAll || isOwn(request));
+        expect([input, partial]).toEqual([billed.reduce((sum, { usage }) => sum + usage.input, 0), !hasAll]);
+        if (text === printed) continue;
+        expect(of('prompt').map((event) => event.text)).toEqual(['Fix the value.', 'Now write a note.']);
+        expect(events.filter(({ at }) => at === undefined)).toEqual([]);
+      }
     });
 
     test('usage is split by model', () => {
