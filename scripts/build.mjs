@@ -1,6 +1,7 @@
 // Builds dist/. It installs the development dependencies first if they are missing, as on a fresh clone.
 import { execFileSync } from 'node:child_process';
 import {
+  copyFileSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -24,7 +25,7 @@ if (fromGit && existsSync(installed) && realpathSync(installed) === process.cwd(
   mkdirSync(installed);
 }
 
-if (!existsSync('node_modules/esbuild') || !existsSync('node_modules/typescript')) {
+if (['esbuild', 'typescript', '@vscode/tree-sitter-wasm'].some((name) => !existsSync(`node_modules/${name}`))) {
   // `npm install -g git+…` runs this script with its own `global` and `prefix` settings in the environment.
   const local = ['--global=false', '--location=project', `--prefix=${process.cwd()}`, '--dry-run=false'];
   execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', ...local], { stdio: ['ignore', 2, 2] });
@@ -76,6 +77,17 @@ const notices = [...new Set(folders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
   return `${folder.split('node_modules/').pop()}\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
 });
+
+// The parser's package has 22 MB of grammars, so it is no dependency, and only these are shipped.
+const PARSER = 'node_modules/@vscode/tree-sitter-wasm';
+const GRAMMARS = ['javascript', 'typescript', 'tsx', 'python', 'go', 'rust', 'java'];
+mkdirSync('dist/parser');
+copyFileSync(`${PARSER}/wasm/tree-sitter.js`, 'dist/parser/tree-sitter.cjs');
+for (const name of ['tree-sitter', ...GRAMMARS.map((grammar) => `tree-sitter-${grammar}`)]) {
+  copyFileSync(`${PARSER}/wasm/${name}.wasm`, `dist/parser/${name}.wasm`);
+}
+notices.push(`@vscode/tree-sitter-wasm\n\n${readFileSync(`${PARSER}/LICENSE`, 'utf8')}`);
+notices.push(readFileSync('scripts/tree-sitter-licence.txt', 'utf8'));
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n'));
 
 if (process.argv.includes('--types')) {

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 /** Lowest first. A file imports from its own folder and from earlier rows. A new folder needs only its name here. */
 const LAYERS = [
   ['base'],
-  ['adapters'],
+  ['adapters', 'syntax'],
   ['spec'],
   ['checks'],
   ['receipts'],
