@@ -7,8 +7,8 @@ import { expect, test } from 'vitest';
 const LAYERS = [
   ['base'],
   ['adapters', 'syntax'],
-  ['spec'],
   ['checks'],
+  ['spec'],
   ['receipts'],
   ['git'],
   ['sandbox'],

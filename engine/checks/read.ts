@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { withoutBom } from '../base/text.js';
-import type { ReportFormat } from '../spec/types.js';
+import { REPORTS, type ReportFormat } from './formats/index.js';
 import { occurrenceNamer, type Parsed, type ParsedTest } from './formats/parsed.js';
 import { countsOf, EXIT_CODE_TEST, isFailure } from './status.js';
 import type { CheckReport, Obstacle, TestCase } from './types.js';
@@ -22,13 +22,6 @@ export type Reading = Pick<CheckReport, 'tests' | 'counts' | 'complete' | 'obsta
 const MESSAGE_LINES = 8;
 const MESSAGE_LENGTH = 600;
 
-const readers = {
-  tap: () => import('./formats/tap.js'),
-  junit: () => import('./formats/junit.js'),
-  ctrf: () => import('./formats/ctrf.js'),
-  libtest: () => import('./formats/libtest.js'),
-};
-
 /** Turns what a check printed into tests with stable ids. Bad input is an obstacle, never an exception. */
 export async function readReport(output: CheckOutput): Promise<Reading> {
   const parsed = await parse(output);
@@ -44,7 +37,7 @@ export async function readReport(output: CheckOutput): Promise<Reading> {
 }
 
 async function parse({ format, text, stderr, exitCode }: CheckOutput): Promise<Parsed> {
-  if (format !== 'exit-code') return (await readers[format]()).parse(withoutBom(text), stderr);
+  if (format !== 'exit-code') return (await REPORTS[format].reader()).parse(withoutBom(text), stderr);
   const name = EXIT_CODE_TEST;
   const message = `${ending(exitCode)}\n${(stderr.trim() || text.trim()).split('\n').slice(-5).join('\n')}`;
   return { tests: [{ path: [name], name, status: exitCode === 0 ? 'passed' : 'failed', message }], complete: true };

@@ -1,5 +1,6 @@
 import type { Price, Settings } from '../adapters/adapter.js';
 import type { Json } from '../base/json.js';
+import type { ReportFormat } from '../checks/formats/index.js';
 import type { AgentName } from './agents.js';
 import type { Account } from './schema/account.js';
 import type { Criterion, Statement } from './schema/scoring.js';
@@ -14,7 +15,6 @@ export interface InputFile {
 }
 
 export type Network = 'none' | 'host' | string[];
-export type ReportFormat = 'tap' | 'junit' | 'ctrf' | 'libtest' | 'exit-code';
 
 export interface Isolation {
   history: 'ancestors' | 'base-only';

@@ -1,4 +1,4 @@
-import type { ReportFormat } from '../../spec/types.js';
+import type { ReportFormat } from '../../checks/formats/index.js';
 
 export interface ImportOptions {
   /** The folder for the study. Nothing in it is replaced. */

@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { FEW_WORDS } from '../../authoring/mine/types.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
+import { REPORT_FORMATS } from '../../checks/formats/index.js';
 import { type Mined, type MineOptions, mineStudy } from '../../index.js';
 import { parseDuration } from '../../spec/units.js';
 import { addCommand, repeated, wholeNumber } from '../options.js';
@@ -79,15 +80,7 @@ export function addMineCommand(program: Command): void {
     .option('--max-files <n>', 'the most changed source files (default: 10)', wholeNumber)
     .option('--journal <file>', 'take tasks from this JSONL file, not from history (repeatable)', repeated)
     .option('--test <command>', 'runs the tests in "$@" (default: detected)')
-    .addOption(
-      new Option('--format <format>', 'of the report of --test (default: guessed)').choices([
-        'tap',
-        'junit',
-        'ctrf',
-        'libtest',
-        'exit-code',
-      ]),
-    )
+    .addOption(new Option('--format <format>', 'of the report of --test (default: guessed)').choices(REPORT_FORMATS))
     .option('--setup <command>', "installs dependencies; '' for none (default: detected)")
     .option('--prepare <command>', "runs after a diff, before the tests; '' for none (default: detected)")
     .option('--quick <duration>', 'run the whole suite if it ends within this; 0 for never (default: 20s)', duration)

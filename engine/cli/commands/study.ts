@@ -2,6 +2,7 @@ import { Argument, type Command, Option } from 'commander';
 import { STARTERS, type Starter } from '../../authoring/init-starters.js';
 import { Refusal } from '../../base/refusal.js';
 import { oneLine, plural } from '../../base/text.js';
+import { REPORTS } from '../../checks/formats/index.js';
 import {
   checkPins,
   type Imported,
@@ -65,7 +66,7 @@ export function addStudyCommands(program: Command): void {
     .option('--setup <command>', 'installs what the tests need, once for each cell')
     .option('--python <path>', 'the interpreter that runs the tests (default: python3)')
     .option('--test <command>', 'a check of your own; "$@" holds the hidden tests')
-    .addOption(new Option('--format <format>', 'the report of --test').choices(['tap', 'junit', 'ctrf', 'libtest']))
+    .addOption(new Option('--format <format>', 'the report of --test').choices(Object.keys(REPORTS)))
     .option('--allow-leaks', 'admit instances whose problem statement quotes the fix')
     .action(async (file: string, { json, instance, repo, ...options }: ImportFlags) => {
       const imported = await importSweBench(file, { ...options, instances: instance, repos: repo });

@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, OneOf } from '../../base/shape.js';
+import { REPORT_FORMATS } from '../../checks/formats/index.js';
 import {
   Commit,
   Either,
@@ -37,7 +38,7 @@ export const ServiceSchema = Closed({
 export const CheckSchema = Closed({
   run: Text('The command. The hidden tests are its "$@".'),
   format: Optional(
-    OneOf(['tap', 'junit', 'ctrf', 'libtest', 'exit-code'], {
+    OneOf(REPORT_FORMATS, {
       description: 'Of the report, read from $TRIAL_REPORT if written, else stdout. Default: exit-code.',
     }),
   ),

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { guessFormat } from '../../../checks/formats/index.js';
 import type { Change } from '../change.js';
 import type { MineOptions } from '../types.js';
 import { cargo } from './cargo.js';
@@ -17,19 +18,11 @@ import {
 
 const LANGUAGES = [node, python, cargo];
 
-const FORMAT_SIGNS = {
-  junit: /junit|xunit/i,
-  ctrf: /ctrf/i,
-  libtest: /\bcargo\b.* test\b/,
-  tap: /\btape?\b|\bnode\b.* --test\b/,
-};
-
 /** The user's own command. pytest gets the one flag without which it writes no report. */
 export function givenRunner({ test = '', format }: Pick<MineOptions, 'test' | 'format'>): Runner {
   const isBarePytest = format === undefined && /^[^;&|\n#]*\bpytest\b[^;&|\n#]*$/.test(test) && !/junit/.test(test);
   const run = isBarePytest ? test.replace(/ "\$@"$|$/, ' --junitxml="$TRIAL_REPORT"$&') : test;
-  const guessed = Object.entries(FORMAT_SIGNS).find(([, sign]) => sign.test(run))?.[0];
-  return { name: '--test', run, format: format ?? guessed ?? 'exit-code', takes: () => true };
+  return { name: '--test', run, format: format ?? guessFormat(run), takes: () => true };
 }
 
 /** The project of the first changed test. It starts at the nearest lock file above, or else at the outermost manifest. */
