@@ -1,12 +1,13 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { sha256 } from '../base/digest.js';
+import { digestFile, sha256 } from '../base/digest.js';
 import { isRecord, parseJson } from '../base/json.js';
 import { invalid, type Problem, Refusal } from '../base/refusal.js';
 import type { Receipt } from './receipt.js';
 
 export const LOG = 'receipts.jsonl';
 export const HEAD = 'HEAD';
+export const RESULTS = 'results.json';
 
 export interface Head {
   count: number;
@@ -14,9 +15,11 @@ export interface Head {
 }
 
 export interface Chain extends Head {
-  /** The length of the whole lines. Anything after them is a torn receipt. */
+  /** The length of the receipts, each with its newline. A torn receipt or blank lines may follow them. */
   bytes: number;
   torn: boolean;
+  /** HEAD is lost, and nothing shows that a receipt is. The root's next writer makes HEAD again. */
+  headless: boolean;
   problems: Problem[];
 }
 
@@ -57,25 +60,58 @@ export function scanChain(root: string, visit: (receipt: Receipt) => void): Chai
   requireRoot(root);
   // HEAD comes first: a live writer only ever moves the log ahead of it.
   const head = readHead(root);
-  const chain: Chain = { count: 0, hash: null, bytes: 0, torn: false, problems: [] };
+  const chain: Chain = { count: 0, hash: null, bytes: 0, torn: false, headless: false, problems: [] };
   const changed = new Set<number>();
+  const published = new Set<string | undefined>();
   let malformed: number | undefined;
+  let afterBlank = false;
   for (const { line, whole } of linesOf(join(root, LOG))) {
-    chain.torn = !whole;
-    if (!whole) break;
-    const seq = chain.count + 1;
-    const receipt = parseJson(line.toString());
-    if (!isRecord(receipt) || receipt.seq !== seq) {
+    const text = line.toString();
+    // An editor may add blank lines at the end, or take the last newline away. Neither changes a receipt.
+    if (text.trim() === '') {
+      afterBlank = true;
+      continue;
+    }
+    const [seq, hash] = [chain.count + 1, sha256(line)];
+    chain.torn = !whole && head?.hash !== hash;
+    if (chain.torn) break;
+    const receipt = parseJson(text) as Receipt;
+    if (!isRecord(receipt) || receipt.seq !== seq || afterBlank) {
       malformed ??= seq;
       changed.add(seq);
     } else if (receipt.prev !== chain.hash) changed.add(Math.max(1, seq - 1));
-    else if (changed.size === 0) visit(receipt as Receipt);
-    Object.assign(chain, { count: seq, hash: sha256(line), bytes: chain.bytes + line.length + 1 });
-    if (head?.count === seq && head.hash !== chain.hash) changed.add(seq);
+    else if (changed.size === 0) {
+      visit(receipt);
+      if (receipt.type === 'published') published.add(receipt.data?.digests?.[RESULTS]);
+    }
+    Object.assign(chain, { count: seq, hash, bytes: chain.bytes + line.length + 1 });
+    if (head?.count === seq && head.hash !== hash) changed.add(seq);
   }
-  chain.problems = [...describeChange(changed, malformed), ...describeHead(head, chain.count)];
+  chain.problems = describeChange(changed, malformed);
+  if (head && head.count > chain.count) {
+    const message = `Receipt ${chain.count + 1} is missing: HEAD counts ${head.count}, and the log has ${chain.count}.`;
+    chain.problems.push({ file: LOG, message });
+  }
+  if (!head) {
+    // Results that no receipt lists were made from receipts that the log no longer has.
+    const results = join(root, RESULTS);
+    chain.headless = chain.problems.length === 0 && (!existsSync(results) || published.has(digestFile(results)));
+    if (chain.problems.length === 0) chain.problems.push(chain.headless ? LOST_HEAD : LOST_END);
+  }
   return chain;
 }
+
+const LOST_HEAD: Problem = {
+  file: HEAD,
+  message: 'HEAD is missing or unreadable, so receipts may have been dropped. Those that are there are sound.',
+  remedy: '"fairtrial report" or "fairtrial resume" writes it again, and puts that on the record.',
+};
+
+const LOST_END: Problem = {
+  file: HEAD,
+  message: `HEAD is missing or unreadable, and the log does not list ${RESULTS}, so receipts may have been dropped.`,
+  remedy: `Restore the root from a copy. If you are sure that the log is whole, remove ${RESULTS} and try again.`,
+};
 
 function describeChange(changed: Set<number>, malformed: number | undefined): Problem[] {
   const [first] = changed;
@@ -85,22 +121,13 @@ function describeChange(changed: Set<number>, malformed: number | undefined): Pr
   return [{ file: LOG, line, message: `Receipt ${line} is not the one that was written: the hash chain breaks here.` }];
 }
 
-function describeHead(head: Head | null, count: number): Problem[] {
-  if (head === null)
-    return [{ file: HEAD, message: 'HEAD is missing or unreadable, so receipts may have been dropped.' }];
-  if (head.count <= count) return [];
-  return [
-    { file: LOG, message: `Receipt ${count + 1} is missing: HEAD counts ${head.count}, and the log has ${count}.` },
-  ];
-}
-
 /** As `scanChain`, and refuses a record that was tampered with. */
 export function readChain(root: string, visit: (receipt: Receipt) => void): Chain {
   const chain = scanChain(root, visit);
-  if (chain.problems.length === 0) return chain;
+  if (chain.problems.length === 0 || chain.headless) return chain;
   const remedy = 'Restore the root from a copy. Nothing can be concluded from a broken record.';
   throw new Refusal(
     'unmet',
-    chain.problems.map((problem) => ({ ...problem, file: join(root, problem.file ?? ''), remedy })),
+    chain.problems.map((problem) => ({ remedy, ...problem, file: join(root, problem.file ?? '') })),
   );
 }

@@ -1,8 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../base/files.js';
+import { parseJson } from '../base/json.js';
+import { unmet } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
-import { sleep } from '../base/time.js';
+import { now, sleep } from '../base/time.js';
 import { tryLock } from './lock.js';
 import { ReceiptLog } from './log.js';
 import type { Entry } from './receipt.js';
@@ -12,14 +14,21 @@ import type { Entry } from './receipt.js';
 const INBOX = 'inbox';
 const POLL_SECONDS = 0.2;
 
+function waitingIn(root: string): string[] {
+  const dir = join(root, INBOX);
+  const names = existsSync(dir) ? readdirSync(dir).filter((name) => name.endsWith('.json')) : [];
+  return names.sort().map((name) => join(dir, name));
+}
+
 export function emptyInbox(log: ReceiptLog): void {
-  const dir = join(log.root, INBOX);
-  if (!existsSync(dir)) return;
-  for (const name of readdirSync(dir)
-    .filter((file) => file.endsWith('.json'))
-    .sort()) {
-    for (const entry of JSON.parse(readFileSync(join(dir, name), 'utf8')) as Entry[]) log.append(entry);
-    rmSync(join(dir, name));
+  log.requireInPlace();
+  for (const file of waitingIn(log.root)) {
+    const entries = parseJson(readFileSync(file, 'utf8'));
+    if (!Array.isArray(entries))
+      throw unmet(`${file} is damaged.`, 'Remove it, and repeat the last "amend", "approve" or "marks import".');
+    // A writer may have died between appending these and removing their file.
+    for (const entry of entries as Entry[]) if (!log.has(entry)) log.append(entry);
+    rmSync(file);
   }
 }
 
@@ -40,15 +49,13 @@ export function watchInbox(log: ReceiptLog, onError: (error: unknown) => void): 
   };
 }
 
-/**
- * Adds receipts to a root, through its live writer if it has one. `whileLocked` runs if there is none, since that
- * writer would otherwise be the one to bring the reports up to date.
- */
-export async function submit(root: string, entries: Entry[], whileLocked: (log: ReceiptLog) => Promise<unknown>) {
-  const file = join(root, INBOX, `${Date.now()}-${randomName()}.json`);
-  mkdirSync(join(root, INBOX), { recursive: true });
-  writeAtomic(file, JSON.stringify(entries));
-  while (existsSync(file)) {
+/** Runs if the root has no live writer, since that writer would otherwise be the one to bring the reports up to date. */
+type WhileLocked = (log: ReceiptLog) => Promise<unknown>;
+
+/** Waits until all that was handed in is in the log. A command that was killed may have left something. */
+export async function settleInbox(root: string, whileLocked: WhileLocked): Promise<void> {
+  const files = waitingIn(root);
+  while (files.some((file) => existsSync(file))) {
     const release = tryLock(root);
     if (!release) {
       await sleep(POLL_SECONDS);
@@ -56,10 +63,23 @@ export async function submit(root: string, entries: Entry[], whileLocked: (log: 
     }
     try {
       const log = new ReceiptLog(root);
-      emptyInbox(log);
-      await whileLocked(log).finally(() => log.close());
+      try {
+        emptyInbox(log);
+        await whileLocked(log);
+      } finally {
+        await log.close();
+      }
     } finally {
       release();
     }
   }
+}
+
+/** Adds receipts to a root, through its live writer if it has one. */
+export function submit(root: string, entries: Entry[], whileLocked: WhileLocked): Promise<void> {
+  const at = now();
+  mkdirSync(join(root, INBOX), { recursive: true });
+  const text = JSON.stringify(entries.map((entry) => ({ ...entry, at: entry.at ?? at })));
+  writeAtomic(join(root, INBOX, `${Date.now()}-${randomName()}.json`), text);
+  return settleInbox(root, whileLocked);
 }

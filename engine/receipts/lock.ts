@@ -1,12 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import {
+  closeSync,
+  ftruncateSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   realpathSync,
   renameSync,
   rmdirSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { hostname } from 'node:os';
@@ -27,6 +31,8 @@ export interface Owner {
   started: string | null;
   /** A lock that was copied along with its folder guards nothing. */
   dir: string;
+  /** The folder's. By this a lock that was renamed along with its folder still guards it. */
+  inode?: number;
 }
 
 /** Null if no such process runs. A zombie does not. */
@@ -57,7 +63,8 @@ function claimsOn(dir: string): { file: string; owner: Owner | null }[] {
     try {
       const owner: Owner = JSON.parse(readFileSync(file, 'utf8'));
       const alive = owner.host !== hostname() || (owner.started !== null && startOf(owner.pid) === owner.started);
-      return { file, owner: alive && owner.dir === realpathSync(dir) ? owner : null };
+      const isHere = owner.dir === realpathSync(dir) || owner.inode === statSync(dir).ino;
+      return { file, owner: alive && isHere ? owner : null };
     } catch {
       return { file, owner: null };
     }
@@ -71,18 +78,32 @@ export const lockOwner = (dir: string): Owner | null => claimsOn(dir).find(({ ow
 export function tryLock(dir: string): (() => void) | null {
   const name = randomName();
   const draft = join(dir, `${LOCK}.${name}`);
-  const owner: Owner = { pid: process.pid, host: hostname(), started: startOf(process.pid), dir: realpathSync(dir) };
+  const owner: Owner = {
+    pid: process.pid,
+    host: hostname(),
+    started: startOf(process.pid),
+    dir: realpathSync(dir),
+    inode: statSync(dir).ino,
+  };
   mkdirSync(draft);
+  let fd: number | undefined;
   try {
-    writeFileSync(join(draft, name), JSON.stringify(owner));
+    fd = openSync(join(draft, name), 'w');
+    writeFileSync(fd, JSON.stringify(owner));
     for (const claim of claimsOn(dir)) if (!claim.owner) rmSync(claim.file, { force: true });
     renameSync(draft, join(dir, LOCK));
   } catch (error) {
+    if (fd !== undefined) closeSync(fd);
     rmSync(draft, { recursive: true, force: true });
     if (codeOf(error) === 'ENOTEMPTY' || codeOf(error) === 'EEXIST') return null;
     throw error;
   }
   return () => {
+    if (fd === undefined) return;
+    // If the folder was renamed, the claim can no longer be found by its path. An empty one names no owner.
+    ftruncateSync(fd);
+    closeSync(fd);
+    fd = undefined;
     rmSync(join(dir, LOCK, name), { force: true });
     try {
       rmdirSync(join(dir, LOCK));

@@ -1,9 +1,10 @@
-import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, statSync, writeFileSync } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { sha256 } from '../base/digest.js';
+import { digestJson, sha256 } from '../base/digest.js';
 import { writeAtomic } from '../base/files.js';
+import { Refusal } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
 import { now, sleep } from '../base/time.js';
 import { HEAD, type Head, LOG, readChain } from './chain.js';
@@ -17,13 +18,19 @@ const SYNCS_AT_ONCE = 16;
 /** The files of these receipts cannot be made again for free, so they are synced with the log. */
 const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'sealed', 'admission', 'worked', 'captured']);
 
+/** Receipts that other commands hand to the root's writer. */
+const HANDED_IN = new Set<Receipt['type']>(['amended', 'approved', 'marked']);
+const identityOf = (entry: Entry): string => digestJson(toReceipt(entry, 0, null, ''));
+
 const headText = ({ count, hash }: Head): string => `${JSON.stringify({ count, hash })}\n`;
 
 /** A root's one writer. The caller holds the root's lock. */
 export class ReceiptLog {
   readonly state: RunState = emptyState();
   readonly #fd: number;
+  readonly #inode: number;
   readonly #head: Head;
+  readonly #handedIn = new Set<string>();
   readonly #listeners = new Set<(receipt: Receipt) => void>();
   #bytes: number;
   #unsynced: string[] = [];
@@ -37,15 +44,32 @@ export class ReceiptLog {
   }
 
   constructor(readonly root: string) {
-    const { count, hash, bytes, torn } = readChain(root, (receipt) => fold(this.state, receipt));
+    const { count, hash, bytes, headless } = readChain(root, (receipt) => this.#take(receipt));
     this.#head = { count, hash };
     this.#bytes = bytes;
     this.#fd = openSync(join(root, LOG), 'a');
-    if (torn) ftruncateSync(this.#fd, bytes);
+    const { size, ino } = fstatSync(this.#fd);
+    this.#inode = ino;
+    if (size > bytes) ftruncateSync(this.#fd, bytes);
+    if (size < bytes) writeFileSync(this.#fd, '\n');
+    if (headless) this.append({ type: 'head-restored', data: {} });
+  }
+
+  /** Whether this entry, which another command handed in, is in the log already. */
+  has(entry: Entry): boolean {
+    return this.#handedIn.has(identityOf(entry));
+  }
+
+  /** Once the root is renamed, the log would go to the new place and the evidence to the old. So nothing goes anywhere. */
+  requireInPlace(): void {
+    if (statSync(join(this.root, LOG), { throwIfNoEntry: false })?.ino === this.#inode) return;
+    const message = `The root ${this.root} was moved or removed while the run was under way, so the run has stopped.`;
+    throw new Refusal('incomplete', [{ message, remedy: 'Run "fairtrial resume" on the root where it now lies.' }]);
   }
 
   /** The receipt is in the file when this returns, so it survives the engine's death. */
   append(entry: Entry): Receipt {
+    this.requireInPlace();
     const receipt = toReceipt(entry, this.#head.count + 1, this.#head.hash, now());
     const line = JSON.stringify(receipt);
     try {
@@ -60,7 +84,7 @@ export class ReceiptLog {
     if (IRREPLACEABLE.has(receipt.type)) this.#unsynced.push(...Object.keys(receipt.files));
     // A pack can be large. Its sync starts now, so that no workspace's release waits for it.
     if (receipt.type === 'sealed') this.durable().catch(() => {});
-    fold(this.state, receipt);
+    this.#take(receipt);
     for (const listener of this.#listeners) listener(receipt);
     return receipt;
   }
@@ -87,9 +111,15 @@ export class ReceiptLog {
     }
   }
 
+  #take(receipt: Receipt): void {
+    fold(this.state, receipt);
+    if (HANDED_IN.has(receipt.type)) this.#handedIn.add(identityOf(receipt));
+  }
+
   /** HEAD moves only after the log is on disk, so it is never ahead. */
   #sync(): Promise<void> {
     const sync = async () => {
+      this.requireInPlace();
       const head = headText(this.#head);
       await inParallel(this.#unsynced.splice(0), SYNCS_AT_ONCE, async (path) => {
         const file = await open(join(this.root, path));

@@ -89,6 +89,8 @@ export const RECEIPT_DATA = {
   amended: Amendment,
   /** What this version made of the receipts so far. These are not `files`: they may be deleted and written again. */
   published: Closed({ engine: Text, digests: MapOf(Text, { description: 'Name -> SHA-256.' }) }),
+  /** The root's HEAD was lost, and was written again from the receipts before this one. */
+  'head-restored': Closed({}),
   /** A trial from another run, with its receipts as they were written there. */
   reused: Closed({
     from: Closed({ run: Text, root: Text, sandboxed: Type.Boolean(), toolchain: Toolchain }),
