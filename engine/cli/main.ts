@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { codeOf, messageOf, type Problem, Refusal } from '../base/refusal.js';
-import { EXIT, printJson, printProblems, stopping } from './output.js';
+import { EXIT, lostOutput, noteLostOutput, printJson, printProblems, stopping } from './output.js';
 import { buildProgram } from './program.js';
 
-// A reader that has gone, as after `| head`, must not end a run that is being paid for.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// Output that cannot be written must not end a run that is being paid for.
+process.stdout.on('error', noteLostOutput);
+process.stderr.on('error', () => {});
+
+/** A stream reports an error only after the callback of the write that met it. */
+const flushed = (stream: NodeJS.WriteStream) => new Promise((done) => stream.write('', () => setImmediate(done)));
 
 const REFUSALS = { invalid: EXIT.usage, unmet: EXIT.no, incomplete: EXIT.incomplete };
 
@@ -44,4 +48,8 @@ try {
 }
 if (stopping.code !== null) process.exitCode = stopping.code;
 // A custom step may also leave a timer behind, so exit once the output is flushed.
-process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+await flushed(process.stdout);
+printProblems(lostOutput);
+if (lostOutput.length > 0) process.exitCode ||= EXIT.no;
+await flushed(process.stderr);
+process.exit();

@@ -1,5 +1,6 @@
+import { fstatSync, writeFileSync } from 'node:fs';
 import { isAbsolute, relative } from 'node:path';
-import { formatProblem, type Problem } from '../base/refusal.js';
+import { codeOf, formatProblem, messageOf, type Problem } from '../base/refusal.js';
 import { plain } from '../base/text.js';
 import type { Results } from '../index.js';
 
@@ -10,10 +11,29 @@ export interface JsonFlag {
 export const useColor = (stream: NodeJS.WriteStream): boolean =>
   !process.env.NO_COLOR && process.env.TERM !== 'dumb' && stream.isTTY === true;
 
-export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+/** Why some of the output was lost. A reader that has gone, as after `| head`, wanted no more. */
+export const lostOutput: Problem[] = [];
+
+export function noteLostOutput(error: unknown): void {
+  if (codeOf(error) === 'EPIPE' || lostOutput.length > 0) return;
+  const message = `The output could not be written in full: ${messageOf(error)}.`;
+  lostOutput.push({ message, remedy: 'Make room, or send it elsewhere. Whatever else the command did is done.' });
+}
+
+export function printExactly(text: string): void {
+  try {
+    // `process.stdout` takes no notice when a file has room for only a part of the text.
+    if (fstatSync(1).isFile()) writeFileSync(1, text);
+    else process.stdout.write(text);
+  } catch (error) {
+    noteLostOutput(error);
+  }
+}
+
+export const printJson = (value: unknown): void => printExactly(`${JSON.stringify(value, null, 2)}\n`);
 
 /** Any text may hold an agent's or a user's words, so no terminal escape gets through. */
-export const print = (text: string): void => void process.stdout.write(`${plain(text)}\n`);
+export const print = (text: string): void => printExactly(`${plain(text)}\n`);
 export const printAside = (text: string): void => void process.stderr.write(`${plain(text)}\n`);
 
 /** Prints a command's answer: the value with `--json`, or else the text. */

@@ -6,6 +6,7 @@ import { addMineCommand } from './commands/mine.js';
 import { addRecordCommands } from './commands/record.js';
 import { addRunCommands } from './commands/run.js';
 import { addStudyCommands } from './commands/study.js';
+import { printExactly } from './output.js';
 
 const AFTERWORD = `
 Examples:
@@ -22,6 +23,7 @@ export function buildProgram(): Command {
     .description('Controlled studies of coding agents on your own repository.')
     .version(engineVersion())
     .exitOverride()
+    .configureOutput({ writeOut: printExactly })
     // Every command has options, so saying so on each line only pushes the descriptions aside.
     .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage()}`.replace(' [options]', '') })
     .showHelpAfterError('Add --help to see the options.')

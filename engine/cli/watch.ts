@@ -1,7 +1,16 @@
 import { join } from 'node:path';
 import { oneLine, plural } from '../base/text.js';
 import type { Receipt, Results, RunOptions, Spec } from '../index.js';
-import { exitCodeOf, type JsonFlag, print, printJson, shortPath, stopOnSignals, useColor } from './output.js';
+import {
+  exitCodeOf,
+  type JsonFlag,
+  print,
+  printExactly,
+  printJson,
+  shortPath,
+  stopOnSignals,
+  useColor,
+} from './output.js';
 
 /** One half of a run, as the screen shows it. */
 export interface Tally {
@@ -137,7 +146,7 @@ export async function showResults(results: Results, { json }: JsonFlag, afterwor
   if (json) return printJson(results);
   const { renderSummary } = await import('../report/terminal.js');
   const summary = renderSummary(results, { color: useColor(process.stdout), width: process.stdout.columns });
-  process.stdout.write(`${summary.trimEnd()}\n`);
+  printExactly(`${summary.trimEnd()}\n`);
   print(['', ...afterword].join('\n'));
 }
 

@@ -1,14 +1,24 @@
-import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Argument, type Command, Option } from 'commander';
 import { EXPORT_FORMATS } from '../../authoring/export/types.js';
-import { isWithin } from '../../base/files.js';
+import { isWithin, writeAtomic } from '../../base/files.js';
 import { isRecord, type Json } from '../../base/json.js';
 import { invalid, messageOf, unmet } from '../../base/refusal.js';
 import { oneLine, plural } from '../../base/text.js';
 import { auditRoot, diffStudies, type ExportOptions, exportRun, type StudyChange, writeReports } from '../../index.js';
 import { addCommand, repeated, wholeNumber } from '../options.js';
-import { answer, EXIT, type JsonFlag, print, printAside, printJson, printProblems, shortPath } from '../output.js';
+import {
+  answer,
+  EXIT,
+  type JsonFlag,
+  print,
+  printAside,
+  printExactly,
+  printJson,
+  printProblems,
+  shortPath,
+} from '../output.js';
 import { showResults, whereIsReport } from '../watch.js';
 
 /** An added or removed cell has every key, and most say nothing. */
@@ -47,7 +57,10 @@ function save(file: string, text: string, root: string): void {
     throw invalid(`${file} is in the root, where an export replaces nothing.`, 'Choose another file.');
   try {
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, text);
+    // A failed export must leave no half of a file. A device or a pipe cannot be replaced, though.
+    if (!existsSync(file)) writeAtomic(file, text);
+    else if (statSync(file).isFile()) writeAtomic(realpathSync(file), text);
+    else writeFileSync(file, text);
   } catch (error) {
     throw unmet(`${file} cannot be written: ${messageOf(error)}.`, 'Choose another file.');
   }
@@ -65,7 +78,7 @@ async function exportTrials(
     answer({ json }, { ok: true, file: out, ...facts }, `Wrote ${plural(facts.trials, 'trial')} to ${shortPath(out)}.`);
   } else if (json) printJson({ ok: true, text, ...facts });
   else if (process.stdout.isTTY) print(text.trimEnd());
-  else process.stdout.write(text);
+  else printExactly(text);
 }
 
 export function addRecordCommands(program: Command): void {
