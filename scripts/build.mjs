@@ -35,6 +35,7 @@ if (['esbuild', 'typescript', '@vscode/tree-sitter-wasm'].some((name) => !exists
 const BUNDLED = ['@sinclair/typebox', 'ajv', 'commander', 'picomatch', 'yaml'];
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const { build } = await import('esbuild');
+const { cacheCore, coreInOneFile, precompileSchemas } = await import('./start-up.mjs');
 
 for (const name of existsSync('dist') ? readdirSync('dist') : []) {
   if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
@@ -52,12 +53,15 @@ const { metafile } = await build({
   platform: 'node',
   target: 'node20',
   metafile: true,
+  plugins: [precompileSchemas, coreInOneFile],
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   banner: {
     js: "import { createRequire as __require_ } from 'node:module';const require = __require_(import.meta.url);",
   },
   logLevel: 'warning',
 });
+
+await cacheCore(metafile);
 
 // The relay runs alone inside a sandbox, so it is one file with no neighbours.
 await build({

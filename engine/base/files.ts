@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 
@@ -48,4 +49,10 @@ export function readIfPresent(file: string, limit: number, offset = 0): { data: 
   } catch {
     return null;
   }
+}
+
+/** Completes "The file …", if it is not text that says something. */
+export function whyNotText(bytes: Buffer): 'is empty' | 'is not UTF-8 text' | null {
+  if (!isUtf8(bytes) || bytes.includes(0)) return 'is not UTF-8 text';
+  return bytes.toString().trim() === '' ? 'is empty' : null;
 }

@@ -45,6 +45,8 @@ export class InputTable {
 /** Reads nodes as a schema wants them, and notes the values that rules and `pin` look at. It judges nothing. */
 export class Interpreter {
   readonly references: (Reference & { path: Path; written: string })[] = [];
+  /** The places of each `{ file }` that stands for text, such as a prompt. */
+  readonly texts: Path[] = [];
   readonly commits: { path: Path; node: ScalarNode }[] = [];
   readonly seats: { path: Path; seat: Seat }[] = [];
 
@@ -90,6 +92,7 @@ export class Interpreter {
       if (Object.hasOwn(map, key) || property.default === undefined) continue;
       map[key] = this.read(nodeOf(property.default, node.place), property, [...path, key]);
     }
+    if (schema.format === 'text' && 'file' in map) this.texts.push([...path, 'file']);
     if (schema.format === 'seat') this.seats.push({ path, seat: map as unknown as Seat });
     return map;
   }

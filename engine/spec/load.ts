@@ -14,7 +14,7 @@ import { applyOverrides } from './source/merge.js';
 import { type MapNode, positionOf, trail } from './source/node.js';
 import { resolveSteps } from './steps.js';
 import type { Study } from './types.js';
-import { checkShape, fits } from './validate.js';
+import { checkShape } from './validate.js';
 
 export interface LoadOptions {
   /** `key.path=value`, as given to `--set`. */
@@ -61,7 +61,7 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
 
   const interpreter = new Interpreter(inputs);
   const authored = interpreter.read(root, StudySchema, []) as AuthoredStudy;
-  const findings: Finding[] = fits(StudySchema, authored) ? [] : checkShape(StudySchema, authored, []);
+  const findings: Finding[] = await checkShape(StudySchema, authored, []);
   const malformed = new Malformed();
   malformed.drop(findings, authored);
 
@@ -69,9 +69,9 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
   const scope = { root, authored, spec, sources, catalog, interpreter, malformed };
   findings.push(...(await resolveSteps(scope, findings.length === 0)));
 
-  const { references, seats, commits } = interpreter;
+  const { references, seats, commits, texts } = interpreter;
   for (const [rule, check] of Object.entries(RULES)) {
-    for (const finding of check({ authored, spec, file: resolve(file), sources, references, seats })) {
+    for (const finding of check({ authored, spec, file: resolve(file), sources, references, seats, texts })) {
       if (!malformed.explains(finding)) findings.push({ ...finding, rule });
     }
   }

@@ -71,7 +71,7 @@ class StepResolver {
       const message = `The step ${step.uses} is of the ${shape.stage} stage, so it cannot be in "${list}".`;
       this.report({ path: [...path, 'uses'], message, remedy: `Move it to "${LISTS[shape.stage]}".` });
     }
-    this.readOptions(use, shape, node, path);
+    await this.readOptions(use, shape, node, path);
     return use;
   }
 
@@ -105,7 +105,7 @@ class StepResolver {
     }
   }
 
-  private readOptions(use: StepUse, shape: StepShape, node: Node | undefined, path: Path): void {
+  private async readOptions(use: StepUse, shape: StepShape, node: Node | undefined, path: Path): Promise<void> {
     const { interpreter, malformed, root } = this.scope;
     const at = [...path, 'with'];
     if (malformed.explains({ path: at, message: '' })) return;
@@ -117,9 +117,7 @@ class StepResolver {
     const schema = shape.options ?? (command ? { properties: { run: { type: 'string' } } } : NO_OPTIONS);
     try {
       use.with = interpreter.read(options, schema, at) as StepUse['with'];
-      // Most steps are listed bare, and an empty map needs no validator unless the schema asks something of it.
-      const isTrivial = entries.size === 0 && Object.keys(use.with).length === 0 && asksNothing(schema);
-      const findings = isTrivial ? [] : checkShape(schema, use.with, at);
+      const findings = await checkShape(schema, use.with, at);
       this.findings.push(...findings.map((finding) => ({ ...finding, rule: 'step-options' })));
       malformed.drop(findings, use.with, at);
       if (findings.length === 0) this.sound.push({ shape, use, path: at });
@@ -129,9 +127,6 @@ class StepResolver {
     }
   }
 }
-
-const asksNothing = (schema: object) =>
-  Object.keys(schema).every((key) => ['type', 'properties', 'additionalProperties', 'description'].includes(key));
 
 function ownRules({ shape, use, path }: StepResolver['sound'][number], spec: Spec, isWhole: boolean): Finding[] {
   try {

@@ -57,7 +57,7 @@ const DEFAULT_STUDY = fileURLToPath(new URL('../../studies/minimist/study.yaml',
 async function start(dir) {
   const studies = { 'one cell': writeStudy(dir, await makeRepository(dir, SMALL), 1000), '18 cells': DEFAULT_STUDY };
   const commands = Object.entries(studies).flatMap(([name, study]) => [
-    { work: `\`validate\`, ${name}`, args: [CLI, 'validate', study], target: atMost(7) },
+    { work: `\`validate\`, ${name}`, args: [CLI, 'validate', study], target: atMost(4) },
     { work: `\`run --check\`, ${name}`, args: [CLI, 'run', study, '--check'], target: atMost(12) },
   ]);
   const node = (args) => () => measure(dir, [process.execPath, ...args]);

@@ -1,9 +1,10 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
-import { BASE, fairtrial, makeStudy } from '../support/study.js';
+import { BASE, CLI, fairtrial, makeStudy } from '../support/study.js';
 
 test('--check lists every unmet prerequisite with the plan, and writes nothing', async () => {
   const { dir, folder, file, root } = makeStudy(
@@ -59,4 +60,37 @@ test.each([
   const verified = await fairtrial(['verify', file, '--worktree', tree, '--json']);
   expect(verified).toMatchObject({ code, json: { outcome, changed: ['value.txt'] } });
   expect(contentsOf(tree)).toEqual(before);
+});
+
+test.each([
+  ['is empty', '\ufeff \n'],
+  ['is not UTF-8 text', Buffer.from('Fix the café.', 'latin1')],
+  ['is not UTF-8 text', Buffer.from('Fix it.', 'utf16le')],
+])('a prompt file that %s is refused wherever it is named', async (cause, content) => {
+  const prompt = { file: 'prompt.md' };
+  const study = makeStudy(
+    { cell: { prompt }, phases: [{ uses: 'agent', with: { prompt } }] },
+    { files: { 'prompt.md': content } },
+  );
+  const { code, json } = await fairtrial(['run', study.file, '--root', study.root, '--json']);
+  expect([code, ...json.problems.map(({ message }) => message)]).toEqual([
+    2,
+    `cells[0].prompt.file names prompt.md, which ${cause}.`,
+    `phases[0].with.prompt.file names prompt.md, which ${cause}.`,
+  ]);
+});
+
+test.each([
+  ['a full device', 'schema > /dev/full'],
+  ['a full device, of the help', '--help > /dev/full'],
+  ['a file with room for a part of it', 'schema > out.json'],
+])('output to %s is an error', (_, line) => {
+  const script = `trap '' XFSZ; ulimit -f 1; "$0" "$1" ${line}`;
+  const ended = spawnSync('sh', ['-c', script, process.execPath, CLI], { cwd: tempDir(), encoding: 'utf8' });
+  expect(ended).toMatchObject({ status: 1, stderr: expect.stringContaining('could not be written in full') });
+});
+
+test('a reader that wants no more is no error', () => {
+  const script = '{ "$0" "$1" schema results; echo $? >&2; } | head -c 1';
+  expect(spawnSync('sh', ['-c', script, process.execPath, CLI], { encoding: 'utf8' }).stderr).toBe('0\n');
 });

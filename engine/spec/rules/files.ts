@@ -1,5 +1,6 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { whyNotText } from '../../base/files.js';
 import { showPath } from '../finding.js';
 import type { Rule } from './rule.js';
 
@@ -17,6 +18,7 @@ export const filesArePinned: Rule = function* ({ references }) {
 };
 
 const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
+const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 
 /** A missing input is a matter for its pin. But a folder's pin holds even when a file named in it is not there. */
 export const namedFilesExist: Rule = function* ({ references, sources }) {
@@ -27,6 +29,17 @@ export const namedFilesExist: Rule = function* ({ references, sources }) {
     if (pinnedBy === null || pinnedBy === key || existsSync(absolute) || !existsSync(sources[pinnedBy] ?? '')) continue;
     const message = `${showPath(path)} names ${written}, but the input ${pinnedBy} holds no such file.`;
     yield { path, message, remedy: 'Correct the path, or add the file and pin the study again.' };
+  }
+};
+
+/** A template has a check of its own, which reads further. */
+export const textsCanBeRead: Rule = function* ({ references, texts }) {
+  const places = new Set(texts.filter((path) => !path.includes('templates')).map(showPath));
+  for (const { path, written, absolute } of references) {
+    if (!places.has(showPath(path)) || !isFile(absolute)) continue;
+    const cause = whyNotText(readFileSync(absolute));
+    const remedy = `${cause === 'is empty' ? 'Write the text in it' : 'Save it as UTF-8'}, and pin the study again.`;
+    if (cause) yield { path, message: `${showPath(path)} names ${written}, which ${cause}.`, remedy };
   }
 };
 

@@ -14,7 +14,7 @@ import {
   servicesAreDefined,
   trialsFitTheLimit,
 } from './cells.js';
-import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist } from './files.js';
+import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist, textsCanBeRead } from './files.js';
 import type { Rule } from './rule.js';
 import { accountsFitTheFramework, criteriaCanBeScored, judgesHaveWork, pointsAddUp } from './scoring.js';
 
@@ -37,6 +37,7 @@ export const RULES: Record<string, Rule> = {
   'accounts-fit-the-framework': accountsFitTheFramework,
   'files-are-pinned': filesArePinned,
   'named-files-exist': namedFilesExist,
+  'texts-can-be-read': textsCanBeRead,
   'inputs-leave-out-the-study': inputsLeaveOutTheStudy,
   'trials-fit-the-limit': trialsFitTheLimit,
 };

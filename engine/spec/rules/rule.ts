@@ -5,7 +5,7 @@ import type { AuthoredStudy } from '../schema/study.js';
 import type { Spec } from '../types.js';
 
 /** What a rule may look at. Malformed values were dropped from it, so even a required key may be absent. */
-export interface RuleScope extends Pick<Interpreter, 'references' | 'seats'> {
+export interface RuleScope extends Pick<Interpreter, 'references' | 'seats' | 'texts'> {
   authored: AuthoredStudy;
   spec: Spec;
   /** Absolute path of the study file. */

@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { whyNotText } from '../../base/files.js';
 import { messageOf, type Problem } from '../../base/refusal.js';
 import { oneLine, withoutBom } from '../../base/text.js';
 import { type Path, showPath } from '../finding.js';
@@ -31,9 +31,11 @@ function syntaxProblem(error: unknown, source: string): Problem {
 
 async function problemsIn(bytes: Buffer, use: TemplateUse): Promise<Problem[]> {
   const text = withoutBom(bytes.toString());
-  if (text.trim() === '') return [{ line: 1, message: 'The template is empty.', remedy: use.start }];
-  if (text.includes('\0') || !isUtf8(bytes))
-    return [{ line: 1, message: 'The template is not UTF-8 text.', remedy: 'Save it as UTF-8.' }];
+  const cause = whyNotText(bytes);
+  if (cause)
+    return [
+      { line: 1, message: `The template ${cause}.`, remedy: cause === 'is empty' ? use.start : 'Save it as UTF-8.' },
+    ];
   const { default: handlebars } = await import('handlebars');
   try {
     const problems = nameProblems(handlebars.parse(text), use);
