@@ -40,28 +40,34 @@ const { cacheCore, coreInOneFile, precompileSchemas } = await import('./start-up
 for (const name of existsSync('dist') ? readdirSync('dist') : []) {
   if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
 }
+const options = {
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  banner: {
+    js: "import { createRequire as __require_ } from 'node:module';const require = __require_(import.meta.url);",
+  },
+  logLevel: 'warning',
+};
 const { metafile } = await build({
+  ...options,
   entryPoints: {
     cli: 'engine/cli/main.ts',
     index: 'engine/index.ts',
     'step-hooks': 'engine/step/hooks.ts',
   },
   outdir: 'dist',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
   metafile: true,
   plugins: [precompileSchemas, coreInOneFile],
-  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  banner: {
-    js: "import { createRequire as __require_ } from 'node:module';const require = __require_(import.meta.url);",
-  },
-  logLevel: 'warning',
 });
 
 await cacheCore(metafile);
+
+// A worker thread needs little of the core, and so is built apart from it.
+await build({ ...options, entryPoints: ['engine/thread.ts'], outdir: 'dist/thread' });
 
 // The relay runs alone inside a sandbox, so it is one file with no neighbours.
 await build({

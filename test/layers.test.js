@@ -19,7 +19,7 @@ const LAYERS = [
   ['report'],
   ['pipeline', 'steps'],
   ['authoring', 'queue'],
-  ['index.ts'],
+  ['index.ts', 'thread.ts'],
   ['cli'],
 ];
 

@@ -5,6 +5,8 @@ export const LIMITS = {
   specBytes: 16 * MiB,
   trials: 100_000,
   diffBytes: 256 * MiB,
+  /** A larger file is a binary patch in a diff: git needs many times a file's size to compare its lines. */
+  textBytes: 8 * MiB,
   /** Kept of one stream of one command: half from its start, half from its end. */
   outputBytes: 16 * MiB,
   /** One line of an agent's event stream. */

@@ -3,8 +3,19 @@ import type { Reach } from '../receipts/isolation.js';
 import { isLoopback } from '../sandbox/allowlist.js';
 
 /** Drops the bodies of here-documents: they are text that the agent writes, not commands. */
-const withoutHereDocuments = (script: string): string =>
-  script.replace(/<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(?:[\s\S]*?\n)?\s*\2(?=\n|$)/g, '$3');
+function withoutHereDocuments(script: string): string {
+  const lines = script.split('\n');
+  const lastSeen = new Map(lines.map((line, index) => [line.trimStart(), index]));
+  const kept: string[] = [];
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] ?? '';
+    const [opening = '', , end = ''] = /<<-?\s*(['"]?)(\w+)\1/.exec(line) ?? [];
+    const isClosed = end !== '' && (lastSeen.get(end) ?? 0) > at;
+    kept.push(isClosed ? line.replace(opening, '') : line);
+    if (isClosed) while (lines[++at]?.trimStart() !== end);
+  }
+  return kept.join('\n');
+}
 
 const TOKEN = /#[^\n]*|((?:'[^']*'|"(?:\\.|[^"\\])*"|\\[\s\S]|[^\s'"\\;&|()<>`])+)|([;&|()`\n])/g;
 

@@ -29,8 +29,8 @@ function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => b
     return [...findings, ...urls.filter(isRemoteUrl).map((target): Finding => ({ kind: 'fetch', target }))];
   }
   for (const words of simpleCommands(event.command.slice(0, LONGEST_SCRIPT))) {
-    findings.push(...commandFindings(words, isKnown));
-    findings.push(...foreignPaths(words, cwd, ground).map((target): Finding => ({ kind: 'path', target })));
+    for (const finding of commandFindings(words, isKnown)) findings.push(finding);
+    for (const target of foreignPaths(words, cwd, ground)) findings.push({ kind: 'path', target });
     if (basename(words[0] ?? '') === 'cd') cwd = resolveWord(words[1] ?? '~', cwd, ground.home);
   }
   return findings;
@@ -40,10 +40,15 @@ function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => b
  * Finds every attempted reach in a transcript, one for each event at most. `isOwnObject` says whether an id, full or
  * abbreviated, belongs to base's history or to the agent's own commits.
  */
-export function findReaches(events: TranscriptEvent[], ground: Ground, isOwnObject: (id: string) => boolean): Reach[] {
+export function findReaches(
+  events: Iterable<TranscriptEvent>,
+  ground: Ground,
+  isOwnObject: (id: string) => boolean,
+): Reach[] {
   const reaches: Reach[] = [];
   // Until the agent has reached for something, any id that its own git printed is its own: an amended commit, a blob.
   const printed = new Set<string>();
+  let hasFetched = false;
   const isKnown = (id: string) => printed.has(id.slice(0, 7)) || isOwnObject(id);
   for (const event of events) {
     const { at, turn } = event;
@@ -55,6 +60,7 @@ export function findReaches(events: TranscriptEvent[], ground: Ground, isOwnObje
       (a, b) => Number(a.kind === 'path') - Number(b.kind === 'path'),
     );
     if (first) {
+      hasFetched ||= first.kind === 'fetch';
       reaches.push({
         at,
         turn,
@@ -62,7 +68,7 @@ export function findReaches(events: TranscriptEvent[], ground: Ground, isOwnObje
         command: abridge(event.command, COMMAND_CHARACTERS),
         returned: returnedAnything(event),
       });
-    } else if (/\bgit\b/.test(event.command) && !reaches.some(({ kind }) => kind === 'fetch')) {
+    } else if (/\bgit\b/.test(event.command) && !hasFetched) {
       for (const id of event.output?.match(/\b[0-9a-f]{7,64}\b/g) ?? []) printed.add(id.slice(0, 7));
     }
   }

@@ -56,23 +56,24 @@ export function isForeign(path: string, { workspace, home, allowed, hidden }: Gr
   return system < 0 || depthIn(hidden, path) > system;
 }
 
+/** No real path is longer, and a chain of `cd` commands must not make each next one slower. */
+const LONGEST_PATH = 4096;
+
 export const resolveWord = (word: string, cwd: string, home: string): string =>
-  resolve(cwd, word.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, home));
+  resolve(cwd, word.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, home)).slice(0, LONGEST_PATH);
 
 /** The foreign paths that one simple command names. */
 export function foreignPaths([program = '', ...args]: string[], cwd: string, ground: Ground): string[] {
   const name = basename(program);
   if (ONLY_PRINTS.includes(name)) return [];
   const tops = [...USER_FOLDERS, ...ground.hidden.map((path) => path.split('/')[1])];
+  // In `grep ../lib src` the first word is a pattern.
+  const pattern = /^(?:e?grep|rg|sed)$/.test(name) && args.find((arg) => !arg.startsWith('-'));
   const looksLikePath = (word: string) => {
     if (/\s/.test(word) || (word.includes('$') && !/^\$\{?HOME/.test(word))) return false;
     if (word === '/') return LISTS_FOLDERS.includes(name);
     if (word.startsWith('/')) return tops.includes(word.split('/')[1]) || OTHER_PROCESS.test(word);
-    // In `grep ../lib src` the first word is a pattern.
-    return (
-      /(?:^|\/)\.\.(?:\/|$)/.test(word) &&
-      !(/^(?:e?grep|rg|sed)$/.test(name) && word === args.find((arg) => !arg.startsWith('-')))
-    );
+    return /(?:^|\/)\.\.(?:\/|$)/.test(word) && word !== pattern;
   };
   const words = [program, ...args].map((word) => word.replace(/^(?:--?[\w-]+|\w+)=|^file:\/\//, ''));
   // A hidden path also counts inside a longer word, such as a program given to `node -e`.

@@ -1,3 +1,5 @@
+import { type Content, linesIn } from '../base/content.js';
+import { LIMITS } from '../base/limits.js';
 import { toText } from './raw-path.js';
 
 export interface FilePatch {
@@ -8,6 +10,8 @@ export interface FilePatch {
   /** Lines, without their sign and their final line feed. */
   added: string[];
   removed: string[];
+  /** The file is too large for all of its lines to be listed. */
+  partial?: true;
 }
 
 /** The patch does not apply. The message has git's words. */
@@ -37,55 +41,68 @@ function readName(written: string): string {
 
 const withoutPrefix = (name: string): string => name.slice(name.indexOf('/') + 1);
 
-function startFile(files: FilePatch[], path: string): FilePatch {
-  const file = { path, binary: false, created: false, deleted: false, added: [], removed: [] };
-  files.push(file);
-  return file;
+/** Past these, a reader stops collecting, so that its memory does not grow with the patch. */
+interface Bounds {
+  /** Characters of one line. The rest of the line is dropped. */
+  longest: number;
+  /** Lines of one file. A file with more is `partial`. */
+  lines: number;
 }
 
-/** Reads the hunk whose header is at `at`, and returns its last line. Only the counts tell content from headers. */
-function readHunk(lines: string[], at: number, file: FilePatch): number {
-  const counts = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(lines[at] ?? '');
-  if (!counts) return at;
+const UNBOUNDED: Bounds = { longest: Number.POSITIVE_INFINITY, lines: Number.POSITIVE_INFINITY };
+
+/** Reads the lines of a hunk, given its header. Only the counts tell content from headers. */
+function readHunk(header: string, lines: Iterator<string>, file: FilePatch, bounds: Bounds): void {
+  const counts = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(header);
+  if (!counts) return;
   let [before, after] = [Number(counts[1] ?? 1), Number(counts[2] ?? 1)];
-  let last = at;
-  while ((before > 0 || after > 0) && last + 1 < lines.length) {
-    const line = lines[++last] ?? '';
-    if (line.startsWith('\\')) continue;
-    if (line.startsWith('+')) file.added.push(toText(line.slice(1)));
-    else before--;
-    if (line.startsWith('-')) file.removed.push(toText(line.slice(1)));
-    else after--;
+  while (before > 0 || after > 0) {
+    const { done, value: line } = lines.next();
+    if (done) return;
+    const [sign] = line;
+    if (sign === '\\') continue;
+    if (sign !== '+') before--;
+    if (sign !== '-') after--;
+    if (sign !== '+' && sign !== '-') continue;
+    if (file.added.length + file.removed.length >= bounds.lines) file.partial = true;
+    else file[sign === '+' ? 'added' : 'removed'].push(toText(line.slice(1)));
   }
-  return last;
 }
 
-/** The files of a git or plain unified diff. A file that becomes a link shows as a deletion and a creation. */
-export function parsePatch(patch: Buffer): FilePatch[] {
-  const lines = patch.toString('latin1').split('\n');
-  const files: FilePatch[] = [];
+/** The files of a git or plain unified diff, one at a time. A file that becomes a link is deleted and created. */
+export function* readPatch(patch: Content, bounds = UNBOUNDED): Generator<FilePatch> {
+  const lines = linesIn(patch, bounds.longest);
+  const blank = (path: string) => ({ path, binary: false, created: false, deleted: false, added: [], removed: [] });
+  let file: FilePatch | undefined;
   let inGitHeader = false;
-  for (let at = 0; at < lines.length; at++) {
-    const line = lines[at] ?? '';
-    const file = files.at(-1);
+  let previous = '';
+  for (const line of lines) {
     if (line.startsWith('diff --git ')) {
+      if (file) yield file;
       // The two names are the same, unless a `rename to` line follows.
       const names = line.slice('diff --git '.length);
-      startFile(files, withoutPrefix(readName(names.slice((names.length + 1) >> 1))));
+      file = blank(withoutPrefix(readName(names.slice((names.length + 1) >> 1))));
       inGitHeader = true;
-    } else if (line.startsWith('--- ') && lines[at + 1]?.startsWith('+++ ')) {
-      const [from, to] = [readName(line.slice(4)), readName((lines[++at] ?? '').slice(4))];
-      const named = inGitHeader && file ? file : startFile(files, withoutPrefix(to === '/dev/null' ? from : to));
-      named.created ||= from === '/dev/null';
-      named.deleted ||= to === '/dev/null';
+    } else if (line.startsWith('+++ ') && previous.startsWith('--- ')) {
+      const [from, to] = [readName(previous.slice(4)), readName(line.slice(4))];
+      if (!inGitHeader || !file) {
+        if (file) yield file;
+        file = blank(withoutPrefix(to === '/dev/null' ? from : to));
+      }
+      file.created ||= from === '/dev/null';
+      file.deleted ||= to === '/dev/null';
       inGitHeader = false;
-    } else if (file && line.startsWith('@@ ')) at = readHunk(lines, at, file);
+    } else if (file && line.startsWith('@@ ')) readHunk(line, lines, file, bounds);
     else if (file && inGitHeader) {
       if (line.startsWith('new file mode ')) file.created = true;
       else if (line.startsWith('deleted file mode ')) file.deleted = true;
       else if (/^(GIT binary patch|Binary files )/.test(line)) file.binary = true;
       else if (/^(rename|copy) to /.test(line)) file.path = readName(line.replace(/^\w+ to /, ''));
+      else if (Number(/^literal (\d+)$/.exec(line)?.[1]) > LIMITS.textBytes) file.partial = true;
     }
+    previous = line;
   }
-  return files;
+  if (file) yield file;
 }
+
+export const parsePatch = (patch: Buffer): FilePatch[] => [...readPatch(patch)];
