@@ -31,3 +31,17 @@ export function* jsonInPieces<K extends string>(value: Record<K, unknown[]>, key
 
 export const mapValues = <A, B>(map: Record<string, A> | undefined, change: (value: A, key: string) => B) =>
   Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, change(value, key)]));
+
+/** The value under these keys of parsed data, or undefined if one is missing. */
+export const valueAt = (data: unknown, ...keys: string[]): unknown =>
+  keys.reduce((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), data);
+
+/** The map under these keys, or an empty one. */
+export function mapAt(data: unknown, ...keys: string[]): Record<string, unknown> {
+  const value = valueAt(data, ...keys);
+  return isRecord(value) ? value : {};
+}
+
+/** The texts in the list under these keys. */
+export const textsAt = (data: unknown, ...keys: string[]): string[] =>
+  [valueAt(data, ...keys)].flat().filter((item) => typeof item === 'string');
