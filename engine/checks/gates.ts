@@ -15,7 +15,7 @@ export function whyNotRedAtBase(baseline: Baseline): Rejection | null {
   const expectation = expectationOf(baseline);
   // No report at base may be a load failure, which the rules below weigh.
   // A service's death may be the very bug, but only an oracle that keeps it alive can show that.
-  const mayBeRed = oracle.length > 0 ? ['no-report', 'service-died'] : ['no-report'];
+  const mayBeRed = ['no-report', 'build', ...(oracle.length > 0 ? ['service-died'] : [])];
   const blocked = base.filter(({ obstacle }) => !mayBeRed.includes(obstacle?.kind ?? ''));
   const unusable =
     cannotRun(blocked, 'at base') ??

@@ -1,8 +1,11 @@
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { LIMITS } from '../base/limits.js';
 import { withoutBom } from '../base/text.js';
+import { buildErrorOf, compilerLines, notBuilt } from './build-errors.js';
 import { REPORTS, type ReportFormat } from './formats/index.js';
-import { occurrenceNamer, type Parsed, type ParsedTest } from './formats/parsed.js';
+import { occurrenceNamer, type Parsed, type ParsedTest, type Surroundings } from './formats/parsed.js';
+import { stopIn, unloadedIn } from './runners.js';
 import { countsOf, EXIT_CODE_TEST, isFailure } from './status.js';
 import type { CheckReport, Obstacle, TestCase } from './types.js';
 
@@ -10,43 +13,90 @@ export interface CheckOutput {
   format: ReportFormat;
   /** $TRIAL_REPORT if the check wrote it, else its stdout. */
   text: string;
+  /** Its stdout, if that is not the report. */
+  stdout?: string;
   stderr: string;
   exitCode: number | null;
   timedOut: boolean;
   /** Absolute paths of the workspace, which names must not depend on. */
   strip: string[];
+  /** The ids that the check gave when the cell was admitted. They help to tell the runner's lines from others. */
+  known?: string[];
 }
 
-export type Reading = Pick<CheckReport, 'tests' | 'counts' | 'complete' | 'obstacle'>;
+export type Reading = Pick<
+  CheckReport,
+  'tests' | 'counts' | 'complete' | 'obstacle' | 'stopped' | 'buildError' | 'unloaded'
+>;
+
+type Clean = (text: string) => string;
 
 const MESSAGE_LINES = 8;
 const MESSAGE_LENGTH = 600;
 
 /** Turns what a check printed into tests with stable ids. Bad input is an obstacle, never an exception. */
 export async function readReport(output: CheckOutput): Promise<Reading> {
-  const parsed = await parse(output);
   const clean = cleaner(output.strip);
+  const parsed = await parse(output, clean);
   const tests = identify(parsed.tests, clean);
-  const obstacle = obstacleOf(output, tests, parsed.problem);
+  const findings = findingsIn(output, tests, clean);
+  const obstacle = obstacleOf(output, { tests, ...findings }, parsed.problem);
   return {
     tests,
     counts: countsOf(tests),
     complete: parsed.complete && !output.timedOut && output.exitCode !== null,
     obstacle: obstacle && { ...obstacle, detail: clean(obstacle.detail) },
+    ...findings,
+    ...(parsed.stopped && { stopped: clean(parsed.stopped) }),
   };
 }
 
-async function parse({ format, text, stderr, exitCode }: CheckOutput): Promise<Parsed> {
-  if (format !== 'exit-code') return (await REPORTS[format].reader()).parse(withoutBom(text), stderr);
+async function parse({ format, text, stderr, exitCode, known }: CheckOutput, clean: Clean): Promise<Parsed> {
+  if (format !== 'exit-code') {
+    const headings = known && headingsOf(known, clean);
+    return (await REPORTS[format].reader()).parse(withoutBom(text), { stderr, headings });
+  }
   const name = EXIT_CODE_TEST;
   const message = `${ending(exitCode)}\n${(stderr.trim() || text.trim()).split('\n').slice(-5).join('\n')}`;
   return { tests: [{ path: [name], name, status: exitCode === 0 ? 'passed' : 'failed', message }], complete: true };
 }
 
+/** The headings in the ids of tape's points, which are a heading, its occurrence and a position. */
+function headingsOf(ids: string[], clean: Clean): Surroundings['headings'] {
+  const names = new Set(ids.flatMap((id) => /^(.+?)(?: #\d+)? > \d+$/.exec(id)?.[1] ?? []));
+  // A heading may itself end like an occurrence, as "issue #12" does.
+  const keyOf = (name: string) => oneLine(clean(name)).replace(/ #\d+$/, '');
+  const repeated = new Set([...names].map(keyOf));
+  if (names.size === 0) return undefined;
+  return {
+    has: (name) => repeated.has(keyOf(name)),
+    allAmong: (seen) => new Set(seen.map(keyOf)).size === repeated.size,
+  };
+}
+
+/** What a failed run printed beside its report: a compiler's error, a load error, or that it stopped early. */
+function findingsIn(output: CheckOutput, tests: TestCase[], clean: Clean): Partial<Reading> {
+  const { format, exitCode, text, stdout = text, stderr } = output;
+  const failures = tests.filter(isFailure);
+  const all = clean(exitCode === 0 && failures.length === 0 ? stderr : `${stderr}\n${stdout}`);
+  // What a failed test printed may quote a compiler.
+  const buildError = exitCode !== 0 && (failures.length === 0 || format === 'exit-code') && compilerLines(all);
+  const stopped = exitCode !== 0 && format !== 'exit-code' && stopIn(all);
+  const unloaded = unloadedIn(all)
+    .filter(({ id }) => !failures.some((test) => test.fileEntry && test.id.includes(id)))
+    .slice(0, LIMITS.listedFailures)
+    .map(({ id, message }) => ({ id: shorten(id), message: shorten(message) }));
+  return {
+    ...(buildError && { buildError: shorten(buildError) }),
+    ...(stopped && { stopped }),
+    ...(unloaded.length > 0 && { unloaded }),
+  };
+}
+
 const ending = (exitCode: number | null) => (exitCode === null ? 'killed by a signal' : `exit code ${exitCode}`);
 
 /** Removes workspace paths, colours and control characters. */
-function cleaner(strip: string[]): (text: string) => string {
+function cleaner(strip: string[]): Clean {
   const folders = strip
     .map((path) => path.replace(/\/+$/, ''))
     .filter(Boolean)
@@ -61,17 +111,17 @@ function cleaner(strip: string[]): (text: string) => string {
   };
 }
 
-function identify(parsed: ParsedTest[], clean: (text: string) => string): TestCase[] {
+const oneLine = (text: string) => text.replace(/[\n\t]/g, ' ').trim();
+
+function identify(parsed: ParsedTest[], clean: Clean): TestCase[] {
   const unique = occurrenceNamer();
-  const oneLine = (text: string) =>
-    clean(text)
-      .replace(/[\n\t]/g, ' ')
-      .trim();
-  return parsed.map(({ path, name, status, message, fileEntry }) => {
-    const id = unique(path.map(oneLine).filter(Boolean).join(' > ') || 'unnamed');
-    const test: TestCase = { id, name: oneLine(name), status };
+  const tidy = (text: string) => oneLine(clean(text));
+  return parsed.map(({ path, name, status, message, fileEntry, inline }) => {
+    const id = unique(path.map(tidy).filter(Boolean).join(' > ') || 'unnamed');
+    const test: TestCase = { id, name: tidy(name), status };
     if (message?.trim() && isFailure(test)) test.message = shorten(clean(message));
     if (fileEntry) test.fileEntry = true;
+    if (inline) test.inline = true;
     return test;
   });
 }
@@ -83,13 +133,22 @@ function shorten(message: string): string {
   return `${lines.slice(0, MESSAGE_LENGTH).replace(/\S+$/, '')}…`;
 }
 
-function obstacleOf(output: CheckOutput, tests: TestCase[], problem: string | undefined): Obstacle | null {
-  const { format, exitCode, timedOut, stderr } = output;
+function obstacleOf(
+  output: CheckOutput,
+  reading: Pick<Reading, 'tests' | 'buildError'>,
+  problem?: string,
+): Obstacle | null {
+  const { format, exitCode, timedOut } = output;
+  const { tests } = reading;
+  const merged = format !== 'exit-code' && REPORTS[format].mergesStreams;
+  const stderr = output.stderr || (merged ? (output.stdout ?? output.text) : '');
   if (timedOut) return { kind: 'timeout', detail: 'The check ran past its timeout.' };
   if (exitCode === 126 || exitCode === 127) {
     const cause = exitCode === 127 ? 'A command was not found' : 'A command could not be executed';
     return { kind: 'not-runnable', detail: `${cause} (exit code ${exitCode}).${complaint(stderr)}` };
   }
+  const buildError = tests.every((test) => test.fileEntry && isFailure(test)) && buildErrorOf(reading);
+  if (buildError) return { kind: 'build', detail: notBuilt(buildError) };
   if (tests.length === 0) {
     const what = problem ? `gave no readable ${format} report: ${problem}` : `reported no tests in ${format} format`;
     return { kind: 'no-report', detail: `The check ${what} (${ending(exitCode)}).${complaint(stderr)}` };

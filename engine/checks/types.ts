@@ -12,6 +12,14 @@ export interface TestCase {
   message?: string;
   /** The runner made this entry for a whole file or suite, as when a file fails to load or a hook throws. */
   fileEntry?: true;
+  /** It lies in a source file, as Rust's unit tests and doc-tests do, so a solution may bring its own. */
+  inline?: true;
+}
+
+/** A test file that could not be loaded, and why. */
+export interface Unloaded {
+  id: string;
+  message: string;
 }
 
 export const Counts = Closed({
@@ -24,7 +32,16 @@ export type Counts = Static<typeof Counts>;
 
 /** Why a check certifies nothing. */
 export interface Obstacle {
-  kind: 'not-runnable' | 'timeout' | 'no-report' | 'harness-test' | 'prepare' | 'service' | 'service-died' | 'patch';
+  kind:
+    | 'not-runnable'
+    | 'timeout'
+    | 'no-report'
+    | 'build'
+    | 'harness-test'
+    | 'prepare'
+    | 'service'
+    | 'service-died'
+    | 'patch';
   detail: string;
 }
 
@@ -37,6 +54,12 @@ export interface CheckReport {
   /** False if the runner stopped short: a bail-out, a missing or unmet plan, no closing line. */
   complete: boolean;
   obstacle: Obstacle | null;
+  /** How it shows that the runner stopped at a failure, before its last test. */
+  stopped?: string;
+  /** The compiler's first lines, if the check failed in a build and not in a test. */
+  buildError?: string;
+  /** Load errors that the runner printed and left out of its report. */
+  unloaded?: Unloaded[];
   /** The end of what the check printed, redacted. */
   output: string;
   seconds: number;

@@ -85,7 +85,7 @@ describe.skipIf(!installed('cargo') && !CI)('cargo', () => {
   const manifest = (name) => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n`;
   const documented = '/// ```\n/// one::f();\n/// ```\npub fn f() {}\n#[test] #[should_panic] fn same() { panic!() }\n';
 
-  test('a workspace keeps its names apart and steady, and a compile error is no report', async () => {
+  test('a workspace keeps its names apart and steady, and a compile error is named as one', async () => {
     const dir = tempDir({
       'Cargo.toml': '[workspace]\nmembers = ["one", "two"]\nresolver = "2"\n',
       'one/Cargo.toml': manifest('one'),
@@ -112,6 +112,6 @@ describe.skipIf(!installed('cargo') && !CI)('cargo', () => {
 
     writeFiles(dir, { 'one/src/lib.rs': 'pub fn f() { absent() }' });
     const { obstacle } = await run('libtest', command, dir);
-    expect(obstacle).toEqual({ kind: 'no-report', detail: expect.stringContaining('absent') });
+    expect(obstacle).toEqual({ kind: 'build', detail: expect.stringContaining('absent') });
   }, 120_000);
 });

@@ -10,21 +10,41 @@ const STATUSES = new Map<unknown, TestStatus>([
 
 const isText = (value: unknown): value is string => typeof value === 'string';
 
-/** Reads `results.tests`. The summary is never read. */
+/** Reads `results.tests` of each report in the text. The summary is never read. */
 export function parse(text: string): Parsed {
-  // A package manager prints its own lines around the report.
-  const start = text.search(/^[ \t]*\{/m);
+  const tests: ParsedTest[][] = [];
+  // A package manager, and the code under test, print their own lines around the report, and those may be JSON too.
+  const opening = /\{\s*"(?:results|reportFormat|specVersion|reportId|generatedBy)"\s*:/g;
+  let start = opening.exec(text)?.index ?? text.search(/^[ \t]*\{/m);
   if (start < 0) return unreadable('there is no JSON object');
-  let entries: unknown;
-  try {
-    entries = JSON.parse(text.slice(start, text.lastIndexOf('}') + 1)).results?.tests;
-  } catch (error) {
-    return unreadable(`the JSON is not valid (${(error as Error).message})`);
+  while (start >= 0) {
+    const end = endOfObject(text, start);
+    let entries: unknown;
+    try {
+      entries = JSON.parse(text.slice(start, end)).results?.tests;
+    } catch (error) {
+      return unreadable(`the JSON is not valid (${(error as Error).message})`);
+    }
+    if (!Array.isArray(entries)) return unreadable('"results.tests" is not a list');
+    const nameless = entries.findIndex((entry) => !isText(entry?.name));
+    if (nameless >= 0) return unreadable(`results.tests[${nameless}] has no name`);
+    tests.push(entries.map(testOf));
+    opening.lastIndex = end;
+    start = opening.exec(text)?.index ?? -1;
   }
-  if (!Array.isArray(entries)) return unreadable('"results.tests" is not a list');
-  const nameless = entries.findIndex((entry) => !isText(entry?.name));
-  if (nameless >= 0) return unreadable(`results.tests[${nameless}] has no name`);
-  return { tests: entries.map(testOf), complete: true };
+  return { tests: tests.flat(), complete: true };
+}
+
+function endOfObject(text: string, start: number): number {
+  let [depth, quoted] = [0, false];
+  for (let at = start; at < text.length; at++) {
+    const sign = text[at];
+    if (sign === '"') quoted = !quoted;
+    else if (quoted && sign === '\\') at += 1;
+    else if (!quoted && sign === '{') depth += 1;
+    else if (!quoted && sign === '}' && --depth === 0) return at + 1;
+  }
+  return text.length;
 }
 
 function testOf(entry: { name: string } & Record<string, unknown>): ParsedTest {

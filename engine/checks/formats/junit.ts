@@ -11,6 +11,17 @@ const OUTCOMES = new Map<string, TestStatus>([
 ]);
 const PRECEDENCE: TestStatus[] = ['passed', 'skipped', 'failed', 'errored'];
 const LOAD_FAILURE = /^(?:collection (?:failure|skipped)|Test suite failed to run)/;
+/** What runners call the case for a file, a class or a hook that failed and so kept its tests from running. */
+const OUTSIDE_TESTS = new RegExp(
+  [
+    /^"(?:before all|before each|after each)" hook|^Uncaught error outside test suite/, // mocha
+    /^\((?:unhandled error|unnamed)\)$/, // bun
+    /^setUp(?:Class|Module)\b|^unittest\.loader\./, // unittest
+    /^(?:initializationError|executionError|classMethod|failed to execute tests)$/, // Surefire and Gradle
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
 
 /** Counts `testcase` elements. The totals in headers are often wrong, and are never read. */
 export function parse(text: string): Parsed {
@@ -21,6 +32,7 @@ export function parse(text: string): Parsed {
   const open: string[] = [];
   let current: ParsedTest | null = null;
   let wantsText: ParsedTest | null = null;
+  let outsideTests = false;
 
   // As a fragment, several reports in a row are one input.
   const parser = new SaxesParser({ fragment: true, xmlns: false });
@@ -32,12 +44,13 @@ export function parse(text: string): Parsed {
     if (tag === 'testsuite') suites.push((attributes.name ?? '').replace(/-\d{14}$/, ''));
     else if (tag === 'testcase') {
       current = testOf(suites, attributes);
+      outsideTests = isOutsideTests(attributes);
       tests.push(current);
     } else if (status && parent === 'testcase' && current) {
       if (PRECEDENCE.indexOf(status) <= PRECEDENCE.indexOf(current.status)) return;
       current.status = status;
       current.message = attributes.message;
-      current.fileEntry ||= LOAD_FAILURE.test(attributes.message ?? '');
+      current.fileEntry ||= LOAD_FAILURE.test(attributes.message ?? '') || (outsideTests && status !== 'skipped');
       wantsText = current;
     } else if (status && status !== 'skipped' && parent === 'testsuite') {
       wantsText = {
@@ -65,7 +78,25 @@ export function parse(text: string): Parsed {
   } catch (error) {
     return unreadable(`the XML is not well-formed (${(error as Error).message})`);
   }
-  return { tests, complete: true };
+  return { tests, complete: true, stopped: isVitestBail(xml) ? VITEST_BAIL : undefined };
+}
+
+/** Surefire gives a class that could not be set up no name, or the name of the class. */
+const isOutsideTests = ({ name = '', classname = '' }: Attributes): boolean =>
+  OUTSIDE_TESTS.test(name) ||
+  OUTSIDE_TESTS.test(classname) ||
+  (/^[\w$]+(?:\.[\w$]+)*$/.test(classname) && (name === '' || (name === classname && name.includes('.'))));
+
+const VITEST_BAIL = 'vitest lists tests that it never started. Give it --bail=0.';
+
+/** After a bail, vitest lists the rest of a file as passed in no time at all, and later files as empty. */
+function isVitestBail(xml: string): boolean {
+  const failure = xml.indexOf('<failure');
+  if (failure < 0 || !xml.startsWith('<testsuites name="vitest tests"')) return false;
+  const hasFineClock = /<testcase [^<>]* time="\d+\.\d{4}/.test(xml);
+  return (
+    /<testsuite [^<>]* tests="0"/.test(xml) || (hasFineClock && / time="0">\s*<\/testcase>/.test(xml.slice(failure)))
+  );
 }
 
 /** An entry for a file only says that it failed; the cause is at the end of its body. */
@@ -97,6 +128,11 @@ function reportWithin(text: string): string | null {
   return (
     text
       .slice(start, cutShort ? text.length : end)
+      // Node opens its report before the tests run, so what they print comes next.
+      .replace(/^(<testsuites>)[\s\S]*?(?=<test(?:suite|case)\s|$)/, (all, opening) =>
+        /<\/testsuites>/.test(all) ? all : opening,
+      )
+      .replace(/<!DOCTYPE\s[^<>]*>/g, '')
       .replace(/<\?xml\s[^<>]*\?>/g, '')
       .replace(/&#(x[\da-f]+|\d+);/gi, (reference, code) => {
         const point = Number(`0${code}`);

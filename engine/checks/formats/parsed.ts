@@ -8,6 +8,7 @@ export interface ParsedTest {
   status: TestStatus;
   message?: string;
   fileEntry?: boolean;
+  inline?: boolean;
 }
 
 export interface Parsed {
@@ -15,6 +16,15 @@ export interface Parsed {
   complete: boolean;
   /** Why the text is no report, if the reader can tell. */
   problem?: string;
+  /** How the report shows that the runner stopped before its last test. */
+  stopped?: string;
+}
+
+/** What a reader may use beside the report itself. */
+export interface Surroundings {
+  stderr: string;
+  /** The headings that tape printed when the cell was admitted. */
+  headings?: { has(name: string): boolean; allAmong(names: string[]): boolean };
 }
 
 export const unreadable = (problem: string): Parsed => ({ tests: [], complete: false, problem });

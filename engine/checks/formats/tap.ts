@@ -2,20 +2,27 @@ import { stripVTControlCharacters } from 'node:util';
 import { Parser, type Result } from 'tap-parser';
 import { isFailure } from '../status.js';
 import type { TestStatus } from '../types.js';
-import { namesScript, occurrenceNamer, type Parsed, type ParsedTest, unreadable } from './parsed.js';
+import { namesScript, occurrenceNamer, type Parsed, type ParsedTest, type Surroundings, unreadable } from './parsed.js';
+import { isTape, numberedPointsOnly, PLAN, POINT, VERSION, withoutNoiseInTape } from './tap-noise.js';
 
-const POINT = /^(?:not )?ok(?: |$)/;
-const PLAN = /^\d+\.\.\d+(?:\s+#.*|\s*)$/;
 /** tap-parser recurses once for each four spaces. */
 const TOO_DEEP = /^ {404} *(?:(?:not )?ok|#|\d+\.\.|Bail out!|pragma|TAP version)/;
-const VERSION = /^TAP version \d+$/;
 
-export function parse(text: string): Parsed {
-  const nameHeading = occurrenceNamer();
+export function parse(text: string, { headings }: Surroundings): Parsed {
   // tap-parser stops reading for good at a line that holds a lone CR or a Unicode line separator.
   const plain = stripVTControlCharacters(text).replace(/[\u2028\u2029]/g, ' ');
   const lines = plain.split(/\r\n|[\r\n]/).map((line) => line.trimEnd());
   if (lines.some((line) => TOO_DEEP.test(line))) return unreadable('subtests are nested over 100 deep');
+  const own = withoutNoiseInTape(lines, headings);
+  const asPrinted = parseLines(own);
+  if (asPrinted.complete) return asPrinted;
+  // Lines are taken for noise only if the report is whole without them.
+  const numbered = parseLines(numberedPointsOnly(own));
+  return numbered.complete ? numbered : asPrinted;
+}
+
+function parseLines(lines: string[]): Parsed {
+  const nameHeading = occurrenceNamer();
   const streams = splitStreams(lines).map((stream) => {
     const parser = new Parser();
     const level = follow(parser, isTape(stream) ? nameHeading : null);
@@ -45,24 +52,14 @@ function splitStreams(lines: string[]): string[][] {
   return streams;
 }
 
-/** Decided from the opening lines alone, so that a run that crashes names its tests as a whole run does. */
-function isTape(lines: string[]): boolean {
-  const first = lines.findIndex((line) => POINT.test(line));
-  const opening = lines.slice(0, Math.max(first, 0));
-  const version = opening.indexOf('TAP version 13');
-  const headings = opening.slice(version + 1).filter((line) => line.startsWith('# '));
-  // tape prints its plan last, and nests nothing.
-  const foreign = opening.some((line) => PLAN.test(line) || line.startsWith('# Subtest'));
-  if (version < 0 || headings.length === 0 || foreign) return false;
-  return !/^(?:not )?ok \d+ - /.test(lines[first] ?? '');
-}
-
 /** Collects one level of nesting. Call the returned function once the parser has passed the level's end. */
 function follow(parser: Parser, nameHeading: ((heading: string) => string) | null): () => Parsed {
   const tests: ParsedTest[] = [];
   let child: { parser: Parser; read: () => Parsed } | null = null;
   let heading = { name: '', key: '', position: 0 };
   let childrenComplete = true;
+  // node:test says only "test failed" of a file that does not load, after comments that hold the error.
+  let thrown: string | undefined;
 
   const closeChild = (name?: string): ParsedTest[] => {
     if (!child) return [];
@@ -80,6 +77,7 @@ function follow(parser: Parser, nameHeading: ((heading: string) => string) | nul
   });
   parser.on('comment', (comment: string) => {
     const name = comment.replace(/^#\s*/, '').trim();
+    if (/^\w*Error\b.*: /.test(name)) thrown = name;
     if (nameHeading) heading = { name, key: nameHeading(name), position: 0 };
   });
   parser.on('assert', (point: Result) => {
@@ -95,7 +93,10 @@ function follow(parser: Parser, nameHeading: ((heading: string) => string) | nul
       tests.push({ ...test, path: [heading.key, String(heading.position)], name: heading.name, message });
     } else if (point.diag?.type === 'suite') {
       if (test.status !== 'passed') tests.push({ ...test, fileEntry: true });
-    } else tests.push({ ...test, fileEntry: parser.level === 0 && namesScript(name) });
+    } else if (parser.level === 0 && namesScript(name)) {
+      tests.push({ ...test, message: thrown ?? test.message, fileEntry: true });
+    } else tests.push(test);
+    thrown = undefined;
   });
 
   return () => {
