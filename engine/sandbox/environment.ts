@@ -25,7 +25,12 @@ export const CERTIFICATE_VARIABLES = [
   'PIP_CERT',
 ];
 const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY', 'https_proxy', 'http_proxy', 'no_proxy'];
-const REGISTRY_VARIABLES = ['npm_config_registry', 'NPM_CONFIG_REGISTRY', 'PIP_INDEX_URL', 'GOPROXY'];
+const REGISTRY_VARIABLES = [
+  ['npm_config_registry', 'NPM_CONFIG_REGISTRY', 'BUN_CONFIG_REGISTRY', 'YARN_NPM_REGISTRY_SERVER'],
+  ['PIP_INDEX_URL', 'PIP_EXTRA_INDEX_URL', 'PIP_TRUSTED_HOST'],
+  ['UV_DEFAULT_INDEX', 'UV_INDEX', 'UV_INDEX_URL', 'UV_EXTRA_INDEX_URL'],
+  ['GOPROXY', 'GOSUMDB', 'GONOSUMDB', 'GONOPROXY', 'GOPRIVATE'],
+].flat();
 
 /** The host's values of these variables, where it has one. */
 export const fromHost = (names: string[]): Record<string, string> =>
@@ -39,13 +44,18 @@ export function toolchainHomes(): Record<string, string> {
   return Object.fromEntries(homes.filter(([, path]) => path && existsSync(path)));
 }
 
-/** What every command inherits. Nothing else of the user's environment reaches it. */
-export const inheritedEnvironment = (): Record<string, string> => ({
-  PATH: process.env.PATH ?? '/usr/bin:/bin',
-  LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
-  SHELL: existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh',
+export const COMMON_ENVIRONMENT = {
+  LANG: 'C.UTF-8',
   // Test ids that follow the order of a set must be the same in every run.
   PYTHONHASHSEED: '0',
+};
+
+/** What every command that uses this machine's programs inherits. Nothing else of the user's environment reaches it. */
+export const inheritedEnvironment = (): Record<string, string> => ({
+  PATH: process.env.PATH ?? '/usr/bin:/bin',
+  ...COMMON_ENVIRONMENT,
+  ...(process.platform === 'darwin' && { LANG: 'en_US.UTF-8' }),
+  SHELL: existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh',
   ...toolchainHomes(),
   ...fromHost([...TOOLCHAIN_CHOICES, ...CERTIFICATE_VARIABLES]),
 });
@@ -56,7 +66,9 @@ export const hostNetworkEnvironment = (): Record<string, string> =>
 
 /** Passwords inside the URLs that `hostNetworkEnvironment` passes on. */
 export const networkPasswords = (): string[] =>
-  Object.values(hostNetworkEnvironment()).flatMap((value) => /\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1] ?? []);
+  Object.values(hostNetworkEnvironment()).flatMap((value) =>
+    [...value.matchAll(/\/\/[^/:@]*:([^/@]+)@/g)].map(([, password]) => password as string),
+  );
 
 export const homeEnvironment = (home: string, tmp: string): Record<string, string> => ({
   HOME: home,

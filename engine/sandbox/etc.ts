@@ -44,6 +44,12 @@ function copyPublic(from: string, to: string): void {
   }
 }
 
+/** The files of /etc that name a sandbox's one user. */
+export const accountFiles = ({ uid, gid }: { uid: number; gid: number }) => ({
+  passwd: `user:x:${uid}:${gid}::${NEUTRAL.home}:/bin/bash\n`,
+  group: `user:x:${gid}:\n`,
+});
+
 /** Writes a sandbox's /etc into `dir`. */
 export function buildEtc(dir: string): void {
   rmSync(dir, { recursive: true, force: true });
@@ -57,7 +63,8 @@ export function buildEtc(dir: string): void {
     copyFileSync(join('/etc', name), join(dir, name));
   }
   writeFileSync(join(dir, 'hosts'), '\n127.0.0.1 localhost trial\n', { flag: 'a' });
-  writeFileSync(join(dir, 'passwd'), `user:x:${SANDBOX_UID}:${SANDBOX_UID}::${NEUTRAL.home}:/bin/bash\n`);
-  writeFileSync(join(dir, 'group'), `user:x:${SANDBOX_UID}:\n`);
+  for (const [name, text] of Object.entries(accountFiles({ uid: SANDBOX_UID, gid: SANDBOX_UID }))) {
+    writeFileSync(join(dir, name), text);
+  }
   writeFileSync(join(dir, 'nsswitch.conf'), 'passwd: files\ngroup: files\nhosts: files dns\n');
 }

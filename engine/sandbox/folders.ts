@@ -1,5 +1,6 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync, mkdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { isWithin } from '../base/files.js';
 
 /** The folders of one session. */
 export interface Folders {
@@ -47,4 +48,17 @@ export function makeFolders(dir: string, given: Pick<Folders, 'inputs'> & Partia
     }
   }
   return folders;
+}
+
+/** Makes a folder in one that an agent has written to. It gives false if `path` is elsewhere, or past a link or a file. */
+export function makeFolderWithin(root: string, path: string): boolean {
+  if (!isWithin(root, path)) return false;
+  let folder = root;
+  for (const name of relative(root, path).split('/')) {
+    folder = join(folder, name);
+    const stats = lstatSync(folder, { throwIfNoEntry: false });
+    if (!stats) mkdirSync(folder);
+    else if (!stats.isDirectory()) return false;
+  }
+  return true;
 }

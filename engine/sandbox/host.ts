@@ -1,9 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
 import { sleep } from '../base/time.js';
-import { exitOf, httpGet, killQuietly, type Launch, type Launched, type Launcher, spawnWith } from './launcher.js';
-import { type Backend, sessionsOf } from './sandbox.js';
+import { inheritedEnvironment } from './environment.js';
+import { httpGet, killQuietly, type Launch, type Launched, type Launcher } from './launcher.js';
+import { PipeSupply, spawnCommand } from './pipes.js';
+import { findProgram } from './programs.js';
+import { type Backend, type SessionPlan, sessionOpener } from './sandbox.js';
+import { View } from './view.js';
 
 /** Every process of an unsandboxed session inherits this, which finds it even after `setsid`. */
 const markOf = (dir: string): string => sha256(dir).slice(0, 24);
@@ -44,27 +49,26 @@ function hasMembers(group: number): boolean {
 /** Runs commands on the host. */
 class HostLauncher implements Launcher {
   readonly get = httpGet;
+  readonly usage = async () => null;
   readonly #groups = new Set<number>();
   #used = false;
 
   constructor(
-    private readonly dir: string,
-    private readonly cwd: string,
+    private readonly supply: PipeSupply,
+    private readonly plan: SessionPlan,
   ) {}
 
   async launch(command: Launch): Promise<Launched> {
-    const env = { ...command.env, TRIAL_SESSION: markOf(this.dir) };
-    // The shell turns a missing program into exit 127, as in a sandbox.
-    const argv = command.argv[0] === '/bin/sh' ? command.argv : ['/bin/sh', '-c', 'exec "$@"', 'sh', ...command.argv];
-    const child = spawnWith({ ...command, env }, argv, this.cwd);
-    const group = child.pid === undefined ? undefined : -child.pid;
+    const env = { ...command.env, TRIAL_SESSION: markOf(this.plan.dir) };
+    const place = { supply: this.supply, folder: this.plan.control, cwd: this.plan.host.workspace };
+    const { group, ...launched } = spawnCommand({ ...command, env }, place);
     this.#used = true;
     if (group) this.#groups.add(group);
-    const exited = exitOf(child).finally(() => {
+    const exited = launched.exited.finally(() => {
       // The number of an empty group may go to a stranger's before the session ends.
       if (group && !hasMembers(group)) this.#groups.delete(group);
     });
-    return { exited, kill: () => killQuietly(group) };
+    return { exited, kill: launched.kill };
   }
 
   async reset(): Promise<void> {
@@ -72,7 +76,7 @@ class HostLauncher implements Launcher {
     this.#used = false;
     for (const group of this.#groups) killQuietly(group);
     this.#groups.clear();
-    await endLeftovers(this.dir);
+    await endLeftovers(this.plan.dir);
   }
 
   close(): Promise<void> {
@@ -84,12 +88,15 @@ class HostLauncher implements Launcher {
 export const hostBackend: Backend = {
   isolates: false,
   version: null,
+  capsProcesses: false,
+  findProgram: async (name) => findProgram(name),
   start(options) {
-    const { view, open } = sessionsOf(options, false);
+    const supply = new PipeSupply(join(options.dir, 'pipes'));
+    const env = inheritedEnvironment();
     return {
       isolates: false,
-      view,
-      open: (spec) => open(spec, ({ host }) => new HostLauncher(spec.dir, host.workspace)),
+      view: new View(options.hidden),
+      open: sessionOpener(options, { isolates: false, env }, (plan) => new HostLauncher(supply, plan)),
       canOverlay: async () => false,
       endLeftovers,
       close: async () => {},

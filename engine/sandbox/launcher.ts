@@ -1,16 +1,16 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
+import type { ChildProcess } from 'node:child_process';
 import { get } from 'node:http';
 import { constants } from 'node:os';
-import type { Pipe } from './pipes.js';
+import type { Readable } from 'node:stream';
+import type { Usage } from './usage.js';
 
 export interface Launch {
   argv: string[];
   env: Record<string, string>;
-  /** A file in the session's control folder, or null for no input. */
-  stdin: string | null;
-  stdout: Pipe;
-  stderr: Pipe;
+  /** Text is there from the start. A stream is fed while the command runs. */
+  stdin: string | Readable | null;
+  stdout(chunk: Buffer): void;
+  stderr(chunk: Buffer): void;
   /** It must share its loopback with the session's later commands. */
   background: boolean;
   /** It leaves nothing running, so its sandbox may serve the next command too. */
@@ -18,7 +18,10 @@ export interface Launch {
 }
 
 export interface Launched {
-  /** The exit code; 128 plus the number of a fatal signal. Rejects if the engine could not start it. */
+  /**
+   * The exit code, or 128 plus the number of a fatal signal. All output has been delivered by then. It rejects if the
+   * engine could not start the command.
+   */
   exited: Promise<number>;
   kill(): void;
 }
@@ -36,6 +39,8 @@ export interface Launcher {
   launch(command: Launch): Promise<Launched>;
   /** An HTTP GET from where the commands run. */
   get(request: HttpRequest): Promise<HttpReply>;
+  /** What the session's processes use now. It is null while none runs, or where that cannot be told. */
+  usage(): Promise<Usage | null>;
   /** Ends every process, and waits until they are gone. */
   reset(): Promise<void>;
   close(): Promise<void>;
@@ -46,25 +51,6 @@ export const exitOf = (child: ChildProcess): Promise<number> =>
     child.once('error', reject);
     child.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
   });
-
-/** Spawns in a process group of its own, so that Ctrl-C reaches the engine alone. */
-export function spawnWith(command: Launch, [program, ...args]: string[], cwd: string, extra: number[] = []) {
-  const stdin = command.stdin === null ? 'ignore' : openSync(command.stdin, 'r');
-  try {
-    return command.stdout.lend((stdout) =>
-      command.stderr.lend((stderr) =>
-        spawn(program as string, args, {
-          cwd,
-          env: command.env,
-          detached: true,
-          stdio: [stdin, stdout, stderr, ...extra],
-        }),
-      ),
-    );
-  } finally {
-    if (stdin !== 'ignore') closeSync(stdin);
-  }
-}
 
 export function killQuietly(pid: number | undefined): void {
   try {

@@ -15,6 +15,12 @@ export class Machine {
 
   constructor(dir: string, bwrap: string | null, hidden: Hidden, redactor: Redactor, disk?: DiskWatch) {
     const backend = bwrap === null ? hostBackend : bubblewrapBackend(bwrap, '');
-    ({ view: this.view, open: this.open } = backend.start({ dir, spec: {} as Spec, hidden, redactor, disk }));
+    ({ view: this.view, open: this.open } = backend.start({
+      dir,
+      spec: { limits: {} } as Spec,
+      hidden,
+      redactor,
+      disk,
+    }));
   }
 }

@@ -1,98 +1,144 @@
-import { execFileSync } from 'node:child_process';
-import { closeSync, constants, mkdirSync, openSync, readSync, renameSync, unlinkSync } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { Socket } from 'node:net';
-import { join } from 'node:path';
-import { randomName } from '../base/scratch.js';
+import { basename, join } from 'node:path';
+import { exitOf, killQuietly, type Launch, type Launched } from './launcher.js';
 
-const BATCH = 48;
+const BATCH = { first: 8, largest: 512 };
 const block = Buffer.allocUnsafe(1 << 16);
 
-function hasEnded(fd: number): boolean {
-  try {
-    return readSync(fd, block) === 0;
-  } catch {
-    return false;
-  }
-}
-
-/** The engine's end of a command's output. */
+/** One named pipe, which the engine holds open at both ends, so that it neither waits for a command nor ends with one. */
 export class Pipe {
   readonly #fd: number;
-  #socket: Socket;
-  #closed = false;
-  #listener: (chunk: Buffer) => void;
+  readonly #socket: Socket;
 
+  /** Without a listener, it is a pipe that the engine writes to. */
   constructor(
-    private path: string,
-    listener: (chunk: Buffer) => void,
+    readonly path: string,
+    private readonly listener?: (chunk: Buffer) => void,
   ) {
-    this.#listener = listener;
-    // Opened for writing too, so that it neither waits for a writer nor ends with one.
     this.#fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
-    this.#socket = new Socket({ fd: this.#fd, readable: true, writable: false });
-    this.#socket.on('data', (chunk) => this.#listener(chunk));
+    this.#socket = new Socket({ fd: this.#fd, readable: Boolean(listener), writable: !listener });
+    if (listener) this.#socket.on('data', listener);
   }
 
-  /** Lends the writing end to a child that `start` spawns. */
-  lend<T>(start: (fd: number) => T): T {
-    const fd = openSync(this.path, constants.O_WRONLY);
-    try {
-      return start(fd);
-    } finally {
-      closeSync(fd);
-    }
+  write(text: string): void {
+    this.#socket.write(text);
   }
 
-  moveTo(path: string): void {
-    renameSync(this.path, path);
-    this.path = path;
-  }
-
-  /** Delivers what the command left in the pipe. What its leftover processes write later is dropped. */
-  drain(): void {
-    for (let reads = 0; reads < 16; reads += 1) {
+  /** Delivers what is still in the pipe, and removes it. */
+  close(): void {
+    for (let reads = 0; this.listener && reads < 16; reads += 1) {
       try {
-        this.#listener(Buffer.from(block.subarray(0, readSync(this.#fd, block))));
+        this.listener(Buffer.from(block.subarray(0, readSync(this.#fd, block))));
       } catch {
         break;
       }
     }
-    this.#listener = () => {};
+    this.#socket.destroy();
+    rmSync(this.path, { force: true });
   }
 
-  /** Closes a drained pipe, unless a leftover process holds it: that one would die of its next write. */
-  closeIfUnused(): boolean {
-    // With the engine's own writing end gone, a read tells whether there is another.
-    const fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
-    this.#socket.destroy();
-    const unused = hasEnded(fd);
-    this.#socket = new Socket({ fd, readable: true, writable: false }).resume();
-    if (unused) this.close();
-    return unused;
-  }
-
-  close(): void {
-    if (this.#closed) return;
-    this.#closed = true;
-    this.#socket.destroy();
-    unlinkSync(this.path);
+  /** Discards what a leftover process writes from now on. Without a reader, it would die of its next write. */
+  discardLater(): void {
+    try {
+      const fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+      new Socket({ fd, readable: true, writable: false }).resume().unref();
+    } catch {
+      // The command has removed its pipe.
+    }
   }
 }
 
-/** Node gives a child sockets for pipes, on which `echo > /dev/stderr` fails. These are real ones. */
+/** Node gives a child sockets for pipes, on which `echo > /dev/stderr` fails. These are real ones, made in batches. */
 export class PipeSupply {
   #ready: string[] = [];
+  #batch = BATCH.first;
 
-  constructor(private readonly dir: string) {
-    mkdirSync(dir, { recursive: true });
-  }
+  constructor(private readonly dir: string) {}
 
-  take(listener: (chunk: Buffer) => void): Pipe {
-    if (this.#ready.length === 0) {
-      const batch = Array.from({ length: BATCH }, () => join(this.dir, randomName()));
+  /** Moves a new pipe into `folder`. */
+  take(folder: string, listener?: (chunk: Buffer) => void): Pipe {
+    // A command in a sandbox can remove the relay's supply.
+    if (!existsSync(this.#ready.at(-1) ?? '')) {
+      const batch = Array.from({ length: this.#batch }, () => join(this.dir, randomUUID()));
+      mkdirSync(this.dir, { recursive: true });
       execFileSync('mkfifo', batch, { stdio: 'pipe', env: { PATH: `${process.env.PATH}:/usr/bin:/bin` } });
       this.#ready = batch;
+      this.#batch = Math.min(this.#batch * 4, BATCH.largest);
     }
-    return new Pipe(this.#ready.pop() as string, listener);
+    const made = this.#ready.pop() as string;
+    const path = join(folder, basename(made));
+    renameSync(made, path);
+    return new Pipe(path, listener);
+  }
+}
+
+/** The standard streams of one command, as files in `folder`. */
+export class CommandStreams {
+  /** A file has no size limit, and nothing breaks if the command never reads it. It is null without text to read. */
+  readonly stdin: string | null = null;
+  readonly stdout: Pipe;
+  readonly stderr: Pipe;
+
+  constructor(supply: PipeSupply, folder: string, { stdin, stdout, stderr }: Launch) {
+    mkdirSync(folder, { recursive: true });
+    if (typeof stdin === 'string') {
+      this.stdin = join(folder, randomUUID());
+      writeFileSync(this.stdin, stdin);
+    }
+    this.stdout = supply.take(folder, stdout);
+    this.stderr = supply.take(folder, stderr);
+  }
+
+  /** `leftovers` says that processes of the command may still be running. */
+  close(leftovers: boolean): void {
+    for (const pipe of [this.stdout, this.stderr]) {
+      if (leftovers) pipe.discardLater();
+      pipe.close();
+    }
+    if (this.stdin) rmSync(this.stdin, { force: true });
+  }
+}
+
+/**
+ * Starts a command as a child of this process, after the shell commands in `prelude`. It gets a process group of its
+ * own, so that Ctrl-C reaches the engine alone. The shell turns a missing program into exit code 127.
+ */
+export function spawnCommand(
+  command: Launch,
+  { supply, folder, cwd, prelude = '' }: { supply: PipeSupply; folder: string; cwd?: string; prelude?: string },
+): Launched & { group: number | undefined } {
+  const streams = new CommandStreams(supply, folder, command);
+  const fed = typeof command.stdin === 'string' ? null : command.stdin;
+  const files = [
+    openSync(streams.stdin ?? '/dev/null', 'r'),
+    ...[streams.stdout, streams.stderr].map(({ path }) => openSync(path, constants.O_WRONLY)),
+  ];
+  try {
+    const isShell = command.argv[0] === '/bin/sh' && prelude === '';
+    const args = isShell ? command.argv.slice(1) : ['-c', `${prelude}\nexec "$@"`, 'sh', ...command.argv];
+    const stdio = fed ? ['pipe' as const, ...files.slice(1)] : files;
+    const child = spawn('/bin/sh', args, { cwd, env: command.env, detached: true, stdio });
+    // A command that stops reading says why in its exit code.
+    if (child.stdin) fed?.pipe(child.stdin.on('error', () => {}));
+    const group = child.pid && -child.pid;
+    return { exited: exitOf(child).finally(() => streams.close(true)), kill: () => killQuietly(group), group };
+  } catch (error) {
+    streams.close(true);
+    throw error;
+  } finally {
+    for (const fd of files) closeSync(fd);
   }
 }

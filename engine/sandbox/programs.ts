@@ -18,3 +18,7 @@ export function findProgram(name: string, path?: string): string | null {
   }
   return null;
 }
+
+/** A program of the system, even if the user's PATH lacks it. If it is not installed, starting it says so. */
+export const findSystemProgram = (name: string): string =>
+  findProgram(name, `/usr/bin:/bin:${process.env.PATH}`) ?? `/usr/bin/${name}`;

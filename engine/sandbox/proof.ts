@@ -29,8 +29,14 @@ export async function proveIsolation(session: Session, claims: Claims, signal: A
   const present = absent.length > 0 ? claims.present : null;
   const { stdout, stderr } = await session.exec(SCRIPT, {
     args: [...canaries, ...hiddenFiles],
-    // The study's own PATH may lack git, and its answer must come from the system's.
-    env: { OBJECTS: [...absent, ...(present ? [present] : [])].join('\n'), PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    env: {
+      OBJECTS: [...absent, ...(present ? [present] : [])].join('\n'),
+      // The study's own PATH may lack git, and its answer must come from the system's.
+      PATH: `/usr/bin:/bin:${session.systemPath}`,
+      // An overlay remembers a file that was looked for as absent, even after the engine has written it for the agent.
+      HOME: '/dev/null',
+      XDG_CONFIG_HOME: '/dev/null',
+    },
     timeout: TIMEOUT_SECONDS,
     signal,
     probe: true,

@@ -1,11 +1,8 @@
 import { type LookupAddress, type LookupOptions, lookup } from 'node:dns';
-import { once } from 'node:events';
-import { closeSync, openSync, rmSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { RequestError, Server } from 'proxy-chain';
 import { allowedBy, isLoopback } from './allowlist.js';
-import { PROXY_SOCKET } from './relay-protocol.js';
 
 /** The proxy that the user's own traffic goes through, unless NO_PROXY exempts this host. */
 function upstreamFor(hostname: string, isHttp: boolean): string | null {
@@ -32,15 +29,12 @@ function lookupElsewhere(hostname: string, options: LookupOptions, done: Resolve
   });
 }
 
-/** A sandbox's only way out. It listens on a unix socket in the session's control folder. */
+/** A sandbox's only way out. It listens nowhere: the relay hands it each connection. */
 export class AllowlistProxy {
-  private constructor(
-    private readonly proxy: Server,
-    private readonly folder: number,
-  ) {}
+  readonly #proxy: Server;
 
-  static async listen(control: string, allowlist: string[], onRefusal?: (hostname: string, port: number) => void) {
-    const proxy = new Server({
+  constructor(allowlist: string[], onRefusal?: (hostname: string, port: number) => void) {
+    this.#proxy = new Server({
       prepareRequestFunction: ({ hostname, port, isHttp }) => {
         const entry = allowedBy(allowlist, hostname, Number(port));
         if (entry === undefined) {
@@ -52,20 +46,15 @@ export class AllowlistProxy {
         return { upstreamProxyUrl, dnsLookup: guarded ? (lookupElsewhere as typeof lookup) : undefined };
       },
     });
-    // proxy-chain drops a connection that has no remote address, and one over a unix socket has none.
-    proxy.server.prependListener('connection', (socket) =>
-      Object.defineProperty(socket, 'remoteAddress', { value: 'sandbox' }),
-    );
-    rmSync(join(control, PROXY_SOCKET), { force: true });
-    // A socket's path may have 108 bytes, and this one is short however deep the folder lies.
-    const folder = openSync(control, 'r');
-    proxy.server.listen(`/proc/self/fd/${folder}/${PROXY_SOCKET}`);
-    await once(proxy.server, 'listening');
-    return new AllowlistProxy(proxy, folder);
   }
 
-  async close(): Promise<void> {
-    await this.proxy.close(true);
-    closeSync(this.folder);
+  serve(connection: Duplex): void {
+    // proxy-chain takes these from a socket. It sets a timeout only on a connection that it has refused.
+    const asSocket = {
+      remoteAddress: 'sandbox',
+      readyState: 'open',
+      setTimeout: (ms: number, end?: () => void) => end && setTimeout(end, ms).unref(),
+    };
+    this.#proxy.server.emit('connection', Object.assign(connection, asSocket));
   }
 }

@@ -2,14 +2,13 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import type { DiskWatch } from '../base/disk.js';
 import type { Redactor } from '../base/redactor.js';
-import type { Network, Spec } from '../spec/types.js';
-import { hostNetworkEnvironment, inheritedEnvironment } from './environment.js';
+import type { Network, ResourceLimits, Spec } from '../spec/types.js';
+import { hostNetworkEnvironment } from './environment.js';
 import { type Folders, makeFolders, NEUTRAL } from './folders.js';
 import type { Launcher } from './launcher.js';
-import { PipeSupply } from './pipes.js';
 import { Session } from './session.js';
 import { newToken, tokenOf } from './token.js';
-import { type Hidden, View } from './view.js';
+import type { Hidden, View } from './view.js';
 
 /** A folder that a session sees as a writable copy of `lower`, although nothing was copied. All three are host paths. */
 export interface Overlay {
@@ -17,7 +16,7 @@ export interface Overlay {
   lower: string;
   /** It receives the session's writes, and keeps them between commands and for a reopening. */
   upper: string;
-  /** A folder inside the session's workspace, or its home. */
+  /** The session's workspace or home, or a folder inside one. It may be `upper` itself. */
   at: string;
 }
 
@@ -33,6 +32,8 @@ export interface SessionSpec extends Partial<Pick<Folders, 'workspace' | 'home' 
   env: Record<string, string>;
   /** Leftover processes live until the session closes. */
   linger?: boolean;
+  /** The study's limits on memory, processes and disk apply. See `Session.exceeded`. */
+  limited?: boolean;
   onRefusal?(hostname: string, port: number): void;
 }
 
@@ -62,6 +63,12 @@ export interface Backend {
   readonly isolates: boolean;
   /** What the record names as the sandbox. It is null on the bare host. */
   readonly version: string | null;
+  /** The image that its containers start from. */
+  readonly image?: { name: string; id: string; digest: string | null; runtime: string };
+  /** Whether the kernel refuses a limited session more processes, beside the engine's watching it. */
+  readonly capsProcesses: boolean;
+  /** Where a session's PATH finds a program, or null. */
+  findProgram(name: string): Promise<string | null>;
   start(options: StartOptions): Sandbox;
 }
 
@@ -71,11 +78,15 @@ export interface Unusable {
   remedy: string;
 }
 
-/** A session's folders as the engine sees them and as its commands do. Commands cannot write to `control`. */
-export interface Placement {
+/** A session as its launcher needs to know it. */
+export interface SessionPlan extends SessionSpec {
+  /** The folders as the engine sees them, and as commands do. */
   host: Folders;
   seen: Folders;
+  /** A folder that commands cannot write to. */
   control: string;
+  /** It is empty unless the session is `limited`. */
+  limits: ResourceLimits;
 }
 
 /** A sandbox's loopback is its own, so any port is free there. */
@@ -91,40 +102,40 @@ function freePort(): Promise<number> {
   });
 }
 
-/** What all back ends share: a session's folders, environment and pipes. They differ in how they launch a command. */
-export function sessionsOf({ dir, hidden, redactor, disk }: StartOptions, sandboxed: boolean) {
-  const pipes = new PipeSupply(join(dir, 'pipes'));
-  const inherited = inheritedEnvironment();
+/** All back ends give a session the same folders and environment. They differ in how they launch a command. */
+export function sessionOpener(
+  options: StartOptions,
+  { isolates, env: inherited }: { isolates: boolean; env: Record<string, string> },
+  launcherFor: (plan: SessionPlan) => Launcher,
+): Sandbox['open'] {
+  const { memory, processes, disk } = options.spec.limits;
+  // Node reads that file each time it starts, which takes longer than many a test.
+  const { NODE_EXTRA_CA_CERTS, ...offline } = inherited;
 
-  async function open(spec: SessionSpec, launcherFor: (placement: Placement) => Launcher): Promise<Session> {
+  return async (spec) => {
     const host = makeFolders(spec.dir, spec);
-    const control = join(spec.dir, 'control');
-    const onHostNetwork = !sandboxed || spec.network === 'host';
-    const isOffline = !onHostNetwork && (spec.network === 'none' || spec.network.length === 0);
-    // Node reads that file each time it starts, which takes longer than many a test.
-    const { NODE_EXTRA_CA_CERTS, ...offline } = inherited;
     // A check's runner is installed where it will later be found.
     const workspace = host.workspace === host.tools ? NEUTRAL.tools : NEUTRAL.workspace;
-    const seen = sandboxed ? { ...NEUTRAL, workspace, tools: host.tools && NEUTRAL.tools } : host;
+    const seen = isolates ? { ...NEUTRAL, workspace, tools: host.tools && NEUTRAL.tools } : host;
+    const limits = spec.limited ? { memory, processes, disk } : {};
+    const plan = { ...spec, host, seen, control: join(spec.dir, 'control'), limits };
+    const onHostNetwork = !isolates || spec.network === 'host';
+    const isOffline = !onHostNetwork && (spec.network === 'none' || spec.network.length === 0);
     return new Session({
-      control,
-      host,
-      seen,
-      sandboxed,
-      linger: spec.linger ?? false,
+      plan,
+      sandboxed: isolates,
       ownLoopback: !onHostNetwork,
       token: spec.linger ? tokenOf(spec.dir) : newToken(),
       port: onHostNetwork ? await freePort() : PRIVATE_PORT,
+      systemPath: inherited.PATH ?? '',
       env: {
         ...(isOffline ? offline : inherited),
         ...(onHostNetwork ? hostNetworkEnvironment() : {}),
         ...spec.env,
       },
-      launcher: launcherFor({ host, seen, control }),
-      pipes,
-      redactor,
-      disk,
+      launcher: launcherFor(plan),
+      redactor: options.redactor,
+      disk: options.disk,
     });
-  }
-  return { view: new View(join(dir, 'etc'), hidden), open };
+  };
 }

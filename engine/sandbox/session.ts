@@ -1,5 +1,6 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { DiskWatch } from '../base/disk.js';
 import { isWithin, readUntrusted } from '../base/files.js';
 import { LIMITS } from '../base/limits.js';
@@ -8,8 +9,9 @@ import { onAbort, stopwatch, timerMs } from '../base/time.js';
 import { homeEnvironment } from './environment.js';
 import type { Folders } from './folders.js';
 import type { HttpReply, Launcher } from './launcher.js';
+import { LimitWatch } from './limits.js';
 import { Output } from './output.js';
-import type { Pipe, PipeSupply } from './pipes.js';
+import type { SessionPlan } from './sandbox.js';
 
 /** Text runs as `sh -c`. A list is a program and its arguments. */
 export type Command = string | string[];
@@ -18,7 +20,8 @@ export interface ExecOptions {
   /** The `"$@"` of a shell command. */
   args?: string[];
   env?: Record<string, string>;
-  stdin?: string;
+  /** A stream is fed while the command runs, and its end is the end of the input. */
+  stdin?: string | Readable;
   /** Seconds. */
   timeout?: number;
   signal?: AbortSignal;
@@ -50,19 +53,14 @@ export interface Background {
 }
 
 export interface SessionParts {
-  /** A folder that commands cannot write. */
-  control: string;
-  host: Folders;
-  seen: Folders;
+  plan: SessionPlan;
   sandboxed: boolean;
-  /** Leftover processes live until `close`. */
-  linger: boolean;
   ownLoopback: boolean;
   port: number;
   token: string;
+  systemPath: string;
   env: Record<string, string>;
   launcher: Launcher;
-  pipes: PipeSupply;
   redactor: Redactor;
   disk?: DiskWatch;
 }
@@ -76,18 +74,23 @@ export class Session {
   /** No other session shares its ports. */
   readonly ownLoopback: boolean;
   readonly env: Record<string, string>;
+  /** The PATH that the session would have if the study set none. */
+  readonly systemPath: string;
+  readonly #limits: LimitWatch;
   readonly #running = new Set<Background>();
-  readonly #pipes = new Set<Pipe>();
   #resetting: Promise<void> = Promise.resolve();
-  #commands = 0;
   #closed = false;
 
   constructor(private readonly parts: SessionParts) {
-    const { seen } = parts;
-    this.host = parts.host;
+    const { dir, host, seen, limits, overlays = [] } = parts.plan;
+    this.host = host;
     this.seen = seen;
     this.sandboxed = parts.sandboxed;
     this.ownLoopback = parts.ownLoopback;
+    this.systemPath = parts.systemPath;
+    const folders = [host.workspace, host.home, host.tmp, host.own, ...overlays.map(({ upper }) => upper)];
+    this.#limits = new LimitWatch(limits, { dir, folders, usage: () => parts.launcher.usage() });
+    this.exceeded.addEventListener('abort', () => this.#endAll(() => parts.launcher.close()).catch(() => {}));
     this.env = {
       ...homeEnvironment(seen.home, seen.tmp),
       ...parts.env,
@@ -100,8 +103,17 @@ export class Session {
     };
   }
 
+  /**
+   * Aborts when a `limited` session passes a limit, with a sentence that says which. Its processes are then ended, and it
+   * runs no more commands. The last look at the disk is taken by `close`.
+   */
+  get exceeded(): AbortSignal {
+    return this.#limits.signal;
+  }
+
   async exec(command: Command, options: ExecOptions = {}): Promise<ExecResult> {
     const result = await (await this.#start(command, options, false)).done;
+    await this.#limits.lookAtProcesses();
     if (this.#running.size === 0 && !options.probe) await this.sweep();
     return result;
   }
@@ -128,56 +140,63 @@ export class Session {
 
   /** Ends what a step left running, unless the session has services. */
   async sweep(): Promise<void> {
-    if (!this.parts.linger) await this.#endAll(() => this.parts.launcher.reset());
+    if (!this.parts.plan.linger) await this.#endAll(() => this.parts.launcher.reset());
   }
 
   /** When this resolves, no process of the session is left. */
   async close(): Promise<void> {
     this.#closed = true;
     await this.#endAll(() => this.parts.launcher.close());
+    await this.#limits.stop();
   }
 
   #endAll(end: () => Promise<void>): Promise<void> {
     const running = [...this.#running];
-    const pipes = [...this.#pipes];
-    this.#pipes.clear();
     this.#resetting = this.#resetting.then(async () => {
       for (const command of running) command.kill();
       await end();
       await Promise.allSettled(running.map(({ done }) => done));
-      for (const pipe of pipes) pipe.close();
     });
     return this.#resetting;
   }
 
   async #start(command: Command, options: ExecOptions, background: boolean): Promise<Background> {
+    await this.#limits.start();
     if (this.#closed) throw new Error('The session is closed.');
+    if (this.exceeded.aborted) throw new Error(`The session has passed a limit. ${this.exceeded.reason}`);
     const { launcher, redactor, disk } = this.parts;
     const out = new Output(redactor, options.limit ?? LIMITS.outputBytes, options.log?.stdout);
     const err = new Output(redactor, LIMITS.outputBytes, options.log?.stderr);
-    const stdout = this.#pipe(out, options.onStdout);
-    const stderr = this.#pipe(err, options.onStderr);
-    const argv = typeof command === 'string' ? ['/bin/sh', '-c', command, 'sh', ...(options.args ?? [])] : command;
-    const env = { ...this.env, ...options.env };
-    const stdin = this.#stdinFile(options.stdin);
-    const elapsed = stopwatch();
-    const launch = { argv, env, stdin, stdout, stderr, background, probe: options.probe ?? false };
-    const launching = this.#resetting.then(() => launcher.launch(launch));
+    const deliver = (output: Output, listener?: (chunk: Buffer) => void) => (chunk: Buffer) => {
+      output.push(chunk);
+      listener?.(chunk);
+    };
+    const launching = this.#resetting.then(() =>
+      launcher.launch({
+        argv: typeof command === 'string' ? ['/bin/sh', '-c', command, 'sh', ...(options.args ?? [])] : command,
+        env: { ...this.env, ...options.env },
+        stdin: options.stdin ?? null,
+        stdout: deliver(out, options.onStdout),
+        stderr: deliver(err, options.onStderr),
+        background,
+        probe: options.probe ?? false,
+      }),
+    );
 
     let ended: 'timeout' | 'killed' | null = null;
+    let timer: NodeJS.Timeout | undefined;
     const end = (why: 'timeout' | 'killed') => {
       ended ??= why;
       launching.then(({ kill }) => kill()).catch(() => {});
     };
-    const timer = options.timeout === undefined ? undefined : setTimeout(end, timerMs(options.timeout), 'timeout');
     const unwatch = onAbort(options.signal, () => end('killed'));
     const finish = async (): Promise<ExecResult> => {
       try {
-        const code = await (await launching).exited;
-        stdout.drain();
-        stderr.drain();
-        // A session that lingers may run thousands of probes before it closes.
-        if (this.parts.linger) for (const pipe of [stdout, stderr]) if (pipe.closeIfUnused()) this.#pipes.delete(pipe);
+        const { exited } = await launching;
+        // The command is not charged for the start of its sandbox.
+        const elapsed = stopwatch();
+        if (options.timeout !== undefined) timer = setTimeout(end, timerMs(options.timeout), 'timeout');
+        const code = await exited;
         const text = { stdout: out.end(), stderr: err.end() };
         // If the disk is full this aborts the run's signal, and with it this command, whose exit code means nothing.
         disk?.look(text.stdout, text.stderr);
@@ -197,24 +216,5 @@ export class Session {
     this.#running.add(handle);
     await launching;
     return handle;
-  }
-
-  #pipe(output: Output, listener?: (chunk: Buffer) => void): Pipe {
-    const pipe = this.parts.pipes.take((chunk) => {
-      output.push(chunk);
-      listener?.(chunk);
-    });
-    this.#pipes.add(pipe);
-    return pipe;
-  }
-
-  /** A file has no size limit, and nothing breaks if the command never reads it. */
-  #stdinFile(text: string | undefined): string | null {
-    if (text === undefined) return null;
-    this.#commands += 1;
-    const file = join(this.parts.control, `${this.#commands}.in`);
-    mkdirSync(this.parts.control, { recursive: true });
-    writeFileSync(file, text);
-    return file;
   }
 }

@@ -1,8 +1,7 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isWithin } from '../base/files.js';
-import { buildEtc } from './etc.js';
 import { toolchainFolders } from './toolchain.js';
 
 /** Host paths that no sandbox shows, even inside a mount. */
@@ -13,14 +12,22 @@ export interface Hidden {
   answers: string[];
 }
 
-const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'];
+/** The host path `from` is shown at `at`, or is hidden there. */
+export interface Rule {
+  at: string;
+  from: string;
+  hides: boolean;
+  isFolder: boolean;
+}
+
+export const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'];
 /** A sandbox has its own. */
 const PRIVATE = ['/tmp', '/proc', '/dev', '/etc', '/trial', '/workspace'];
 
 const real = (paths: string[]): string[] => paths.filter((path) => existsSync(path)).map((path) => realpathSync(path));
 const depth = (path: string): number => path.split('/').length;
 
-function remembered(known: Map<string, string[]>, mounts: string[], make: () => string[]): string[] {
+function remembered<T>(known: Map<string, T>, mounts: string[], make: () => T): T {
   const key = mounts.join('\0');
   const value = known.get(key) ?? make();
   known.set(key, value);
@@ -49,18 +56,18 @@ export function findFile(path: string, wanted: (file: string) => boolean, depth 
 
 /** What a sandbox shows of the host: the system, the toolchain and the study's mounts, all read-only. */
 export class View {
-  readonly #toolchain = toolchainFolders();
-  readonly #plans = new Map<string, string[]>();
+  readonly #toolchain: string[];
+  readonly #plans = new Map<string, Rule[]>();
   readonly #samples = new Map<string, string[]>();
-  #system: { folders: string[]; arguments: string[] } | undefined;
   #hidden: string[] = [];
   #answers: string[] = [];
 
-  /** `etc` is a place for the sandbox's own /etc. */
+  /** With `imageToolchain`, the system and the toolchain are an image's, and the host shows only mounts. */
   constructor(
-    private readonly etc: string,
     hidden: Hidden,
+    private readonly imageToolchain?: string[],
   ) {
+    this.#toolchain = imageToolchain ? [] : toolchainFolders();
     this.hide({ ...hidden, places: [...hidden.places, homedir()] });
   }
 
@@ -70,6 +77,7 @@ export class View {
 
   /** The folders of the toolchain that are shown, beside the system's. */
   get toolchain(): string[] {
+    if (this.imageToolchain) return this.imageToolchain;
     return this.#toolchain.filter(
       (path) =>
         !isWithin('/etc', path) &&
@@ -106,9 +114,12 @@ export class View {
       const sources = shown.map(({ from }) => from);
       // A sandbox has files of its own at these paths.
       const ambiguous = (file: string) => PRIVATE.some((folder) => folder !== '/tmp' && isWithin(folder, file));
-      const files = this.#hidden.flatMap(
-        (path) => findFile(path, (file) => this.conceals(file, sources) && !ambiguous(file)) ?? [],
-      );
+      // An image has a home of its own, which may lie at the same path and hold the same names.
+      const isImagesOwn = (path: string) =>
+        this.imageToolchain && real([homedir()]).includes(path) && !sources.some((source) => isWithin(source, path));
+      const files = this.#hidden
+        .filter((path) => !isImagesOwn(path))
+        .flatMap((path) => findFile(path, (file) => this.conceals(file, sources) && !ambiguous(file)) ?? []);
       const aliases = files.flatMap((file) =>
         shown.flatMap(({ at, from }) => (isWithin(from, file) ? join(at, relative(from, file)) : [])),
       );
@@ -121,29 +132,18 @@ export class View {
     return this.sampleFiles(mounts);
   }
 
-  /** bubblewrap's arguments. The deepest rule for a path wins, and at equal depth hiding does. */
-  arguments(mounts: string[]): string[] {
+  /** What to mount, in order. The deepest rule for a path wins, and at equal depth hiding does. */
+  rules(mounts: string[]): Rule[] {
     return remembered(this.#plans, mounts, () => this.#plan(mounts));
   }
 
-  #systemParts() {
-    if (this.#system) return this.#system;
-    const present = SYSTEM.filter((path) => existsSync(path));
-    const links = present.filter((path) => lstatSync(path).isSymbolicLink());
-    buildEtc(this.etc);
-    this.#system = {
-      folders: present.filter((path) => !links.includes(path)),
-      arguments: [...links.flatMap((path) => ['--symlink', readlinkSync(path), path]), '--ro-bind', this.etc, '/etc'],
-    };
-    return this.#system;
-  }
-
   #shown(mounts: string[]): { at: string; from: string }[] {
-    const paths = new Set([...this.#systemParts().folders, ...this.toolchain, ...mounts]);
+    const system = SYSTEM.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory());
+    const paths = new Set(this.imageToolchain ? mounts : [...system, ...this.toolchain, ...mounts]);
     return [...paths].map((at) => ({ at, from: realpathSync(at) }));
   }
 
-  #plan(mounts: string[]): string[] {
+  #plan(mounts: string[]): Rule[] {
     const shown = this.#shown(mounts);
     const masks = shown.flatMap(({ at, from }) =>
       this.#hidden.filter((path) => isWithin(from, path)).map((path) => ({ at: join(at, relative(from, path)), path })),
@@ -158,11 +158,6 @@ export class View {
       const above = applied.findLast(({ at }) => isWithin(at, rule.at));
       if (above?.hides !== rule.hides) applied.push(rule);
     }
-    const hide = (from: string, at: string) =>
-      statSync(from).isDirectory() ? ['--tmpfs', at] : ['--ro-bind', '/dev/null', at];
-    return [
-      ...this.#systemParts().arguments,
-      ...applied.flatMap(({ at, from, hides }) => (hides ? hide(from, at) : ['--ro-bind', from, at])),
-    ];
+    return applied.map((rule) => ({ ...rule, isFolder: statSync(rule.from).isDirectory() }));
   }
 }

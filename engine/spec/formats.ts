@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { posix, resolve } from 'node:path';
-import { DURATION, parseDuration, parseTokens, TOKENS } from './units.js';
+import { DURATION, parseDuration, parseSize, parseTokens, SIZE, TOKENS } from './units.js';
 
 /** A kind of text that a schema names with `format`. */
 export interface Format {
@@ -58,6 +58,17 @@ export const FORMATS: Record<string, Format> = {
     remedy: 'Write it like 272000, 500k or 20M.',
     pattern: TOKENS,
     resolve: parseTokens,
+  },
+  size: {
+    expected: 'a size',
+    remedy: 'Write it like 4GiB or 500MB.',
+    pattern: SIZE,
+    resolve: parseSize,
+  },
+  image: {
+    expected: "an image's name",
+    remedy: 'Write it like node:22 or localhost/toolchain:1, with no scheme.',
+    pattern: /^(?!.*:\/\/)[A-Za-z0-9][\w.:/@-]*$/,
   },
   quantity: {
     expected: 'a number, a duration or a count',

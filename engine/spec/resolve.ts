@@ -86,6 +86,8 @@ export function resolveStudy(study: AuthoredStudy): Spec {
       setupNetwork: isolation.setupNetwork ?? 'host',
       secrets: isolation.secrets ?? [],
       mounts: isolation.mounts ?? [],
+      ...(isolation.image && { image: isolation.image }),
+      ...(isolation.runtime && { runtime: isolation.runtime }),
     },
     env: study.env ?? {},
     inputs: mapValues(study.inputs, (pin) => {
@@ -96,7 +98,7 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     arms: mapValues(study.arms, resolveArm),
     vary: study.vary ?? null,
     repeats: study.repeats ?? 1,
-    limits: { time: limits?.time ?? 45 * 60, attempts: limits?.attempts ?? 2, backoff: limits?.backoff ?? 5 },
+    limits: { time: 45 * 60, attempts: 2, backoff: 5, ...limits },
     budget: { cost: budget?.cost ?? null, tokens: budget?.tokens ?? null },
     services: mapValues(study.services, resolveService),
     gates: [],

@@ -8,7 +8,9 @@ export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
   // Scoring is applied to reused work anew.
   const { cells, arms, gates, scoring, inputs, limits, isolation, ...rest } = bearing;
   // Whether a sandbox was really used is disclosed with each reused root.
-  const shared = { ...rest, isolation: { ...isolation, sandbox: null }, time: limits.time };
+  const { runtime, ...confinement } = isolation;
+  const { attempts, backoff, ...allowed } = limits;
+  const shared = { ...rest, isolation: { ...confinement, sandbox: null }, ...allowed };
   const keys = Object.keys(inputs);
   const mentions = new Map<object, string[]>();
   const mentionedIn = (part: object): string[] => {

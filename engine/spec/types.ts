@@ -26,6 +26,16 @@ export interface Isolation {
   secrets: string[];
   /** Absolute paths. */
   mounts: string[];
+  /** With an image, commands run in a container of it. */
+  image?: string;
+  runtime?: 'podman' | 'docker';
+}
+
+/** What one attempt, or one check, may use. `memory` and `disk` are in bytes. */
+export interface ResourceLimits {
+  memory?: number;
+  processes?: number;
+  disk?: number;
 }
 
 export interface Service {
@@ -125,7 +135,7 @@ export interface Spec {
   vary: string[] | null;
   repeats: number;
   /** `backoff`: the wait before the first retry of a fault; it doubles. */
-  limits: { time: number; attempts: number; backoff: number };
+  limits: { time: number; attempts: number; backoff: number } & ResourceLimits;
   budget: { cost: number | null; tokens: number | null };
   services: Record<string, Service>;
   gates: StepUse[];

@@ -3,6 +3,7 @@ const NUMBER = String.raw`\d+(?:\.\d+)?`;
 
 export const DURATION = new RegExp(`^(?:${NUMBER}|(?:${NUMBER} ?(?:ms|s|m|h|d) ?)+)$`);
 export const TOKENS = new RegExp(`^(${NUMBER}) ?([kKM]?)$`);
+export const SIZE = new RegExp(`^(${NUMBER}) ?(?:([kKmMgGtT])([iI]?)([bB]?)|[bB]?)$`);
 
 /** The seconds in `45m`, `1h30m`, `500ms` or `90`; null for anything else. */
 export function parseDuration(text: string): number | null {
@@ -18,4 +19,19 @@ export function parseTokens(text: string): number | null {
   const [, amount, unit] = TOKENS.exec(text) ?? [];
   if (amount === undefined) return null;
   return Number(`${amount}e${unit === 'M' ? 6 : unit ? 3 : 0}`);
+}
+
+/** The bytes in `4GiB` or `500MB`; null for anything else. As for Docker, `4g` means `4GiB`. */
+export function parseSize(text: string): number | null {
+  const [, amount, prefix, binary, bytes] = SIZE.exec(text) ?? [];
+  if (amount === undefined) return null;
+  const power = prefix ? 'kmgt'.indexOf(prefix.toLowerCase()) + 1 : 0;
+  return Math.round(Number(amount) * (bytes && !binary ? 1000 : 1024) ** power);
+}
+
+/** A size in the unit that it was most likely written in. */
+export function formatSize(bytes: number): string {
+  const exact = (['GiB', 'GB', 'MiB', 'MB'] as const).find((unit) => bytes % (parseSize(`1${unit}`) as number) === 0);
+  const unit = exact ?? 'MiB';
+  return `${Number((bytes / (parseSize(`1${unit}`) as number)).toFixed(1))} ${unit}`;
 }

@@ -1,26 +1,83 @@
 import { execFile } from 'node:child_process';
+import { lstatSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { endIdleShells } from '../../base/shell-pool.js';
+import { inheritedEnvironment } from '../environment.js';
+import { buildEtc } from '../etc.js';
+import { PipeSupply } from '../pipes.js';
 import { findProgram } from '../programs.js';
-import { type Backend, sessionsOf, type Unusable } from '../sandbox.js';
-import { BubblewrapLauncher, NAMESPACES } from './launcher.js';
+import { type Backend, type Sandbox, type StartOptions, sessionOpener, type Unusable } from '../sandbox.js';
+import { type Rule, SYSTEM, View } from '../view.js';
+import { BubblewrapLauncher, canCapProcesses, NAMESPACES } from './launcher.js';
 
 const run = promisify(execFile);
 
-export const bubblewrapBackend = (bwrap: string, version: string): Backend => ({
+function argumentsOf({ at, from, hides, isFolder }: Rule): string[] {
+  return hides && isFolder ? ['--tmpfs', at] : ['--ro-bind', hides ? '/dev/null' : from, at];
+}
+
+/** Builds the sandbox's /etc in `dir`, and returns the arguments that show it and the system's links, such as /bin. */
+function systemArguments(dir: string): string[] {
+  buildEtc(dir);
+  const links = SYSTEM.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
+  return [...links.flatMap((path) => ['--symlink', readlinkSync(path), path]), '--ro-bind', dir, '/etc'];
+}
+
+/** Removing a folder of the lower layer and making it again needs all that the kernel and the file system must give. */
+async function tryOverlay(open: Sandbox['open'], dir: string): Promise<boolean> {
+  const [lower, workspace] = [join(dir, 'lower'), join(dir, 'workspace')];
+  mkdirSync(join(lower, 'folder'), { recursive: true });
+  writeFileSync(join(lower, 'folder/file'), '');
+  const overlays = [{ lower, upper: workspace, at: workspace }];
+  const session = await open({
+    dir,
+    inputs: lower,
+    network: 'none',
+    mounts: [],
+    env: { PATH: '/usr/bin:/bin' },
+    overlays,
+  });
+  return session
+    .exec('rm folder/file && rmdir folder && mkdir folder && [ ! -e folder/file ]', { timeout: 60 })
+    .then(
+      ({ exitCode }) => exitCode === 0,
+      () => false,
+    )
+    .finally(() => session.close());
+}
+
+function start(program: string, options: StartOptions): Sandbox {
+  const view = new View(options.hidden);
+  let system: string[] | undefined;
+  let overlayWorks: Promise<boolean> | undefined;
+  const showing = (mounts: string[]) => {
+    system ??= systemArguments(join(options.dir, 'etc'));
+    return [...system, ...view.rules(mounts).flatMap(argumentsOf)];
+  };
+  const bubblewrap = { program, view, showing, pipes: new PipeSupply(join(options.dir, 'pipes')) };
+  const env = inheritedEnvironment();
+  const open = sessionOpener(options, { isolates: true, env }, (plan) => new BubblewrapLauncher(bubblewrap, plan));
+  return {
+    isolates: true,
+    view,
+    open,
+    canOverlay() {
+      overlayWorks ??= tryOverlay(open, join(options.dir, 'overlay-test'));
+      return overlayWorks;
+    },
+    // The kernel ends every sandbox when the engine ends.
+    endLeftovers: async () => {},
+    close: endIdleShells,
+  };
+}
+
+export const bubblewrapBackend = (program: string, version: string): Backend => ({
   isolates: true,
   version,
-  start(options) {
-    const { view, open } = sessionsOf(options, true);
-    return {
-      isolates: true,
-      view,
-      open: (spec) => open(spec, (placement) => new BubblewrapLauncher({ ...spec, ...placement, bwrap, view })),
-      canOverlay: async () => false,
-      // The kernel ends every sandbox when the engine ends.
-      endLeftovers: async () => {},
-      close: async () => {},
-    };
-  },
+  capsProcesses: canCapProcesses(),
+  findProgram: async (name) => findProgram(name),
+  start: (options) => start(program, options),
 });
 
 /** Starts a real sandbox, since having the program says nothing about what the kernel allows. */

@@ -15,6 +15,7 @@ import {
   Named,
   NetworkSchema,
   OrNull,
+  Size,
   Text,
   TextList,
   Timeout,
@@ -46,6 +47,12 @@ const IsolationSchema = Closed(
       }),
     ),
     mounts: Optional(Mounts('Extra read-only paths.')),
+    image: Optional(
+      Type.String({ format: 'image', description: 'A container image. It is then the sandbox and the toolchain.' }),
+    ),
+    runtime: Optional(
+      OneOf(['podman', 'docker'], { description: 'What runs the image. Default: the one that has it.' }),
+    ),
   },
   { description: 'What an agent can see and reach.' },
 );
@@ -80,6 +87,11 @@ export const StudySchema = Closed(
           time: Optional(Timeout('For one attempt. Default: 45m.')),
           attempts: Optional(Count('For one trial. Only a fault earns another. Default: 2.')),
           backoff: Optional(Duration({ description: 'The wait before the first retry. It doubles. Default: 5s.' })),
+          memory: Optional(Size('For an attempt, and for a check. Such as 4GiB. Default: no limit.')),
+          processes: Optional(
+            Count('Processes and threads at once, for an attempt and for a check. Default: no limit.'),
+          ),
+          disk: Optional(Size('How far the files of an attempt, or of a check, may grow. Default: no limit.')),
         },
         { description: 'Limits of each trial.' },
       ),

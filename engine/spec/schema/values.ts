@@ -37,6 +37,10 @@ export const Timeout = (description: string) => Duration({ exclusiveMinimum: 0, 
 export const Tokens = (options: SchemaOptions = {}) =>
   Type.Unsafe<number>({ type: ['string', 'integer'], format: 'tokens', minimum: 1, ...options });
 
+/** Written as `4GiB`, `500MB` or a number; resolved to bytes. A small number was surely meant with a unit. */
+export const Size = (description: string) =>
+  Type.Unsafe<number>({ type: ['string', 'integer'], format: 'size', minimum: 1_000_000, description });
+
 /** A number, a duration or a count such as `20M`. */
 export const Quantity = (options: SchemaOptions = {}) =>
   Type.Unsafe<number>({ type: ['string', 'number'], format: 'quantity', ...options });
