@@ -1,5 +1,5 @@
-import { isSubstantive } from '../checks/source-lines.js';
 import type { Likeness } from '../receipts/isolation.js';
+import { isSubstantive } from '../syntax/lines.js';
 
 /** Two people may well write the same fix if it is shorter than this. */
 export const FEWEST_LINES = 6;

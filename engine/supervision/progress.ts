@@ -1,6 +1,6 @@
 import { sha256 } from '../base/digest.js';
-import { codeLines, isSourceFile, isSubstantive } from '../checks/source-lines.js';
 import { parsePatch } from '../git/patch.js';
+import { codeLines, isSourceFile, isSubstantive } from '../syntax/lines.js';
 
 const MARK_LENGTH = 10;
 /** Bounds a receipt. Lines beyond it can count as new once more after a resume. */
@@ -11,7 +11,7 @@ const COMMENT = /^\s*(?:\/\/|<!--|\/\*.*\*\/\s*$|(?:#+|--+|;+|%+)(?:\s|$))/;
 
 function substance(lines: string[], path: string): string[] {
   const kept = isSourceFile(path) ? codeLines(lines, path) : lines.filter((line) => isSubstantive(line, path));
-  return kept.filter((line) => !COMMENT.test(line)).map((line) => line.replace(/\s+/g, ''));
+  return kept.filter((line) => line !== '' && !COMMENT.test(line)).map((line) => line.replace(/\s+/g, ''));
 }
 
 /** For each file, how many more times it holds each line than base does. Moved and respaced lines cancel out. */

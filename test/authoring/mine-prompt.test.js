@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { declarationsOf } from '../../engine/authoring/mine/declarations.js';
 import { sizeOf } from '../../engine/authoring/mine/limits.js';
 import { cellId, cleanMessage } from '../../engine/authoring/mine/message.js';
 import { draftPrompt } from '../../engine/authoring/mine/prompt.js';
@@ -27,20 +26,6 @@ test.each([
   ['修正', 'change-0123456'],
 ])('the subject %j gives a safe id', (subject, id) => {
   expect(cellId(subject, '0123456789')).toBe(id);
-});
-
-test.each([
-  [
-    'a.ts',
-    'export function f<T>(\n  a: T,\n  b = g(1),\n): T[] {\n  return [a];\n}',
-    'export function f<T>(a: T, b = g(1)): T[]',
-  ],
-  ['a.js', 'export const f = (a) => a * secret;', 'export const f = (a)'],
-  ['a.js', 'export const LIMIT = 40 * 2;', 'export const LIMIT'],
-  ['a.py', 'def f(a, *, key=None) -> int: return a + 1', 'def f(a, *, key=None) -> int'],
-  ['a.rs', 'pub fn f(a: &str) -> io::Result<u8> { parse(a) }', 'pub fn f(a: &str) -> io::Result<u8>'],
-])('a declaration in %s is its head alone: %j', (path, text, signature) => {
-  expect(declarationsOf(text, path).map((found) => found.signature)).toEqual([signature]);
 });
 
 test('the interface holds what the tests rely on, and nothing private', async () => {
@@ -80,7 +65,7 @@ assert.throws(() => parse('', {}), /must not be empty/);`;
   expect(text).not.toMatch(/helper|startsWith|result|left/);
 });
 
-test('a signature that the gate would take for a quote keeps the names of its parameters', async () => {
+test('a wrapped signature with a function among its parameters is no quote', async () => {
   const source =
     'export function keep(\n  input: Map<string, number>,\n  predicate: (key: string, value: string[]) => boolean,\n): string {}';
   const change = await changeOf(
@@ -121,4 +106,24 @@ test('examples, benchmarks and the settings of tools add nothing to the size of 
     'src/docs/a.js',
   ];
   expect(sizeOf({ changed: paths.map((path) => ({ path, lines: 5 })) })).toEqual({ lines: 10, files: 2 });
+});
+
+test('what the gate found is stated, and a name that the tests do not need is left out', async () => {
+  const change = await changeOf(
+    { 'a.py': '' },
+    {
+      'a.py':
+        'MAX_TRIES = 7\nclass Job:\n    def tries(self) -> int:\n        return MAX_TRIES\n    def split(self): pass\n',
+      'tests/test_a.py': 'from a import Job\nassert Job().tries() == 7\n"a b".split()\n',
+    },
+  );
+  const measured = [
+    { kind: 'name', text: 'split', finding: 'free' },
+    { kind: 'name', text: 'tries', finding: 'demanded' },
+    { kind: 'number', text: '7', wording: ['7 (max tries)'], finding: 'demanded' },
+  ];
+  expect((await draftPrompt(['Add jobs'], change, 5)).text).toContain('def split(self)');
+  const { text } = await draftPrompt(['Add jobs'], change, 5, measured);
+  expect(text).toContain('    class Job\n      def tries(self) -> int\n\nExact values: 7 (max tries).');
+  expect(text).not.toMatch(/split|MAX_TRIES/);
 });

@@ -1,102 +1,95 @@
-import { posix } from 'node:path';
-import { codeLines } from '../../checks/source-lines.js';
-import type { Change, EditedFile } from './change.js';
-import { declarationsOf } from './declarations.js';
+import type { ParsedFile } from '../../syntax/change.js';
+import { type Declaration, declarationsOf } from '../../syntax/declarations.js';
+import { detailsOf, type Measured } from '../../syntax/demands/search.js';
+import { readTests } from '../../syntax/demands/tests.js';
+import { parse } from '../../syntax/parser.js';
+import type { Change } from './change.js';
 import { importsOf, readManifest } from './runners/node-manifest.js';
 
 /** What the hidden tests rely on that base does not have, and so what no solution could guess. */
 export interface Interface {
+  /** A member's signature is indented under the head of its class. */
   files: { path: string; created: boolean; signatures: string[] }[];
   /** Options, fields and exports. */
   names: string[];
   /** Texts that the tests compare. */
   texts: string[];
+  numbers: string[];
   packages: string[];
 }
 
-const STRING = /"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|`((?:\\.|[^`\\])*)`/g;
-const PLACEHOLDER = /\$?\{[^{}]*\}|%[sdr]/;
-const MOST = 20;
+const textsOf = ({ tests }: Change) => Object.fromEntries(tests.map(({ path, after }) => [path, after]));
 
-const codeOf = (files: EditedFile[], lines: (file: EditedFile) => string[]): string =>
-  files.flatMap((file) => codeLines(lines(file), file.path).filter((line) => line.length < 1000)).join('\n');
-const wordsOf = (text: string): Set<string> => new Set(text.match(/[A-Za-z_$][\w$]*/g));
-const found = (text: string, pattern: RegExp): string[] =>
-  [...text.matchAll(pattern)].flatMap((match) => match.slice(1).find(Boolean) ?? []);
-
-/** The names that tests take from elsewhere: members, keys, keyword arguments and imports, but not their own variables. */
-function foreignNames(tests: string): Set<string> {
-  const code = tests.replace(STRING, '""');
-  const used = found(code, /(?:\.|::)([A-Za-z_$][\w$]*)|[{,(\n]\s*([A-Za-z_$][\w$]*)(?::(?!:)|=(?![=>]))/g);
-  const imports = found(code, /\bimport ([^"\n]+)|\buse ([^;]+);|\{([^{}]*)\}\s*(?:from|=\s*require)/g);
-  return new Set([...used, ...wordsOf(imports.join(' '))]);
+/** Before any check has run, all that the tests spell out is taken to be needed. A number never is. */
+async function guessDetails(change: Change, files: ParsedFile[]): Promise<Measured[]> {
+  const old = change.tests.map(({ before }) => before);
+  const details = await detailsOf(files, textsOf(change), [...change.base.paths]);
+  return details
+    .filter(
+      ({ kind, isInTests, isInBase }) => kind !== 'number' && isInTests && !old.some((text) => isInBase(text, '')),
+    )
+    .map(({ kind, text, file, line, wording }) => ({ kind, text, file, line, wording, finding: null }));
 }
 
-/** A method that the solution only calls, such as `startsWith`, is the language's and not the project's. */
-const introduces = (code: string, name: string): boolean =>
-  new RegExp(
-    `(?<![\\w$.:])${name.replaceAll('$', '\\$')}(?![\\w$.])|\\.${name.replaceAll('$', '\\$')}(?![\\w$(])`,
-  ).test(code);
-
-/** Literals of the solution that the tests repeat, whole or between their placeholders, and the reverse. */
-function sharedTexts(added: string, tests: string, before: string): string[] {
-  const isNew = (text: string) => /[A-Za-z]{2}/.test(text) && !before.includes(text);
-  const [ours, theirs] = [found(added, STRING), found(tests, STRING)];
-  const isRepeated = (text: string) =>
-    theirs.includes(text) || text.split(PLACEHOLDER).some((part) => part.length >= 10 && tests.includes(part));
-  const repeated = ours.filter((text) => isNew(text) && isRepeated(text));
-  const parts = [...theirs, ...found(tests, /[(,] ?\/\^?([\w ',:-]+)\$?\//g)].filter(
-    (text) => text.length >= 8 && isNew(text) && ours.some((own) => own.includes(text) && !repeated.includes(own)),
-  );
-  const modules = importsOf(added);
-  // A placeholder holds the solution's own code, and does not show what it turns into. The test's text does.
-  const shown = repeated.flatMap((text) => {
-    const fixed = text.split(PLACEHOLDER);
-    const example = theirs.find((own) => fixed.length > 1 && fixed.every((part) => own.includes(part)));
-    return [theirs.includes(text) ? text : fixed.join('…'), ...(example ? [example] : [])];
-  });
-  return [...new Set([...shown, ...parts])].filter((text) => !modules.includes(text));
+/** Returns a function for the new and changed declarations of a file that the tests use. */
+async function usedDeclarations(change: Change): Promise<(file: ParsedFile) => Declaration[]> {
+  const { names, members } = await readTests(textsOf(change));
+  const changed = new Set(change.tests.flatMap(({ added }) => added.flatMap((line) => line.match(/[\w$]+/g) ?? [])));
+  const sources = await Promise.all(change.tests.map(({ path, after }) => parse(path, after)));
+  const own = new Set(sources.flatMap((source) => (source ? declarationsOf(source) : [])).map(({ name }) => name));
+  const isUsed = ({ name, isMember, isPrivate }: Declaration) =>
+    !isPrivate && changed.has(name) && (isMember ? members.has(name) : names.has(name) && !own.has(name));
+  const keyOf = ({ owner, signature }: Declaration) => `${owner} ${signature}`;
+  return ({ source, oldSource }) => {
+    const known = new Set(oldSource ? declarationsOf(oldSource).map(keyOf) : []);
+    return (source ? declarationsOf(source) : []).filter((found) => isUsed(found) && !known.has(keyOf(found)));
+  };
 }
 
-export async function interfaceOf({ base, oracle, sources, tests }: Change): Promise<Interface> {
-  const testCode = codeOf(tests, ({ added }) => added);
-  const added = codeOf(sources, (file) => file.added);
-  const before = sources.map((file) => file.before).join('\n');
-  const mentioned = wordsOf(testCode.replace(STRING, '""'));
-  const foreign = foreignNames(testCode);
-  const own = new Set(tests.flatMap(({ after, path }) => declarationsOf(after, path)).map(({ name }) => name));
-  const isUsed = (name: string) => foreign.has(name) || (mentioned.has(name) && !own.has(name));
+function layOut(declarations: Declaration[]): string[] {
+  const heads = new Set(declarations.map(({ owner, signature }) => owner ?? signature));
+  return [...heads].flatMap((head) => [
+    head,
+    ...new Set(declarations.filter(({ owner }) => owner === head).map(({ signature }) => `  ${signature}`)),
+  ]);
+}
 
-  const imported = wordsOf(
-    [...importsOf(testCode), ...found(testCode, /^(?:from|import|use) (.*)/gm)].join(' ').replaceAll('-', '_'),
-  );
-  const files = sources.map(({ path, created, before: old, after }) => {
-    const known = new Set(declarationsOf(old, path).map(({ signature }) => signature));
-    const fresh = declarationsOf(after, path).filter(({ name, signature }) => isUsed(name) && !known.has(signature));
-    const module = posix.basename(path.replace(/(?:\/(?:index|__init__|mod))?\.\w+$/, '')).replaceAll('-', '_');
-    const signatures = [...new Set(fresh.map(({ signature }) => signature))].slice(0, MOST);
-    return { path, created, signatures, isWanted: signatures.length > 0 || (created && imported.has(module)) };
-  });
-
-  const shown = wordsOf(files.flatMap(({ signatures }) => signatures).join(' '));
-  const old = wordsOf(
-    `${codeOf(sources, (file) => file.before.split('\n'))} ${tests.map((file) => file.before).join(' ')}`,
-  );
-  const names = [...foreign].filter(
-    (name) => name.length > 2 && !old.has(name) && !shown.has(name) && !own.has(name) && introduces(added, name),
-  );
+async function packagesOf({ base, oracle, tests }: Change): Promise<string[]> {
   const [had, has] = await Promise.all([readManifest(base), readManifest(oracle)]);
-  const wanted = importsOf(testCode).map((name) => /^(?:@[^/]+\/)?[^/]+/.exec(name)?.[0]);
+  const imports = importsOf(tests.flatMap(({ added }) => added).join('\n'));
+  const wanted = imports.map((name) => /^(?:@[^/]+\/)?[^/]+/.exec(name)?.[0]);
+  return Object.keys(has.packages)
+    .filter((name) => !(name in had.packages) && wanted.includes(name))
+    .map((name) => `${name}@${has.packages[name]}`);
+}
+
+/** `measured` comes from the gate `fair-prompt`. What it found that the tests do not need is left out. */
+export async function interfaceOf(change: Change, files: ParsedFile[], measured?: Measured[]): Promise<Interface> {
+  const details = measured ?? (await guessDetails(change, files));
+  const needed = details.filter(({ finding }) => finding === 'demanded' || finding === null);
+  const ofKind = (kind: Measured['kind']) => needed.filter((detail) => detail.kind === kind);
+  const isFree = ({ name }: Declaration) => details.some(({ text, finding }) => text === name && finding === 'free');
+  const usedIn = await usedDeclarations(change);
+  const listed = files.map((file) => ({
+    path: file.path,
+    created: file.before === null,
+    signatures: layOut(usedIn(file).filter((declaration) => !isFree(declaration))),
+  }));
+  const unlisted = ofKind('path').filter(({ file }) => !listed.some(({ path }) => path === file));
+  const shown = new Set(listed.flatMap(({ signatures }) => signatures.join(' ').match(/[\w$]+/g) ?? []));
+  const wordings = (kind: Measured['kind']) => [
+    ...new Set(ofKind(kind).flatMap(({ text, wording }) => wording ?? text)),
+  ];
   return {
-    files: files.filter(({ isWanted }) => isWanted),
-    names: names
-      .filter((name) => !/^(?:from|import|require|const|self|else|type|default|length|prototype)$/.test(name))
-      .slice(0, MOST),
-    texts: sharedTexts(added, testCode, before)
-      .filter((text) => !names.includes(text))
-      .slice(0, MOST),
-    packages: Object.keys(has.packages)
-      .filter((name) => !(name in had.packages) && wanted.includes(name))
-      .map((name) => `${name}@${has.packages[name]}`),
+    files: [
+      ...listed.filter(
+        ({ path, signatures }) => signatures.length > 0 || ofKind('path').some(({ file }) => file === path),
+      ),
+      ...unlisted.map(({ file }) => ({ path: file, created: true, signatures: [] })),
+    ],
+    names: wordings('name').filter((name) => !shown.has(name)),
+    texts: wordings('text'),
+    numbers: wordings('number'),
+    packages: await packagesOf(change),
   };
 }

@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import Handlebars from 'handlebars';
 import { packageFile } from '../../base/package.js';
 import { plural } from '../../base/text.js';
-import { quotedImplementation } from '../../checks/quotes.js';
+import { type ParsedFile, parseChange } from '../../syntax/change.js';
+import type { Measured } from '../../syntax/demands/search.js';
+import { quoteFinder } from '../../syntax/quotes.js';
 import type { Change } from './change.js';
-import { outlineOf } from './declarations.js';
 import { interfaceOf } from './interface.js';
 import { joinMessages } from './message.js';
 import { FEW_WORDS } from './types.js';
@@ -20,16 +21,21 @@ export function renderPrompt(template: string, view: object): string {
   return `${Handlebars.compile(source, { noEscape: true })(view).trim()}\n`;
 }
 
-/** The lines of the solution that a text quotes, by the rule of the `blind-prompt` gate. */
-export const leaksIn = (text: string, { sources }: Change): string[] =>
-  quotedImplementation(text, sources, (path) => sources.find((file) => file.path === path)?.before ?? '').map(
-    ({ line }) => line,
+const parseSources = ({ sources }: Change): Promise<ParsedFile[]> =>
+  parseChange(
+    sources.map(({ path, before, after, created, deleted }) => ({
+      path,
+      before: created ? null : before,
+      after: deleted ? null : after,
+    })),
   );
 
+/** Returns a function for the lines of the solution that a text quotes, by the rule of the `blind-prompt` gate. */
+export const quoteFinderOf = async (change: Change) => quoteFinder(await parseSources(change));
+
 /** Takes out the lines that quote the solution, or their whole paragraph if a quote is wrapped. */
-function withoutLeaks(text: string, change: Change): string {
-  if (leaksIn(text, change).length === 0) return text;
-  const isBlind = (part: string) => leaksIn(part, change).length === 0;
+function withoutQuotes(text: string, isBlind: (part: string) => boolean): string {
+  if (isBlind(text)) return text;
   const paragraphs = text.split('\n\n').map((paragraph) => paragraph.split('\n').filter(isBlind).join('\n'));
   return paragraphs.filter((paragraph) => paragraph.trim() !== '' && isBlind(paragraph)).join('\n\n');
 }
@@ -41,18 +47,22 @@ const countWords = (text: string): number =>
 /** A subject line alone seldom specifies a change, and a larger change needs more. */
 const wordsNeeded = (lines: number): number => (lines > 50 ? 25 : 12);
 
-/** The commit's own words, and the interface that the hidden tests need. */
-export async function draftPrompt(messages: string[], change: Change, lines: number): Promise<Prompt> {
+/** The commit's own words, and the interface that the hidden tests need. `measured` is what `fair-prompt` found. */
+export async function draftPrompt(
+  messages: string[],
+  change: Change,
+  lines: number,
+  measured?: Measured[],
+): Promise<Prompt> {
+  const files = await parseSources(change);
+  const quotesIn = quoteFinder(files);
+  const isBlind = (text: string) => quotesIn(text).length === 0;
   const said = joinMessages(messages);
-  const task = withoutLeaks(said, change);
-  const needed = await interfaceOf(change);
-  const isBlind = (item: string) => leaksIn(item, change).length === 0;
+  const task = withoutQuotes(said, isBlind);
+  const needed = await interfaceOf(change, files, measured);
   const view = {
     ...needed,
-    files: needed.files.map((file) => ({
-      ...file,
-      signatures: [...new Set(file.signatures.map((full) => (isBlind(full) ? full : outlineOf(full))))].filter(isBlind),
-    })),
+    files: needed.files.map((file) => ({ ...file, signatures: file.signatures.filter(isBlind) })),
     texts: needed.texts.filter(isBlind),
   };
   const hasInterface = Object.values(view).some((list) => list.length > 0);

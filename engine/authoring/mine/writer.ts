@@ -11,7 +11,7 @@ import type { Usage } from '../../receipts/data.js';
 import { Evidence } from '../../receipts/store.js';
 import { AGENT_NAMES, isRealCli } from '../../spec/agents.js';
 import type { Change } from './change.js';
-import { leaksIn, type Prompt, renderPrompt } from './prompt.js';
+import { type Prompt, quoteFinderOf, renderPrompt } from './prompt.js';
 
 /** The writer is an arm of the draft, so that it gets an arm's rules and prerequisites. */
 export const WRITER = 'writer';
@@ -46,11 +46,11 @@ export function parseWriter(text: string): Writer {
   return { arm: { agent: 'command', run }, mounts };
 }
 
-function readReply(reply: string, change: Change): string {
+function readReply(reply: string, quotesIn: (text: string) => { line: string }[]): string {
   const text = (/<task>([\s\S]*)<\/task>/.exec(reply)?.[1] ?? reply).trim();
   if (text === '') throw new Error('It was empty.');
-  const [leak] = leaksIn(text, change);
-  if (leak) throw new Error(`It quotes this line of the solution: ${leak}`);
+  const [leak] = quotesIn(text);
+  if (leak) throw new Error(`It quotes this line of the solution: ${leak.line}`);
   return `${text}\n`;
 }
 
@@ -64,6 +64,7 @@ export async function writePrompt(
 ): Promise<Prompt> {
   const site = await Site.of(bench, cell);
   const diff = change.patch.toString();
+  const quotesIn = await quoteFinderOf(change);
   const advice = await consult(bench, {
     seat: bench.arm(WRITER),
     speaker: { role: 'reviewer', seat: WRITER },
@@ -73,7 +74,7 @@ export async function writePrompt(
       diff: diff.slice(0, DIFF_CHARACTERS),
       cut: diff.length > DIFF_CHARACTERS,
     }),
-    read: (reply) => readReply(reply, change),
+    read: (reply) => readReply(reply, quotesIn),
     evidence: new Evidence(bench.store, WRITER),
     emit: (entry) => {
       if (entry.type === 'turn') spend(entry.data.usage);
