@@ -1,4 +1,5 @@
-import { ALPHA } from './rates.js';
+import { ALPHA, sum } from './rates.js';
+import { type DecisionRule, RateVerdict } from './sequential.js';
 import { studentQuantile } from './student.js';
 
 const POWER = 0.8;
@@ -20,4 +21,71 @@ export function detectableGap(cells: number, repeats: number, comparisons: numbe
   const throughNoise = Math.sqrt(ratio / (1 + ratio));
   // If the gap lies in whole cells that only one arm solves, repeats add nothing: enough cells must differ.
   return Math.max(throughNoise, needed / cells);
+}
+
+/** A sequential test needs about this many times the cells of one that is read only once. */
+const SEQUENTIAL_COST = 1.2;
+
+/** About how many planned cells show, four times in five, a mean of `gap` in values that vary as these do. */
+export function cellsToShow(values: readonly number[], gap: number, level: number): number {
+  const centre = sum(values) / Math.max(1, values.length);
+  // As in `paddedInterval`, a few cells that agree must not look certain.
+  const variance = (sum(values.map((value) => (value - centre) ** 2)) + 1) / (values.length + 1);
+  const errors = studentQuantile(1 - level, 1000) + studentQuantile(POWER, 1000);
+  return Math.ceil((SEQUENTIAL_COST * errors ** 2 * (variance + gap ** 2)) / gap ** 2);
+}
+
+/** What a design is likely to find if a challenger's true rate is `gap` above the baseline's. */
+export interface Chances {
+  gap: number;
+  /** That it meets the goal. */
+  adopt: number;
+  /** That it is shown to be worse. */
+  keep: number;
+  open: number;
+  /** The mean number of cells until the rule stops. */
+  cells: number;
+}
+
+/*
+ * The simulated cells resemble published results of real agents. Both arms pass, or both fail, most of them. The rest
+ * can go either way, and hold the whole gap. On some of those, all the repeats of an arm end alike.
+ */
+const CONTESTED = 0.4;
+const REPEATS_AGREE = 0.2;
+/** Simulated trials of one arm for each gap, which bounds the time that this takes. */
+const SIMULATED_TRIALS = 500_000;
+
+/** Mulberry32, so that the same design always gets the same figures. */
+export function seededRandom(seed: number): () => number {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
+    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+/** Runs the rule itself on simulated cells. */
+export function chancesAt(gap: number, rule: DecisionRule, repeats: number): Chances {
+  const random = seededRandom(1);
+  const contested = Math.min(1, CONTESTED + Math.abs(gap) * 0.6);
+  const rateAt = (chance: number) => {
+    const tries = random() < REPEATS_AGREE ? 1 : repeats;
+    let passed = 0;
+    for (let repeat = 0; repeat < tries; repeat++) passed += Number(random() < chance);
+    return passed / tries;
+  };
+  const lead = gap / contested / 2;
+  const runs = Math.max(100, Math.min(2000, Math.round(SIMULATED_TRIALS / (rule.cells * repeats))));
+  const totals = { adopt: 0, keep: 0, open: 0, cells: 0 };
+  for (let run = 0; run < runs; run++) {
+    const rates = new RateVerdict(rule);
+    for (let cell = 0; cell < rule.cells && rates.verdict === 'open'; cell++, totals.cells++)
+      rates.take(random() < contested ? rateAt(0.5 + lead) - rateAt(0.5 - lead) : 0);
+    totals[rates.verdict === 'worse' ? 'keep' : rates.verdict === 'open' ? 'open' : 'adopt'] += 1;
+  }
+  const { adopt, keep, open, cells } = totals;
+  return { gap, adopt: adopt / runs, keep: keep / runs, open: open / runs, cells: cells / runs };
 }

@@ -25,13 +25,24 @@ export function studentQuantile(probability: number, df: number): number {
   return Math.sqrt(df) * Math.tan(low);
 }
 
-/** Student's 95% interval for the mean of two or more values. */
-export function studentInterval(values: readonly number[]): Interval {
+function meanAndError(values: readonly number[]): [mean: number, standardError: number] {
   const n = values.length;
   const centre = sum(values) / n;
-  const variance = sum(values.map((value) => (value - centre) ** 2)) / (n - 1);
-  const half = studentQuantile(0.975, n - 1) * Math.sqrt(variance / n);
+  return [centre, Math.sqrt(sum(values.map((value) => (value - centre) ** 2)) / (n - 1) / n)];
+}
+
+/** Student's 95% interval for the mean of two or more values. */
+export function studentInterval(values: readonly number[]): Interval {
+  const [centre, error] = meanAndError(values);
+  const half = studentQuantile(0.975, values.length - 1) * error;
   return [centre - half, centre + half];
+}
+
+/** The two-sided p of Student's test that the mean of two or more values is zero. It is never below 1e-12. */
+export function studentP(values: readonly number[]): number {
+  const [centre, error] = meanAndError(values);
+  const df = values.length - 1;
+  return Math.max(1e-12, 1 - centralMass(Math.atan2(Math.abs(centre), error * Math.sqrt(df)), df));
 }
 
 /** For differences of rates. The added +1 and -1 keep a few cells that agree from giving an interval of no width. */
