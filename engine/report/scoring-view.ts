@@ -6,7 +6,14 @@ import { duration } from './format.js';
 import { link } from './table.js';
 import { amendmentsTable, movedTable, studyChangesTable } from './tables/amendments.js';
 import { conformanceTable, exclusionsTable, reRulingsTable, shortfallsTable } from './tables/checklists.js';
-import { collectedTables, gapsTable, metricsTable, timeTable } from './tables/measures.js';
+import {
+  collectedTables,
+  gapsTable,
+  gateMetricsTable,
+  metricMeansTable,
+  metricsTable,
+  timeTable,
+} from './tables/measures.js';
 import { criteriaTable, scoresTable } from './tables/scores.js';
 
 export const scoringTables = (results: Results) => ({
@@ -19,6 +26,8 @@ export const scoringTables = (results: Results) => ({
   time: timeTable(results),
   gaps: gapsTable(results),
   metrics: metricsTable(results),
+  metricMeans: results.trials.length > Object.keys(results.arms).length ? metricMeansTable(results) : null,
+  gateMetrics: gateMetricsTable(results),
   amendments: amendmentsTable(results),
   studyChanges: studyChangesTable(results),
   moved: movedTable(results),

@@ -6,9 +6,10 @@ import { endingOf } from './format.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
+import { metricMeansTable } from './tables/measures.js';
 import { scoresTable } from './tables/scores.js';
 import { isUnresolved } from './tables/trials.js';
-import { meanEntries } from './tables/usage.js';
+import { meanEntries, splitTable } from './tables/usage.js';
 import { scopeOf } from './view.js';
 
 const MAX_ROWS = 20;
@@ -24,6 +25,8 @@ export function renderSummary(results: Results, { color, width }: { color: boole
   const tables = [
     admitOnly ? admittedTable(results) : ratesTable(results),
     scoresTable(results),
+    splitTable(results, 'Role'),
+    metricMeansTable(results, MAX_ROWS),
     rejectedTable(results, MAX_ROWS),
     unresolvedTable(results),
   ];

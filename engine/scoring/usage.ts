@@ -11,6 +11,7 @@ export const Metering = Closed({
   costKnown: flag('Every turn has its whole cost.'),
   costSource: Nullable(OneOf(['agent', 'cli', 'price', 'mixed'])),
   byModel: MapOf(Usage),
+  byRole: MapOf(Usage, { description: 'By the `role` of each call, such as `lead`, `subagent` or `worker`.' }),
   cachedShare: amount('Of the tokens that the model read, the share that came from the cache.'),
   contextTokens: amount('How full the context was after the last turn. It is not usage.'),
 });
@@ -21,6 +22,18 @@ export const metered = { usage: Nullable(Usage), metering: Metering };
 export const Oversight = Nullable(Closed(metered), {
   description: "What reviewers and judges used, apart from the arm's usage. Null if there were none.",
 });
+
+/** What was used in one turn, or between two. */
+export type Spending = Pick<
+  Turn,
+  'usage' | 'partial' | 'costSource' | 'byModel' | 'calls' | 'model' | 'contextTokens'
+> & {
+  step?: string | null;
+  ending?: Turn['ending'];
+};
+
+/** All that the arm used in an attempt. */
+export const spendingOf = (attempt: AttemptState): Spending[] => armTurnsOf(attempt);
 
 /** The sum of what is known, or null if nothing is. */
 export function sumKnown(values: readonly (number | null)[]): number | null {
@@ -48,8 +61,8 @@ export const tokensOf = (usage: Usage | null): number | null =>
   usage && sumKnown([usage.input, usage.cacheRead, usage.cacheWrite, usage.output]);
 
 /** Many providers have no cache buckets to report, so only input and output are required. */
-const hasTokens = ({ usage, partial }: Turn) => !partial && usage?.input != null && usage.output !== null;
-const hasCost = ({ usage, partial }: Turn) => !partial && usage?.cost != null;
+const hasTokens = ({ usage, partial }: Spending) => !partial && usage?.input != null && usage.output !== null;
+const hasCost = ({ usage, partial }: Spending) => !partial && usage?.cost != null;
 
 export interface Metered {
   usage: Usage | null;
@@ -57,7 +70,7 @@ export interface Metered {
 }
 
 /** What some turns used. `openTurns` started and never ended, so they used an unknown amount more. */
-export function meter(turns: readonly Turn[], openTurns = 0): Metered {
+export function meter(turns: readonly Spending[], openTurns = 0): Metered {
   const usage = sumUsage(turns.map((turn) => turn.usage));
   const tokensKnown = openTurns === 0 && turns.every(hasTokens);
   const costKnown = openTurns === 0 && turns.every(hasCost);
@@ -69,7 +82,8 @@ export function meter(turns: readonly Turn[], openTurns = 0): Metered {
       tokensKnown,
       costKnown,
       costSource: sources.length > 1 ? 'mixed' : (sources[0] ?? null),
-      byModel: byModel(turns),
+      byModel: totalsOf(turns.flatMap(byModel)),
+      byRole: totalsOf(turns.flatMap(byRole)),
       cachedShare: cachedShare(usage),
       contextTokens: turns.findLast((turn) => turn.contextTokens !== undefined)?.contextTokens ?? null,
     },
@@ -78,7 +92,7 @@ export function meter(turns: readonly Turn[], openTurns = 0): Metered {
 
 /** The arm's own turns. */
 export const meterArm = (attempts: readonly AttemptState[]): Metered =>
-  meter(attempts.flatMap(armTurnsOf), sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)));
+  meter(attempts.flatMap(spendingOf), sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)));
 
 /** Reviewers' and judges' turns: the study pays for them, but they are not the arm's. Null if there were none. */
 export function meterOversight(attempts: readonly AttemptState[]): Metered | null {
@@ -104,14 +118,20 @@ export function spent(state: RunState): { cost: number; tokens: number; costKnow
   return { cost: usage?.cost ?? 0, tokens: tokensOf(usage) ?? 0, costKnown, tokensKnown };
 }
 
-function byModel(turns: readonly Turn[]): Record<string, Usage> {
+type Share = [name: string, usage: Usage];
+
+const byModel = (turn: Spending): Share[] =>
+  Object.entries(turn.byModel ?? (turn.model !== undefined && turn.usage ? { [turn.model]: turn.usage } : {}));
+
+const byRole = ({ calls = [] }: Spending): Share[] =>
+  calls.map(({ role, cost, tokens }) => {
+    const total = (bucket: number) => sumKnown(tokens.map((row) => row[bucket] ?? null));
+    return [role, { input: total(0), cacheRead: total(1), cacheWrite: total(2), output: total(3), cost }];
+  });
+
+function totalsOf(shares: Share[]): Record<string, Usage> {
   const totals = new Map<string, Usage>();
-  for (const turn of turns) {
-    const split = turn.byModel ?? (turn.model !== undefined && turn.usage ? { [turn.model]: turn.usage } : {});
-    for (const [model, usage] of Object.entries(split)) {
-      totals.set(model, sumUsage([totals.get(model) ?? null, usage]) ?? usage);
-    }
-  }
+  for (const [name, usage] of shares) totals.set(name, sumUsage([totals.get(name) ?? null, usage]) ?? usage);
   return Object.fromEntries([...totals].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

@@ -107,6 +107,7 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     scoring: study.scoring ? resolveScoring(study.scoring) : null,
     collect: study.collect ?? {},
     amendments: study.amendments ?? [],
+    ...(study.metrics && { metrics: study.metrics }),
     ...(study.report && { report: study.report }),
   };
 }

@@ -7,6 +7,18 @@ export type JudgeRole = 'scorer' | 'adjudicator';
 export const JUDGE_ROLES: JudgeRole[] = ['scorer', 'adjudicator'];
 export const IDLE_SECONDS = 45 * 60;
 
+/** The metrics that the engine measures in every trial. */
+export const ENGINE_METRICS = [
+  'activeTime',
+  'stallTime',
+  'commits',
+  'nudges',
+  'sendBacks',
+  'steers',
+  'seconds',
+  'turns',
+];
+
 export type PlacedCriterion = Criterion & { id: string; category: string };
 
 export function resolveScoring({ total, idle, categories, hide, judges }: AuthoredScoring): Scoring {

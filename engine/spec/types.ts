@@ -3,7 +3,7 @@ import type { Json } from '../base/json.js';
 import type { ReportFormat } from '../checks/formats/index.js';
 import type { AgentName } from './agents.js';
 import type { Account } from './schema/account.js';
-import type { Criterion, Statement } from './schema/scoring.js';
+import type { Criterion, Metric, Statement } from './schema/scoring.js';
 
 /*
  * A study after `extends`, `--set` and defaults: what the engine executes, and what a root's snapshot holds.
@@ -142,6 +142,8 @@ export interface Spec {
   phases: StepUse[];
   /** Steps of the `grade` stage, run after the checks. */
   graders: StepUse[];
+  /** Absent unless the study has it. */
+  metrics?: Record<string, Metric>;
   scoring: Scoring | null;
   /** Name -> a table's path in the work, or under `$TRIAL_OUT/`. */
   collect: Record<string, string>;

@@ -4,6 +4,7 @@ import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { tokensOf } from '../../scoring/usage.js';
 import { atLeast, duration, endingOf, money, scoreFigure, tokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
+import { metricEntry, metricsOf, omittedMetrics } from '../tables/measures.js';
 import { FLAG_MEANINGS } from '../tables/trials.js';
 import { anchor, fileLink, markId, pageId } from './links.js';
 import { type Content, html, type Markup, spaced } from './markup.js';
@@ -15,14 +16,16 @@ export interface Surroundings {
   hasGrid: boolean;
 }
 
-function factsOf({ seconds, turns, usage, metering, score, reusedFrom }: TrialResult): string {
-  const live = turns > 0;
+function factsOf(trial: TrialResult): string {
+  const { seconds, turns, usage, metering, score, reusedFrom } = trial;
+  const live = turns > 0 || usage !== null;
   const facts = [
     score && `Score ${scoreFigure(score)}`,
     seconds !== null && `Time ${duration(seconds)}`,
-    live && `Turns ${turns}`,
+    turns > 0 && `Turns ${turns}`,
     live && `Tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
     live && `Cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    ...metricsOf(trial, omittedMetrics([trial])).map((name) => `${oneLine(name, 80)} ${metricEntry(trial, name)}`),
     reusedFrom && `From run ${reusedFrom}`,
   ];
   return facts.filter(Boolean).join(' · ');

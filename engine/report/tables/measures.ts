@@ -1,10 +1,13 @@
 import { listOf, plural } from '../../base/text.js';
 import { TIME_METRICS } from '../../scoring/framework/criteria.js';
-import { distinct } from '../../scoring/results/group.js';
+import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
+import { isFinished } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
-import { hours, metricValue, moment, UNFILLED } from '../format.js';
-import { type Column, type Link, link, type Table, tableOf, textOf } from '../table.js';
+import { mean } from '../../scoring/statistics/rates.js';
+import { hours, metricValue, moment, UNKNOWN } from '../format.js';
+import { type Column, type Link, link, MANY_ROWS, type Table, tableOf, textOf } from '../table.js';
+import { armsOf, titleOf } from './arms.js';
 import { trialColumn } from './trials.js';
 
 /* What a trial measured or left besides its outcome: time, metrics and tables. */
@@ -56,25 +59,71 @@ export const gapsTable = (results: Results): Table | null =>
 /** Other tables have these. */
 const SHOWN_ELSEWHERE = [...TIME_METRICS, 'commits'];
 
-/** The metrics of a scored study, and any that an arm declared unfilled or estimated. */
+const INTERVENTIONS = ['nudges', 'sendBacks', 'steers'];
+
+/** The metrics that say something of a trial. */
+export function metricsOf({ metrics, unfilled, estimates }: TrialResult, omitted: string[]): string[] {
+  const isMarked = (name: string) => unfilled.includes(name) || estimates.includes(name);
+  const isUncounted = (name: string) => INTERVENTIONS.includes(name) && metrics[name] === null;
+  return Object.keys(metrics).filter((name) => isMarked(name) || !(omitted.includes(name) || isUncounted(name)));
+}
+
+/** The engine counts interventions for every arm that it runs, supervised or not. */
+export const omittedMetrics = (trials: TrialResult[]): string[] => [
+  ...SHOWN_ELSEWHERE,
+  ...INTERVENTIONS.filter((name) => trials.every(({ metrics }) => !metrics[name])),
+];
+
+export const metricEntry = (trial: TrialResult, name: string): string =>
+  trial.metrics[name] === null && !trial.unfilled.includes(name) ? UNKNOWN : shown(trial, name);
+
 export function metricsTable(results: Results): Table | null {
-  // The engine counts these for every arm that it runs, supervised or not.
-  const isIdle = (name: string) => results.trials.every(({ metrics }) => !metrics[name]);
-  const omitted = [...SHOWN_ELSEWHERE, ...['nudges', 'sendBacks', 'steers'].filter(isIdle)];
-  const rows = results.trials.flatMap((trial) =>
-    Object.entries(trial.metrics)
-      .filter(([name, value]) => {
-        const isMarked = trial.unfilled.includes(name) || trial.estimates.includes(name);
-        return isMarked || (trial.score !== null && value !== null && !omitted.includes(name));
-      })
-      .map(([name]) => ({ trial, name })),
-  );
+  const omitted = omittedMetrics(results.trials);
+  const rows = results.trials.flatMap((trial) => metricsOf(trial, omitted).map((name) => ({ trial, name })));
   return tableOf(rows, [
     trialColumn(results),
     ['Metric', ({ name }) => name],
-    ['Value', ({ trial, name }) => (trial.unfilled.includes(name) ? UNFILLED : shown(trial, name))],
+    ['Value', ({ trial, name }) => metricEntry(trial, name)],
   ]);
 }
+
+function meanEntry(trials: TrialResult[], name: string): string {
+  const [first] = trials;
+  if (!first || trials.length === 1) return first ? metricEntry(first, name) : '';
+  const known = trials.flatMap(({ metrics }) => metrics[name] ?? []);
+  if (known.length === 0) return UNKNOWN;
+  const remarks = [
+    ...(known.length < trials.length ? [`known in ${known.length} of ${trials.length}`] : []),
+    ...(trials.some(({ estimates }) => estimates.includes(name)) ? ['estimate'] : []),
+  ];
+  return metricValue(name, mean(known)) + (remarks.length > 0 ? ` (${remarks.join(', ')})` : '');
+}
+
+/** Each metric's mean over each arm's finished trials. */
+export function metricMeansTable(results: Results, maxRows = MANY_ROWS): Table | null {
+  const finished = results.trials.filter(isFinished);
+  const omitted = omittedMetrics(finished);
+  const measured = finished.flatMap((trial) => metricsOf(trial, omitted).map((name) => ({ trial, name })));
+  const rows = [...groupBy(measured, ({ name }) => name)];
+  const columns = armsOf(results).map((arm): Column<(typeof rows)[number]> => {
+    const own = (all: typeof measured) => all.flatMap(({ trial }) => (trial.arm === arm.name ? trial : []));
+    return [titleOf(arm), ([name, all]) => meanEntry(own(all), name)];
+  });
+  return tableOf(rows, [['Metric', ([name]) => name], ...columns], maxRows);
+}
+
+/** What each cell's gates measured. */
+export const gateMetricsTable = ({ cells }: Results): Table | null =>
+  tableOf(
+    cells.flatMap(({ id, dir, metrics = {} }) =>
+      Object.entries(metrics).map(([name, value]) => ({ id, dir, name, value })),
+    ),
+    [
+      ['Cell', ({ id, dir }) => link(id, dir)],
+      ['Metric of a gate', ({ name }) => name],
+      ['Value', ({ name, value }) => (value === null ? UNKNOWN : metricValue(name, value))],
+    ],
+  );
 
 const COLLECTED_SHOWN = 20;
 

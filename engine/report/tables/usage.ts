@@ -10,11 +10,14 @@ const COST_SOURCES = { agent: "the agent's own account", cli: 'the CLI', price: 
 
 export const isLive = (arm: NamedArm): boolean => arm.kind === 'cli' || arm.kind === 'scripted';
 
-const liveArms = (results: Results) => armsOf(results).filter((arm) => isLive(arm) && arm.ledger.attempts > 0);
+/** A recorded arm has usage if it has a transcript. */
+const isMetered = (arm: NamedArm): boolean => isLive(arm) || arm.ledger.usage !== null;
+
+const liveArms = (results: Results) => armsOf(results).filter((arm) => isMetered(arm) && arm.ledger.attempts > 0);
 
 function meanOf(key: Means['partial'][number], show: (value: number | null) => string) {
   return (arm: NamedArm) =>
-    isLive(arm) ? `${show(arm.mean[key])}${arm.mean.partial.includes(key) ? ' (partial)' : ''}` : '';
+    isMetered(arm) ? `${show(arm.mean[key])}${arm.mean.partial.includes(key) ? ' (partial)' : ''}` : '';
 }
 
 export const meanEntries = {
@@ -61,11 +64,11 @@ export const oversightTable = (results: Results): Table | null =>
     ],
   );
 
-/** Only for arms whose CLI used more than one model. */
-export function modelsTable(results: Results): Table | null {
+/** Usage by model or by role, for the arms that have more than one. */
+export function splitTable(results: Results, by: 'Model' | 'Role'): Table | null {
   const rows = liveArms(results).flatMap((arm) => {
-    const models = Object.entries(arm.ledger.metering.byModel);
-    return models.length > 1 ? models.map(([model, usage]) => ({ arm, model, usage })) : [];
+    const parts = Object.entries(arm.ledger.metering[`by${by}`]);
+    return parts.length > 1 ? parts.map(([name, usage]) => ({ arm, name, usage })) : [];
   });
   const bucket = (heading: string, key: keyof Usage): Column<{ usage: Usage }> => [
     heading,
@@ -73,11 +76,12 @@ export function modelsTable(results: Results): Table | null {
   ];
   return tableOf(rows, [
     ['Arm', ({ arm }) => titleOf(arm)],
-    ['Model', ({ model }) => model],
+    [by, ({ name }) => name],
     bucket('Input', 'input'),
     bucket('Cache read', 'cacheRead'),
     bucket('Cache write', 'cacheWrite'),
     bucket('Output', 'output'),
+    ['All tokens', ({ arm, usage }) => atLeast(tokens(tokensOf(usage)), !arm.ledger.metering.tokensKnown)],
     ['Cost', ({ usage }) => money(usage.cost)],
   ]);
 }

@@ -1,4 +1,5 @@
 import type { Static } from '@sinclair/typebox';
+import { isRecord } from '../../base/json.js';
 import { unmet } from '../../base/refusal.js';
 import { withdrawalOf } from '../../receipts/amendments.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
@@ -11,7 +12,7 @@ import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
 import { armResult, kindOf } from './arms.js';
 import { caveatsOf } from './caveats.js';
-import { type CellResult, cellResult } from './cells.js';
+import { type CellResult, cellResult, withGateMetrics } from './cells.js';
 import { comparisonsOf } from './comparisons.js';
 import { groupBy } from './group.js';
 import { parentResult } from './parent.js';
@@ -21,6 +22,7 @@ import { withScore } from './scored.js';
 import { tagResults } from './tags.js';
 import type { TrialResult } from './trial-schema.js';
 import { trialResult } from './trials.js';
+import { usageMetrics } from './usage-metrics.js';
 
 type NamedArm = [name: string, arm: Arm];
 
@@ -32,7 +34,8 @@ export function buildResults(spec: Spec, state: RunState): Results {
   const chosenCells = new Set(started.cells);
   const cells = spec.cells
     .filter((cell) => chosenCells.has(cell.id))
-    .map((cell) => cellResult(cell, state.cells.get(cell.id)?.admission ?? null));
+    .map((cell) => cellResult(cell, state.cells.get(cell.id)?.admission ?? null))
+    .map((cell) => withGateMetrics(cell, state.cells.get(cell.id)));
   const chosenArms = Object.entries(spec.arms).filter(
     ([name]) => started.mode === 'run' && started.arms.includes(name),
   );
@@ -72,7 +75,9 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state:
           const id = { cell: cell.id, arm: name, repeat: index + 1 };
           const timed = ['cli', 'scripted'].includes(kindOf(arm));
           const own = state.trials.get(trialKey(id));
-          return withScore(withWithdrawal(trialResult(id, own, timed), own, state), own, spec, sheets);
+          const [trial, last] = [trialResult(id, own, timed), own?.attempts.at(-1)];
+          if (last) Object.assign(trial.metrics, usageMetrics(spec, arm, last));
+          return withScore(withWithdrawal(trial, own, state), own, spec, sheets);
         }),
       ),
     );
@@ -96,7 +101,9 @@ const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[])
 
 export const reviewersOf = ({ phases }: Spec): Static<typeof Reviewer>[] =>
   phases
-    .filter(({ uses }) => uses === 'review')
+    .filter(
+      ({ with: { seats } }) => isRecord(seats) && Object.values(seats).every((seat) => isRecord(seat) && seat.agent),
+    )
     .flatMap(({ name, with: { seats } }) =>
       Object.entries(seats as unknown as Record<string, Seat>).map(([seat, given]) => ({
         step: name,

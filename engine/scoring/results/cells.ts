@@ -1,8 +1,9 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import type { Admission } from '../../receipts/data.js';
+import type { CellState } from '../../receipts/state.js';
 import type { Cell } from '../../spec/types.js';
-import { Text, Texts, texts } from './fields.js';
+import { Amount, Text, Texts, texts } from './fields.js';
 
 export const CellResult = Closed({
   id: Text,
@@ -17,6 +18,7 @@ export const CellResult = Closed({
   oracle: Nullable(Text),
   tags: MapOf(Text),
   caveats: Texts,
+  metrics: Type.Optional(MapOf(Amount, { description: 'What its gates measured. Absent if they measured nothing.' })),
   dir: Nullable(Text),
 });
 export type CellResult = Static<typeof CellResult>;
@@ -38,4 +40,9 @@ export function cellResult(cell: Cell, admission: Admission | null): CellResult 
     caveats: admission?.caveats ?? [],
     dir: admission?.dir ?? null,
   };
+}
+
+export function withGateMetrics(cell: CellResult, state: CellState | undefined): CellResult {
+  const entries = Object.values(state?.steps ?? {}).flatMap(({ result }) => Object.entries(result?.metrics ?? {}));
+  return entries.length > 0 ? { ...cell, metrics: Object.fromEntries(entries) } : cell;
 }

@@ -16,7 +16,13 @@ import {
 } from './cells.js';
 import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist, textsCanBeRead } from './files.js';
 import type { Rule } from './rule.js';
-import { accountsFitTheFramework, criteriaCanBeScored, judgesHaveWork, pointsAddUp } from './scoring.js';
+import {
+  accountsFitTheFramework,
+  criteriaCanBeScored,
+  judgesHaveWork,
+  metricsCanBeMeasured,
+  pointsAddUp,
+} from './scoring.js';
 
 /** What must hold across a study's keys, by the name that a problem carries. */
 export const RULES: Record<string, Rule> = {
@@ -33,6 +39,7 @@ export const RULES: Record<string, Rule> = {
   'arms-differ-only-in-vary': armsDifferOnlyInVary,
   'points-add-up': pointsAddUp,
   'criteria-can-be-scored': criteriaCanBeScored,
+  'metrics-can-be-measured': metricsCanBeMeasured,
   'judges-have-work': judgesHaveWork,
   'accounts-fit-the-framework': accountsFitTheFramework,
   'files-are-pinned': filesArePinned,

@@ -1,5 +1,12 @@
 import { type Finding, showPath } from '../finding.js';
-import { CRITERION_KINDS, criteriaOf, criterionPath, type PlacedCriterion, writtenAccounts } from '../scoring.js';
+import {
+  CRITERION_KINDS,
+  criteriaOf,
+  criterionPath,
+  ENGINE_METRICS,
+  type PlacedCriterion,
+  writtenAccounts,
+} from '../scoring.js';
 import { suggest } from '../suggest.js';
 import type { Cell } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
@@ -57,6 +64,26 @@ export const criteriaCanBeScored: Rule = function* ({ spec }) {
     yield* exactlyOne(criterion, [...CRITERION_KINDS], path);
     yield* scaleFindings(criterion);
     yield* checkFindings(criterion, spec.cells);
+  }
+};
+
+export const metricsCanBeMeasured: Rule = function* ({ spec }) {
+  const phases = spec.phases.map(({ name }) => name);
+  for (const [name, metric] of Object.entries(spec.metrics ?? {})) {
+    const path = ['metrics', name];
+    if (ENGINE_METRICS.includes(name))
+      yield { path, message: `The engine measures ${name} itself.`, remedy: 'Give this metric another name.' };
+    yield* exactlyOne(metric, ['usage'], path);
+    for (const [index, phase] of (metric.phases ?? []).entries()) {
+      if (phases.includes(phase)) continue;
+      const message = `${showPath(path)} counts the phase ${phase}, but there is none of that name.`;
+      yield {
+        path: [...path, 'phases', index],
+        needs: [['phases']],
+        message,
+        remedy: suggest(phase, phases, 'phases'),
+      };
+    }
   }
 };
 

@@ -1,9 +1,19 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, OneOf } from '../../base/shape.js';
 import { SeatFor } from './arm.js';
-import { Count, InputFileSchema, Name, Named, Quantity, Text, TextList, Timeout } from './values.js';
+import { Count, Either, InputFileSchema, Name, Named, Quantity, Text, TextList, Timeout } from './values.js';
 
 const { Optional } = Type;
+
+const Globs = (description: string) => Either(Text(description), TextList(description, { minItems: 1 }));
+
+export const MetricSchema = Closed({
+  usage: Optional(OneOf(['tokens', 'cost', 'calls'], { description: "What to add up of the arm's calls to models." })),
+  model: Optional(Globs('Only calls to these models, such as "claude-*".')),
+  role: Optional(Globs('Only calls in these roles, such as lead or subagent.')),
+  phases: Optional(Type.Array(Name(), { minItems: 1, description: 'Only calls in the phases of these names.' })),
+});
+export type Metric = Static<typeof MetricSchema>;
 
 const CriterionSchema = Closed({
   points: Type.Number({ exclusiveMinimum: 0, description: 'What the best possible work earns.' }),

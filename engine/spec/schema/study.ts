@@ -3,7 +3,7 @@ import { Closed, MapOf, OneOf } from '../../base/shape.js';
 import { ArmSchema } from './arm.js';
 import { CellSchema, CheckSchema, cellDefaults, ServiceSchema } from './cell.js';
 import { publish } from './json-schema.js';
-import { ScoringSchema, StatementSchema } from './scoring.js';
+import { MetricSchema, ScoringSchema, StatementSchema } from './scoring.js';
 import {
   Count,
   Duration,
@@ -114,6 +114,7 @@ export const StudySchema = Closed(
     ),
     phases: Optional(Type.Array(StepSchema, { minItems: 1, description: 'Steps of each trial. Default: agent.' })),
     graders: Optional(Type.Array(StepSchema, { description: 'Steps that run on each diff, after the checks.' })),
+    metrics: Optional(Named(MetricSchema, { description: 'Numbers to measure in each trial, by name.' })),
     scoring: Optional(ScoringSchema),
     collect: Optional(
       Named(Type.String({ format: 'workspace-path' }), {
