@@ -1,6 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
+import { findProgram, pathFolders } from './programs.js';
 
 /** Version managers look under HOME, which a session replaces. These say where the real folders are. */
 const TOOLCHAIN_HOMES = {
@@ -23,6 +25,9 @@ export const CERTIFICATE_VARIABLES = [
   'CURL_CA_BUNDLE',
   'GIT_SSL_CAINFO',
   'PIP_CERT',
+  'AWS_CA_BUNDLE',
+  'CARGO_HTTP_CAINFO',
+  'npm_config_cafile',
 ];
 const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY', 'https_proxy', 'http_proxy', 'no_proxy'];
 const REGISTRY_VARIABLES = [
@@ -44,6 +49,27 @@ export function toolchainHomes(): Record<string, string> {
   return Object.fromEntries(homes.filter(([, path]) => path && existsSync(path)));
 }
 
+/**
+ * A shim of mise looks for the version in the project, then in the user's settings, and then runs the next program on
+ * PATH. A session lacks those settings, which may hold secrets, so the versions that they choose are put next on PATH.
+ */
+function miseEnvironment(): Record<string, string> {
+  const shims = join(toolchainHomes().MISE_DATA_DIR ?? '/nonexistent', 'shims');
+  const folders = pathFolders();
+  const mise = folders.includes(shims) && findProgram('mise');
+  if (!mise) return {};
+  const env = { ...process.env, MISE_OFFLINE: '1' };
+  const chosen = spawnSync(mise, ['bin-paths'], { cwd: '/', env, encoding: 'utf8', timeout: 30_000 }).stdout ?? '';
+  return {
+    PATH: folders
+      .flatMap((folder) => (folder === shims ? [shims, ...chosen.split('\n').filter(Boolean)] : folder))
+      .join(delimiter),
+    // Nobody is there to answer whether the project's mise.toml is trusted, and the installed tools are read-only.
+    MISE_TRUSTED_CONFIG_PATHS: '/',
+    MISE_OFFLINE: '1',
+  };
+}
+
 export const COMMON_ENVIRONMENT = {
   LANG: 'C.UTF-8',
   // Test ids that follow the order of a set must be the same in every run.
@@ -57,6 +83,7 @@ export const inheritedEnvironment = (): Record<string, string> => ({
   ...(process.platform === 'darwin' && { LANG: 'en_US.UTF-8' }),
   SHELL: existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh',
   ...toolchainHomes(),
+  ...miseEnvironment(),
   ...fromHost([...TOOLCHAIN_CHOICES, ...CERTIFICATE_VARIABLES]),
 });
 

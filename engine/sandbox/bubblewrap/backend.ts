@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { lstatSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { endIdleShells } from '../../base/shell-pool.js';
@@ -80,12 +80,26 @@ export const bubblewrapBackend = (program: string, version: string): Backend => 
   start: (options) => start(program, options),
 });
 
+const REMEDIES = {
+  machine:
+    'Allow user namespaces (sysctl kernel.unprivileged_userns_clone=1 and user.max_user_namespaces above 0; ' +
+    'on Ubuntu, kernel.apparmor_restrict_unprivileged_userns=0)',
+  container:
+    'This is a container, so start it with --security-opt seccomp=unconfined --security-opt apparmor=unconfined and ' +
+    '--security-opt systempaths=unconfined (for podman, the last is unmask=ALL)',
+};
+
+/** The marks that Docker, podman and Kubernetes leave. */
+const isInContainer = (): boolean =>
+  ['/.dockerenv', '/run/.containerenv'].some(existsSync) ||
+  Boolean(process.env.container ?? process.env.KUBERNETES_SERVICE_HOST);
+
 /** Starts a real sandbox, since having the program says nothing about what the kernel allows. */
 export async function findBubblewrap(): Promise<Backend | Unusable> {
   if (process.platform !== 'linux') {
     return {
       why: 'bubblewrap needs Linux',
-      remedy: 'Run the study on Linux, or in a Linux virtual machine',
+      remedy: 'Set isolation.image to run the study in a container, with podman or Docker',
     };
   }
   const bwrap = findProgram('bwrap');
@@ -101,9 +115,7 @@ export async function findBubblewrap(): Promise<Backend | Unusable> {
     const { stderr, message } = error as Error & { stderr?: string };
     return {
       why: `bubblewrap cannot start a sandbox (${stderr?.trim() || message})`,
-      remedy:
-        'Allow user namespaces (sysctl kernel.unprivileged_userns_clone=1 and user.max_user_namespaces above 0; ' +
-        'on Ubuntu, kernel.apparmor_restrict_unprivileged_userns=0)',
+      remedy: isInContainer() ? REMEDIES.container : REMEDIES.machine,
     };
   }
 }
