@@ -1,9 +1,11 @@
-import { allAgree, type Baseline, expectationOf, finder, judge, unsteadyTests } from './expectation.js';
+import { earlyStopOf } from './coverage.js';
+import { allAgree, type Baseline, expectationOf, judge, unsteadyTests } from './expectation.js';
+import { finder } from './matching.js';
 import { isFailure, someOf } from './status.js';
 import type { CheckReport, Expectation } from './types.js';
 
 export interface Rejection {
-  reason: 'green-at-base' | 'red-with-oracle' | 'check-cannot-run' | 'flaky';
+  reason: 'green-at-base' | 'red-with-oracle' | 'check-cannot-run' | 'flaky' | 'stopped-early';
   detail: string;
 }
 
@@ -28,12 +30,12 @@ export function whyNotRedAtBase(baseline: Baseline): Rejection | null {
   const { failToPass, listed } = expectation;
   if (judge(first, null).green) {
     // A test that is merely absent from a green run has not failed.
-    const find = finder(first.tests, listed);
+    const find = finder(first.tests, { listed });
     if (failToPass.every((entry) => find(entry).length === 0)) return greenAtBase(failToPass);
   }
   if (oracle[0]) {
     const unmet = listed ? unmetByOracle(oracle[0], expectation) : null;
-    if (unmet || failToPass.length > 0) return unmet;
+    if (unmet || failToPass.length > 0) return unmet ?? stoppedEarly(baseline);
     if (!listed && !judge(first, null).green) return noFlip(first, oracle[0]);
   }
   return failToPass.length > 0 ? null : whyNothingFails(first, expectation);
@@ -48,8 +50,20 @@ export function whyNotGreenWithOracle(baseline: Baseline): Rejection | null {
   const unusable = cannotRun(oracle, 'with the oracle') ?? flaky(oracle, 'with the oracle', expectation);
   if (unusable) return unusable;
   if (expectation.listed) return unmetByOracle(first, expectation);
-  if (judge(first, null).green || expectation.failToPass.length > 0) return null;
+  if (judge(first, null).green || expectation.failToPass.length > 0) return stoppedEarly(baseline);
   return noFlip(base[0], first);
+}
+
+/** With a list under `expect`, the tests that come after the stop are not asked for. */
+function stoppedEarly(baseline: Baseline): Rejection | null {
+  const sign = baseline.expect?.length ? null : earlyStopOf(baseline);
+  if (!sign) return null;
+  const failure = baseline.oracle[0]?.tests.findLast(isFailure);
+  const where = failure ? ` Its last failure is "${failure.id}".` : '';
+  const what =
+    'With the oracle, the runner stops before its last test, so a solution could break the later ones unseen.';
+  const remedy = 'Let the runner go on, or leave the test at which it stops out of the check.';
+  return { reason: 'stopped-early', detail: `${what} ${sign}${where} ${remedy}` };
 }
 
 function cannotRun(reports: CheckReport[], where: string): Rejection | null {
@@ -68,7 +82,7 @@ function flaky(reports: CheckReport[], where: string, { listed, expected }: Expe
 }
 
 function onlyListed(report: CheckReport, entries: string[]): CheckReport {
-  return { ...report, tests: entries.flatMap(finder(report.tests, 'only')), complete: true, exitCode: 0 };
+  return { ...report, tests: entries.flatMap(finder(report.tests, { listed: 'only' })), complete: true, exitCode: 0 };
 }
 
 /** With no oracle and no list, tests that did not load are unknown, and so could not be required. */

@@ -54,8 +54,8 @@ const RUNNERS: Record<string, Runner> = {
     unloaded: /^(?<file>\S.*):\n\n# Unhandled error between tests\n-+\n(?:.*\n){0,9}?(?<cause>\w*[eE]rror: .*)/gm,
   },
   node: {
+    program: 'tape|node(?= [^;&|\\n]*--test\\b)|npm (?:run )?test',
     // A script that runs test files one by one goes on when Node cannot load one, and the report shows nothing.
-    program: 'node',
     unloaded:
       /^(?<cause>Error(?: \[ERR_MODULE_NOT_FOUND\])?: Cannot find (?:module|package) '.*?')(?: imported from |\nRequire stack:\n- )(?<file>.*)/gm,
   },
@@ -79,14 +79,16 @@ const RUNNERS: Record<string, Runner> = {
 };
 
 /** Where a program's name starts a command: after variables, and after programs that only start another. */
-const COMMAND_START = String.raw`(?:^|[;&|(\n]|\b(?:do|then) )\s*(?:(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*|-\S+|npx|bunx|pnpm|yarn|exec|env|node|nyc|c8)\s+)*(?:[^\s;&|]*/)?`;
+const COMMAND_START = String.raw`(?:^|[;&|(\n]|\b(?:do|then) )\s*(?:(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*|-\S+|npx|bunx|pnpm|yarn|exec|env|node|nyc|c8|python[\d.]*|uv|poetry|run)\s+)*(?:[^\s;&|]*/)?`;
+
+const ARGUMENTS = String.raw`(?:"[^"]*"|'[^']*'|>&\d|[^;&|\n"'])*`;
 
 export interface Command {
   run: string;
   env: Record<string, string>;
 }
 
-/** The same command, with each runner that it names told to go on after a failure. */
+/** The same command, with each runner that it names told to go on after a failure, as is the shell after that runner. */
 export function goingOnAfterFailures({ run, env }: Command): Command {
   const changed = { run, env: { ...env } };
   for (const { program, stopFlags, goOnFlags, goOnEnv = {} } of Object.values(RUNNERS)) {
@@ -96,6 +98,9 @@ export function goingOnAfterFailures({ run, env }: Command): Command {
     // A flag is taken out only where the one that replaces it can be put in.
     if (stopFlags && (!goOnFlags || changed.run.search(start) >= 0)) changed.run = changed.run.replace(flags, '');
     if (goOnFlags) changed.run = changed.run.replace(start, `$& ${goOnFlags}`);
+    changed.run = changed.run
+      .replace(new RegExp(`(${start.source}${ARGUMENTS})&(?=&)`, 'g'), '$1\0')
+      .replaceAll('\0&', ';');
     for (const [key, value] of Object.entries(goOnEnv)) changed.env[key] = `${env[key] ?? ''} ${value}`.trim();
   }
   return changed;

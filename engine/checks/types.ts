@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { Closed } from '../base/shape.js';
+import { Closed, Nullable, OneOf } from '../base/shape.js';
 
 export type TestStatus = 'passed' | 'failed' | 'errored' | 'skipped';
 
@@ -41,7 +41,8 @@ export interface Obstacle {
     | 'prepare'
     | 'service'
     | 'service-died'
-    | 'patch';
+    | 'patch'
+    | 'resources';
   detail: string;
 }
 
@@ -80,4 +81,46 @@ export interface Expectation {
   exitsZero: boolean;
   /** Set if `expected` holds the cell's `expect:`. With `only`, the tests that it does not name may fail. */
   listed?: 'only' | 'at-least';
+  /** The entries of `expect:` that may not be skipped. Default: all. */
+  mustRun?: string[];
+  families?: Family[];
 }
+
+/** The cases of one parametrised test, whose ids may follow a list in the solution. */
+export interface Family {
+  /** A regular expression for a whole id. */
+  pattern: string;
+  expected: string[];
+  /** Its cases that fail with the oracle. */
+  failures: { id: string; message: string }[];
+}
+
+export const LeftOut = Closed({
+  reason: OneOf([
+    'fails-with-oracle',
+    'skipped',
+    'unsteady',
+    'not-listed',
+    'added-by-oracle',
+    'not-loaded',
+    'stopped-early',
+    'skipped-file',
+    'not-run',
+    'not-seen',
+  ]),
+  tests: Nullable(Type.Integer(), { description: 'How many tests. Null if that is unknown.' }),
+  names: Type.Array(Type.String(), { description: 'The first ids of those tests, or the files that hold them.' }),
+  moreNames: Type.Integer(),
+  detail: Nullable(Type.String(), { description: "The cause, in the runner's words where it gave any." }),
+});
+export type LeftOut = Static<typeof LeftOut>;
+
+export const Coverage = Closed(
+  {
+    covered: Nullable(Type.Integer(), { description: 'The tests that a pass covers. Null if the check names none.' }),
+    total: Nullable(Type.Integer(), { description: 'The tests that the suite has. Null if some cannot be counted.' }),
+    leftOut: Type.Array(LeftOut),
+  },
+  { description: 'How much of the test suite a pass covers, and why the rest is left out.' },
+);
+export type Coverage = Static<typeof Coverage>;

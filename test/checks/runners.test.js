@@ -1,9 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectationOf, judge } from '../../engine/checks/expectation.js';
+import { readWrittenReport } from '../../engine/checks/report-files.js';
 import { tempDir, writeFiles } from '../support/files.js';
+import { works } from '../support/programs.js';
 import { read, statuses } from './reports.js';
 
 const { PATH, HOME, RUSTUP_HOME, CARGO_HOME, CI } = process.env;
@@ -114,4 +116,44 @@ describe.skipIf(!installed('cargo') && !CI)('cargo', () => {
     const { obstacle } = await run('libtest', command, dir);
     expect(obstacle).toEqual({ kind: 'build', detail: expect.stringContaining('absent') });
   }, 120_000);
+});
+
+describe.skipIf(!works('go', ['go', 'version']))('go', () => {
+  const tests = (name, body) => `package ${name}\nimport ("fmt"; "testing")\nvar _ = fmt.Print\n${body}`;
+
+  test('tests, subtests, a package that does not build and one that panics', async () => {
+    const dir = tempDir({
+      'go.mod': 'module m\ngo 1.19\n',
+      'a/a_test.go': tests(
+        'a',
+        `func TestA(t *testing.T) { fmt.Print("."); t.Run("x y", func(t *testing.T) { t.Error("why") }) }
+func TestB(t *testing.T) { t.Skip() }
+func TestC(t *testing.T) { fmt.Println("FAIL") }`,
+      ),
+      'b/b_test.go': tests('b', 'func TestA(t *testing.T) { absent() }'),
+      'c/c_test.go': tests('c', 'func TestA(t *testing.T) { panic("x") }\nfunc TestB(t *testing.T) {}'),
+    });
+    const report = await run('go-test', 'go test -vet=off -json ./a ./b', dir);
+    expect(statuses(report)).toEqual({
+      'm/a > TestA': 'failed',
+      'm/a > TestA > x_y': 'failed',
+      'm/a > TestB': 'skipped',
+      'm/a > TestC': 'passed',
+      'm/b': 'errored',
+    });
+    expect(report).toMatchObject({ complete: true, obstacle: null });
+    expect(report.tests[1]).toMatchObject({ name: 'TestA/x_y', message: expect.stringContaining('why') });
+    expect(judge(report, null)).toMatchObject({ unbuilt: true, detail: expect.stringContaining('undefined: absent') });
+    expect((await run('go-test', 'go test -vet=off -json ./b', dir)).obstacle.kind).toBe('build');
+    expect((await run('go-test', 'go test -vet=off -json ./c', dir)).stopped).toContain('m/c');
+  }, 180_000);
+});
+
+test('a folder of JUnit files is one report, without its other files or links', async () => {
+  const suite = (name) => `<?xml version="1.0"?>\n<testsuite name="${name}"><testcase name="a"/></testsuite>`;
+  const dir = tempDir({ 'r/web/TEST-B.xml': suite('B'), 'r/TEST-A.xml': suite('A'), 'r/A.txt': '<', c: suite('C') });
+  symlinkSync('../c', join(dir, 'r/TEST-C.xml'));
+  const { data } = readWrittenReport(join(dir, 'r'), 'junit', 1000);
+  expect(statuses(await read('junit', data.toString()))).toEqual({ 'A > a': 'passed', 'B > a': 'passed' });
+  expect(readWrittenReport(join(dir, 'r'), 'junit', 100).size).toBeGreaterThan(100);
 });

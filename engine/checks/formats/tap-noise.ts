@@ -41,10 +41,13 @@ export function withoutNoiseInTape(lines: string[], headings: Surroundings['head
   }
   const cleaned = streams.map((stream) => tapeLines(stream, headings));
   // What the code printed while it was loaded comes before tape's first line.
-  const isStream = streams[0]?.some((line) => /^(?:not )?ok 1\b/.test(line)) && streams[0].some((l) => PLAN.test(l));
-  if (cleaned[1] && !isStream && !streams[0]?.some((line) => /^not ok \d/.test(line))) cleaned[0] = [];
+  const [opening = []] = streams;
+  if (cleaned[1] && !isStream(opening) && !opening.some((line) => /^not ok \d/.test(line))) cleaned[0] = [];
   return streams.flatMap((stream, index) => cleaned[index] ?? stream);
 }
+
+const isStream = (lines: string[]) =>
+  lines.some((line) => /^(?:not )?ok 1\b/.test(line)) && lines.some((line) => PLAN.test(line));
 
 /** Null if the stream is not tape's, or if its points cannot be told from the rest. */
 function tapeLines(stream: string[], headings: Surroundings['headings']): string[] | null {
@@ -62,16 +65,22 @@ function tapeLines(stream: string[], headings: Surroundings['headings']): string
     const own = candidates.get(number) ?? [];
     const earlier = own.filter(({ at }) => at < before);
     const after = candidates.get(number - 1)?.[0]?.at ?? 0;
-    const chosen = earlier.findLast(({ at, startsLine }) => startsLine && at > after) ?? earlier.at(-1);
+    // tape never writes one line twice.
+    const texts = own.map(({ lines }) => lines[0]);
+    const isUnique = ({ lines }: Candidate) => texts.indexOf(lines[0]) === texts.lastIndexOf(lines[0]);
+    const likely = earlier.filter(({ at, startsLine }) => startsLine && at > after);
+    const chosen = likely.findLast(isUnique) ?? likely.at(-1) ?? earlier.at(-1);
     if (!chosen) return null;
     // Of two lines with one number the failure stands, unless tape's own totals deny it.
-    kept.set(chosen.at, (own.find(({ failed }) => failed !== allPassed) ?? chosen).lines);
+    kept.set(chosen.at, ([chosen, ...own].find(({ failed }) => failed !== allPassed) ?? chosen).lines);
     before = chosen.at;
   }
   const lines = [TAPE_VERSION, ...body.flatMap((_, at) => kept.get(at) ?? [])];
   // With no closing lines, only a stream that was tape's all along may lose a plan or a bail-out.
   if (plan < 0 && body.some((line) => PLAN.test(line))) return null;
-  return isTape(lines) ? [...lines, ...rest.filter((line, at) => at === 0 || line.startsWith('not ok '))] : null;
+  // After tape's closing lines, a later command of the check may add a failure or a stream of its own.
+  const later = isStream(rest.slice(1)) ? rest : rest.filter((line, at) => at === 0 || /^not ok\b/.test(line));
+  return isTape(lines) ? [...lines, ...later] : null;
 }
 
 /** The headings by their line. If all the known ones are there, any other comment was printed by the code. */
