@@ -42,3 +42,10 @@ export function percent(share: number): string {
   if (share < 1 && share >= 0.9995) return '>99.9%';
   return `${Number((share * 100).toFixed(1))}%`;
 }
+
+/** Cents, or two significant digits below ten cents. */
+export function dollars(cost: number): string {
+  if (cost > 0 && cost < 0.0001) return '<$0.0001';
+  const digits = cost === 0 || cost >= 0.1 ? 2 : cost >= 0.01 ? 3 : 4;
+  return `$${cost.toFixed(digits).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
+}

@@ -32,8 +32,11 @@ export const Amendment = Closed({
 });
 export type Amendment = Static<typeof Amendment>;
 
+/** No attempt ends as `unneeded`. That follows from the decision of the whole run. */
+export const TrialOutcome = OneOf([...(Outcome.enum as Outcome[]), 'unneeded']);
+
 export const Standing = Closed({
-  outcome: Outcome,
+  outcome: TrialOutcome,
   reason: Nullable(Text),
   score: Nullable(
     Closed({ total: Nullable(Type.Number()), range: Type.Array(Type.Number()), estimated: Type.Boolean() }),

@@ -38,6 +38,8 @@ export const RECEIPT_DATA = {
     /** Roots to take finished trials from. */
     reuse: Type.Optional(Texts),
     sheets: Type.Optional(Sheets),
+    /** Absent in a run of 0.1.0, whose results compare no arms unless the study has a pass or fail. */
+    comparesScores: Type.Optional(Type.Literal(true)),
     /** The run whose diffs this one grades again. */
     parent: Type.Optional(Parent),
   }),

@@ -1,3 +1,4 @@
+import { dollars } from '../base/text.js';
 import type { Standing } from '../receipts/judgement.js';
 import { TIME_METRICS } from '../scoring/framework/criteria.js';
 
@@ -28,13 +29,8 @@ export function duration(seconds: number | null): string {
   return `${Math.floor(whole / 60)}${large} ${String(whole % 60).padStart(2, '0')}${small}`;
 }
 
-/** US dollars: cents, or two significant digits below ten cents. */
-export function money(cost: number | null): string {
-  if (cost === null) return UNKNOWN;
-  if (cost > 0 && cost < 0.0001) return '<$0.0001';
-  const digits = cost === 0 || cost >= 0.1 ? 2 : cost >= 0.01 ? 3 : 4;
-  return `$${cost.toFixed(digits).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
-}
+/** US dollars. */
+export const money = (cost: number | null): string => (cost === null ? UNKNOWN : dollars(cost));
 
 /** A difference of two shares, in percentage points. */
 export function points(difference: number): string {

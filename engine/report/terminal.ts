@@ -6,6 +6,8 @@ import { endingOf } from './format.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
+import { amountsTable } from './tables/comparisons.js';
+import { decisionTable } from './tables/decision.js';
 import { metricMeansTable } from './tables/measures.js';
 import { scoresTable } from './tables/scores.js';
 import { isUnresolved } from './tables/trials.js';
@@ -25,6 +27,8 @@ export function renderSummary(results: Results, { color, width }: { color: boole
   const tables = [
     admitOnly ? admittedTable(results) : ratesTable(results),
     scoresTable(results),
+    amountsTable(results, { brief: true, maxRows: MAX_ROWS }),
+    decisionTable(results),
     splitTable(results, 'Role'),
     metricMeansTable(results, MAX_ROWS),
     rejectedTable(results, MAX_ROWS),

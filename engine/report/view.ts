@@ -5,7 +5,8 @@ import { runCommand } from './reproduce.js';
 import { scoringTables, scoringView } from './scoring-view.js';
 import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
-import { comparisonsTable, tagsTable } from './tables/comparisons.js';
+import { amountsTable, comparisonsTable, tagsTable } from './tables/comparisons.js';
+import { decisionTable, goalIn } from './tables/decision.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
 import { unmeasuredTable } from './tables/limits.js';
@@ -29,7 +30,9 @@ export function viewOf(results: Results) {
     ...scoringTables(results),
     rates: ratesTable(results),
     grid: gridTable(results),
+    decision: decisionTable(results),
     comparisons: comparisonsTable(results),
+    amounts: amountsTable(results),
     tags: tagsTable(results),
     failures: failuresTable(results),
     jobs: jobsTable(results),
@@ -63,6 +66,8 @@ export function viewOf(results: Results) {
     digest: results.study.digest,
     question: results.question,
     answer: results.answer,
+    goal: goalIn(results),
+    stoppedEarly: results.stoppedEarly,
     isolationCaveats: isolation.caveats,
     caveats: results.caveats.filter((caveat) => !isolation.caveats.includes(caveat)),
     status: results.status,

@@ -108,6 +108,7 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     collect: study.collect ?? {},
     amendments: study.amendments ?? [],
     ...(study.metrics && { metrics: study.metrics }),
+    ...(study.decide && { decide: { margin: null, saves: null, stop: 'early', seed: 0, ...study.decide } }),
     ...(study.report && { report: study.report }),
   };
 }

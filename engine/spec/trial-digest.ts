@@ -4,7 +4,7 @@ import type { Cell, Spec } from './types.js';
 
 /** Returns the digest of all in a study that can bear on one arm's trials of one cell, apart from the cell's commits. */
 export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
-  const { name, question, vary, repeats, budget, amendments, report, ...bearing } = spec;
+  const { name, question, vary, repeats, budget, amendments, report, decide, ...bearing } = spec;
   // Scoring and the metrics of usage are applied to reused work anew.
   const { cells, arms, gates, scoring, metrics, inputs, limits, isolation, ...rest } = bearing;
   // Whether a sandbox was really used is disclosed with each reused root.

@@ -122,6 +122,16 @@ export interface Scoring {
   judges: { scorer: Seat | null; adjudicator: Seat | null; slice: number };
 }
 
+export interface Decide {
+  baseline: string;
+  goal: 'better' | 'no-worse';
+  /** A fraction. Null for `better`. */
+  margin: number | null;
+  saves: 'cost' | 'tokens' | 'seconds' | null;
+  stop: 'early' | 'never';
+  seed: number;
+}
+
 export interface Spec {
   version: 1;
   name: string;
@@ -151,6 +161,7 @@ export interface Spec {
   amendments: Statement[];
   /** Absent unless the study has it, so that other studies keep their digests. */
   report?: { template: { file: string } };
+  decide?: Decide;
 }
 
 /** A valid study, read from disk. */

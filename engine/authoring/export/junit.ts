@@ -12,6 +12,7 @@ const ELEMENTS: Record<TrialResult['outcome'], 'failure' | 'error' | 'skipped' |
   fault: 'error',
   withdrawn: 'skipped',
   pending: 'skipped',
+  unneeded: 'skipped',
   scored: 'skipped',
 };
 

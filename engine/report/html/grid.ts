@@ -1,6 +1,7 @@
 import { oneLine } from '../../base/text.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
+import { isNeeded } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { endingOf } from '../format.js';
 import { armsOf } from '../tables/arms.js';
@@ -26,12 +27,12 @@ function mark(trial: TrialResult, links: Links): Markup {
 export function grid(results: Results, links: Links): Markup {
   const arms = armsOf(results);
   const byCell = groupBy(results.trials, ({ cell }) => cell);
-  const cells = results.cells.filter(({ id }) => byCell.has(id));
+  const cells = results.cells.filter(({ id }) => byCell.get(id)?.some(isNeeded));
   const shown = cells.slice(0, Math.ceil(MAX_PAGES / (arms.length * results.run.repeats)));
   const rows = shown.map(({ id, tags }) => {
     const trials = byCell.get(id) ?? [];
     const byArm = groupBy(trials, ({ arm }) => arm);
-    const contested = trials.filter(({ arm }) => results.arms[arm]?.kind !== 'control');
+    const contested = trials.filter(isNeeded).filter(({ arm }) => results.arms[arm]?.kind !== 'control');
     const even = distinct(contested.map(({ outcome }) => outcome)).length < 2;
     const about = oneLine(Object.values(tags).join(', '), 60);
     return html`<tr${even && html` class="even"`}>

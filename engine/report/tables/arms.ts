@@ -36,6 +36,7 @@ export const rateColumns: Column<NamedArm>[] = [
   ['Faults', (arm) => ifAny(arm.faults)],
   ['Withdrawn', (arm) => ifAny(arm.withdrawn)],
   ['Pending', (arm) => ifAny(arm.pending)],
+  ['Unneeded', (arm) => ifAny(arm.unneeded)],
 ];
 
 export function ratesTable(results: Results): Table | null {

@@ -3,9 +3,10 @@ import type { ComparisonResult } from '../../scoring/results/comparisons.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TagResult } from '../../scoring/results/tags.js';
 import { ALPHA } from '../../scoring/statistics/rates.js';
-import { money, NONE, points, pValue, range } from '../format.js';
-import { type Column, type Table, tableOf } from '../table.js';
+import { money, NONE, points, pValue, range, tenths } from '../format.js';
+import { type Column, MAX_ROWS, type Table, tableOf } from '../table.js';
 import { armsOf, type NamedArm, share, titleIn, titleOf } from './arms.js';
+import { MEASURE_NAMES } from './decision.js';
 
 function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): string {
   if (verdict === 'different') return `${better} is better`;
@@ -15,7 +16,7 @@ function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): str
 }
 
 export const comparisonsTable = (results: Results): Table | null =>
-  tableOf(results.comparisons, [
+  tableOf(results.scoring?.scoredOnly ? [] : results.comparisons, [
     ['A', ({ a }) => titleIn(results, a)],
     ['B', ({ b }) => titleIn(results, b)],
     ['Cells', ({ cells }) => String(cells)],
@@ -23,10 +24,41 @@ export const comparisonsTable = (results: Results): Table | null =>
     ['B ahead', ({ bAhead }) => String(bAhead)],
     ['B minus A', ({ difference }) => (difference === null ? NONE : points(difference))],
     ['95% interval', ({ interval }) => range(interval, points)],
-    ['p', ({ p, exact }) => `${exact ? '' : '≤ '}${pValue(p)}`],
+    ['p', ({ p, exact }) => (results.stoppedEarly ? '' : `${exact ? '' : '≤ '}${pValue(p)}`)],
     ['Corrected p', ({ adjustedP }) => (results.comparisons.length > 1 && adjustedP !== null ? pValue(adjustedP) : '')],
     ['Verdict', verdictOf],
   ]);
+
+const times = (ratio: number) => `${Number(ratio.toPrecision(ratio < 1 ? 2 : 3))}×`;
+const signed = (gap: number) => `${gap > 0 ? '+' : ''}${tenths(gap)}`;
+
+/** Cost, tokens, time and score, for each pair of arms whose figures are known. */
+export function amountsTable(results: Results, { brief = false, maxRows = MAX_ROWS } = {}): Table | null {
+  const rows = results.comparisons.flatMap((pair) =>
+    (['cost', 'tokens', 'seconds', 'score'] as const).flatMap((measure) => {
+      const result = pair[measure];
+      if (!result || (brief && result.verdict !== 'different')) return [];
+      const [value, equal, show] = 'ratio' in result ? [result.ratio, 1, times] : [result.difference, 0, signed];
+      const direction = `${pair.b} is ${value < equal ? 'lower' : 'higher'}`;
+      return { ...result, a: pair.a, b: pair.b, measure, value, show, direction };
+    }),
+  );
+  return tableOf(
+    rows,
+    [
+      ['A', ({ a }) => titleIn(results, a)],
+      ['B', ({ b }) => titleIn(results, b)],
+      ['Measure', ({ measure }) => MEASURE_NAMES[measure]],
+      ['Cells', ({ cells }) => (brief ? '' : String(cells))],
+      ['B against A', ({ value, show }) => show(value)],
+      ['95% interval', ({ interval, show }) => range(interval, show)],
+      ['p', ({ p }) => (brief || p === null ? '' : pValue(p))],
+      ['Corrected p', ({ adjustedP: p }) => (brief || p === null || results.comparisons.length < 2 ? '' : pValue(p))],
+      ['Verdict', ({ verdict, direction }) => (verdict === 'different' ? direction : verdict)],
+    ],
+    maxRows,
+  );
+}
 
 function cheapestOf({ cheapest, clearedBy, arms }: TagResult, contestants: NamedArm[]): string {
   const unbeaten = contestants.flatMap(({ name }) => (arms[name]?.failed === 0 ? name : []));

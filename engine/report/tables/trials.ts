@@ -2,7 +2,7 @@ import { listOf, oneLine } from '../../base/text.js';
 import { trialKey } from '../../receipts/state.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import type { ArmCell } from '../../scoring/results/tallies.js';
+import { type ArmCell, isNeeded } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
@@ -16,6 +16,7 @@ const MARKS = {
   fault: 'fault',
   withdrawn: 'withdrawn',
   pending: 'pending',
+  unneeded: 'unneeded',
   scored: 'scored',
 };
 
@@ -66,7 +67,7 @@ export function gridTable(results: Results): Table | null {
   const columns = armsOf(results).map(
     (arm): Column<string> => [titleOf(arm), (cell) => gridEntry(pairs.get(pairKey(cell, arm.name)) ?? [])],
   );
-  const cells = distinct(results.trials.map((trial) => trial.cell));
+  const cells = distinct(results.trials.filter(isNeeded).map((trial) => trial.cell));
   return tableOf(cells, [['Cell', (cell) => cell], ...columns], MAX_GRID_CELLS);
 }
 

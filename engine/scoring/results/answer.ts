@@ -1,20 +1,22 @@
 import { listOf, percent, plural } from '../../base/text.js';
+import { decisionAnswer } from '../decision/words.js';
 import { TIE } from '../statistics/compare.js';
 import { whyWithdrawn, withdrawsTheRun } from './amendments.js';
-import { type ArmResult, type Labelled, labelOf } from './arms.js';
+import { type ArmResult, labelOf, titleOf } from './arms.js';
 import type { Findings } from './schema.js';
 
 type RatedArm = ArmResult & { name: string; rate: number };
 
-/** One sentence, which calls an arm better only where a comparison's verdict does. */
+/** The decision, or else one sentence that calls an arm better only where a comparison's verdict does. */
 export function answerOf(findings: Findings): string {
   const withdrawal = findings.amendments.find((one) => withdrawsTheRun(one) && !one.retractedBy);
   if (withdrawal) return `This run was ${whyWithdrawn(withdrawal)}`;
+  if (findings.decision && findings.trials.length > 0) return decisionAnswer(findings.decision, findings);
   const scores = scoreAnswer(findings);
   return findings.scoring?.scoredOnly && scores ? scores : [rateAnswer(findings), scores].filter(Boolean).join(' ');
 }
 
-/** Scores get no test of significance, so the sentence ranks them and calls no arm better. */
+/** It only ranks the scores. The comparisons say which gaps are more than chance. */
 function scoreAnswer({ arms, scoring, status }: Findings): string | null {
   const scored = Object.entries(arms).flatMap(([name, arm]) => (arm.score ? { ...arm, name, score: arm.score } : []));
   const contestants = scored.filter(({ kind }) => kind !== 'control');
@@ -60,13 +62,6 @@ function admissionAnswer({ cells }: Findings): string {
 }
 
 const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm.failed, 'trial')}`;
-
-/** The answer gets quoted alone, so it must itself say when an arm is not a live model. */
-function titleOf(arm: Labelled): string {
-  const label = labelOf(arm);
-  if (label === null) return arm.name;
-  return label === arm.kind ? `the ${label} arm ${arm.name}` : `${arm.name} (${label})`;
-}
 
 function singleAnswer(arm: RatedArm): string {
   const interval = arm.interval?.map(percent).join(' to ');

@@ -21,6 +21,7 @@ export const ArmResult = Closed({
   faults: Count,
   withdrawn: Count,
   pending: Count,
+  unneeded: Count,
   ...rated,
   kind: OneOf(['control', 'recorded', 'scripted', 'cli']),
   agent: Text,
@@ -46,7 +47,13 @@ export function kindOf(arm: Arm): ArmResult['kind'] {
   return isRealCli(arm) ? 'cli' : 'scripted';
 }
 
-export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptState[], repeats: number): ArmResult {
+export function armResult(
+  arm: Arm,
+  trials: TrialResult[],
+  attempts: AttemptState[],
+  repeats: number,
+  order: string[] | null,
+): ArmResult {
   const cells = tallyCells(trials);
   const passed = countOf(trials, 'passed');
   const cost = sumKnown(trials.filter(isFinished).map((trial) => trial.usage?.cost ?? null));
@@ -57,7 +64,8 @@ export function armResult(arm: Arm, trials: TrialResult[], attempts: AttemptStat
     faults: countOf(trials, 'fault'),
     withdrawn: countOf(trials, 'withdrawn'),
     pending: countOf(trials, 'pending'),
-    ...rateFields(cells),
+    unneeded: countOf(trials, 'unneeded'),
+    ...rateFields(cells, order),
     kind: kindOf(arm),
     agent: arm.agent,
     label: arm.label ?? null,
@@ -100,4 +108,11 @@ export const isLocal = ({ settings: { baseUrl } }: Pick<ArmResult, 'settings'>):
 export function labelOf(arm: Labelled): string | null {
   if (arm.kind === 'cli') return isLocal(arm) ? 'local endpoint' : null;
   return arm.name.startsWith(arm.kind) ? null : arm.kind;
+}
+
+/** An answer gets quoted alone, so it must itself say when an arm is not a live model. */
+export function titleOf(arm: Labelled): string {
+  const label = labelOf(arm);
+  if (label === null) return arm.name;
+  return label === arm.kind ? `the ${label} arm ${arm.name}` : `${arm.name} (${label})`;
 }

@@ -6,6 +6,7 @@ import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
 import { isScoredOnly } from '../../spec/scoring.js';
 import type { Arm, Seat, Spec } from '../../spec/types.js';
+import { deciderOf, decisionOf, withEarlyStop } from '../decision/result.js';
 import { NO_SHEETS } from '../framework/marks.js';
 import { frameworkOf, seatResult } from '../framework/score.js';
 import { amendmentsOf, withWithdrawal } from './amendments.js';
@@ -20,6 +21,7 @@ import { isolationOf, runFacts } from './run.js';
 import type { Findings, Results, Reviewer } from './schema.js';
 import { withScore } from './scored.js';
 import { tagResults } from './tags.js';
+import { isNeeded } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 import { trialResult } from './trials.js';
 import { usageMetrics } from './usage-metrics.js';
@@ -39,10 +41,16 @@ export function buildResults(spec: Spec, state: RunState): Results {
   const chosenArms = Object.entries(spec.arms).filter(
     ([name]) => started.mode === 'run' && started.arms.includes(name),
   );
-  const trials = plannedTrials(cells, chosenArms, spec, state);
-  const arms = armResults(chosenArms, trials, spec.repeats, state);
+  const decider = deciderOf(spec, state);
+  const trials = plannedTrials(cells, chosenArms, spec, state).map((trial) => withEarlyStop(trial, decider));
+  const stopped = trials.every(isNeeded) ? null : decider;
+  const arms = armResults(chosenArms, trials, spec.repeats, state, stopped?.order ?? null);
+  const contestants = Object.keys(arms).filter((name) => arms[name]?.kind !== 'control');
+  const compares = !isScoredOnly(spec) || (started.comparesScores && cells.length > 1);
 
   const measured: Omit<Findings, 'version' | 'study' | 'question'> = {
+    decision: decider && decisionOf(decider),
+    stoppedEarly: stopped !== null,
     status: withdrawalOf(state) ? 'withdrawn' : isComplete(state, cells, trials) ? 'complete' : 'incomplete',
     isolation: isolationOf(spec, state, started),
     run: runFacts(spec, state, started),
@@ -52,8 +60,8 @@ export function buildResults(spec: Spec, state: RunState): Results {
     arms,
     vary: spec.vary,
     armDifferences: spec.vary === null ? armDifferences({ ...spec, arms: Object.fromEntries(chosenArms) }) : [],
-    comparisons: isScoredOnly(spec) ? [] : comparisonsOf(arms, trials),
-    tags: tagResults(cells, trials, arms),
+    comparisons: compares ? comparisonsOf(contestants, trials, stopped) : [],
+    tags: tagResults(cells, trials, arms, stopped?.order ?? null),
     scoring: frameworkOf(spec),
     reviewers: reviewersOf(spec),
     amendments: amendmentsOf(spec, state, trials),
@@ -83,13 +91,19 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state:
     );
 }
 
-function armResults(arms: NamedArm[], trials: TrialResult[], repeats: number, state: RunState): Results['arms'] {
+function armResults(
+  arms: NamedArm[],
+  trials: TrialResult[],
+  repeats: number,
+  state: RunState,
+  order: string[] | null,
+): Results['arms'] {
   const byArm = groupBy(trials, (trial) => trial.arm);
   return Object.fromEntries(
     arms.map(([name, arm]) => {
       const own = byArm.get(name) ?? [];
       const attempts = own.flatMap((trial) => state.trials.get(trialKey(trial))?.attempts ?? []);
-      return [name, armResult(arm, own, attempts, repeats)];
+      return [name, armResult(arm, own, attempts, repeats, order)];
     }),
   );
 }

@@ -1,5 +1,6 @@
 import { canonical } from '../../base/json.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
+import { decisionCaveats } from '../decision/words.js';
 import {
   brokenControls,
   cellCaveats,
@@ -120,6 +121,7 @@ const RULES: Rule[] = [
   notLiveModels,
   scored,
   marked,
+  decisionCaveats,
   tooFewCells,
   leftOut,
   changedMidRun,

@@ -140,7 +140,7 @@ function byArm(trials: TrialResult[], state: 'estimate' | 'unfilled'): string {
   return [...parts.slice(0, MAX_ARMS), ...(more > 0 ? [`and some of ${plural(more, 'more arm')}`] : [])].join('; ');
 }
 
-export const scored: Rule = ({ trials, scoring, arms, cells }) => {
+export const scored: Rule = ({ trials, scoring, arms, cells, comparisons }) => {
   if (!scoring) return [];
   const [estimates, unfilled] = [byArm(trials, 'estimate'), byArm(trials, 'unfilled')];
   const flagged = (flag: string) => {
@@ -154,7 +154,10 @@ export const scored: Rule = ({ trials, scoring, arms, cells }) => {
     unappliable && `In ${unappliable} the patch does not apply to base, so there was no tree to score.`,
     estimates && `Estimates: ${estimates}.`,
     unfilled && `Unfilled, and not counted as zero: ${unfilled}.`,
-    compared && cells.length > 1 && 'A score is a mean over cells. No test says whether a gap in scores is chance.',
+    compared &&
+      cells.length > 1 &&
+      !comparisons.some(({ score }) => score) &&
+      'A score is a mean over cells. No test says whether a gap in scores is chance.',
   ];
 };
 

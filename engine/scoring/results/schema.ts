@@ -1,12 +1,13 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
+import { Decision } from '../decision/result.js';
 import { Framework, SeatResult } from '../framework/schema.js';
 import { AmendmentResult } from './amendments.js';
 import { ArmResult } from './arms.js';
 import { CellResult } from './cells.js';
 import { ComparisonResult } from './comparisons.js';
-import { Text, Texts, texts } from './fields.js';
+import { flag, Text, Texts, texts } from './fields.js';
 import { ParentResult } from './parent.js';
 import { IsolationResult, RunFacts } from './run.js';
 import { TagResult } from './tags.js';
@@ -20,7 +21,9 @@ export const resultsSchema = () =>
       version: Type.Literal(1),
       study: Closed({ name: Text, digest: Text }),
       question: Nullable(Text),
-      answer: Type.String({ description: 'What the run found, in one sentence.' }),
+      answer: Type.String({ description: 'What the run found, in words.' }),
+      decision: Nullable(Decision, { description: 'Null without `decide`.' }),
+      stoppedEarly: flag('Some trials are unneeded. Then every interval is sequential, and there is no p.'),
       caveats: texts('What limits the answer, starting with `isolation.caveats`.'),
       status: OneOf(['complete', 'incomplete', 'withdrawn']),
       isolation: IsolationResult,

@@ -4,7 +4,7 @@ import type { ArmResult } from './arms.js';
 import type { CellResult } from './cells.js';
 import { Count, Text, texts } from './fields.js';
 import { groupBy } from './group.js';
-import { countOf, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
+import { countOf, isNeeded, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 
 export const TagResult = Closed({
@@ -18,23 +18,34 @@ export const TagResult = Closed({
 export type TagResult = Static<typeof TagResult>;
 
 /** One entry for each value of each tag, on the cells that have trials. */
-export function tagResults(cells: CellResult[], trials: TrialResult[], arms: Record<string, ArmResult>): TagResult[] {
-  const byCell = groupBy(trials, (trial) => trial.cell);
+export function tagResults(
+  cells: CellResult[],
+  trials: TrialResult[],
+  arms: Record<string, ArmResult>,
+  order: string[] | null,
+): TagResult[] {
+  const byCell = groupBy(trials.filter(isNeeded), (trial) => trial.cell);
+  const planned = new Map(cells.map(({ id, tags }) => [id, tags]));
   const uses = cells
     .filter((cell) => byCell.has(cell.id))
     .flatMap((cell) => Object.entries(cell.tags).map(([tag, value]) => ({ tag, value, cell: cell.id })));
   return [...groupBy(uses, (use) => use.tag)].flatMap(([tag, ofTag]) =>
     [...groupBy(ofTag, (use) => use.value)].map(([value, members]) => {
       const tagged = members.flatMap((member) => byCell.get(member.cell) ?? []);
-      return { tag, value, cells: members.length, ...standings(tagged, arms) };
+      return {
+        tag,
+        value,
+        cells: members.length,
+        ...standings(tagged, arms, order?.filter((cell) => planned.get(cell)?.[tag] === value) ?? null),
+      };
     }),
   );
 }
 
-function standings(trials: TrialResult[], arms: Record<string, ArmResult>) {
+function standings(trials: TrialResult[], arms: Record<string, ArmResult>, order: string[] | null) {
   const entries = [...groupBy(trials, (trial) => trial.arm)].map(([name, own]) => {
     const counts = { passed: countOf(own, 'passed'), failed: countOf(own, 'failed') };
-    const standing = { ...counts, ...rateFields(tallyCells(own)), mean: meansOf(own) };
+    const standing = { ...counts, ...rateFields(tallyCells(own), order), mean: meansOf(own) };
     return { name, standing, clears: arms[name]?.kind !== 'control' && counts.passed === own.length };
   });
   const clearing = entries.filter((entry) => entry.clears);

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, Nullable, OneOf } from '../../base/shape.js';
-import type { Outcome } from '../../receipts/data.js';
 import { mean, rateOf } from '../statistics/rates.js';
+import { sequentialInterval } from '../statistics/sequential.js';
 import { tokensOf } from '../usage.js';
 import { Amount, amount, Count, count, Range, Text, texts } from './fields.js';
 import { distinct, groupBy } from './group.js';
@@ -9,7 +9,9 @@ import type { TrialResult } from './trial-schema.js';
 
 export const rated = {
   rate: amount("The mean of the cells' rates."),
-  interval: Nullable(Range, { description: "Wilson's 95% interval, with n = cells." }),
+  interval: Nullable(Range, {
+    description: "Wilson's 95% interval, with n = cells, or a sequential one after an early stop.",
+  }),
   bounds: Nullable(Range, { description: 'The rate with every trial outside it as failed, then as passed.' }),
   scoredCells: count('Cells with at least one trial in the rate.'),
 };
@@ -34,7 +36,7 @@ export type Means = Static<typeof Means>;
 
 /* Summaries of one arm's trials, on all cells or on those with a tag. */
 
-export const countOf = (trials: readonly TrialResult[], outcome: Outcome): number =>
+export const countOf = (trials: readonly TrialResult[], outcome: TrialResult['outcome']): number =>
   trials.filter((trial) => trial.outcome === outcome).length;
 
 /** The arm had its full chance. A faulted attempt is short through no merit, and would flatter a mean. */
@@ -50,17 +52,23 @@ export const namesIn = (trials: readonly TrialResult[], wanted: 'estimate' | 'un
     ]),
   );
 
+export const isNeeded = ({ outcome }: TrialResult): boolean => outcome !== 'unneeded';
+
 export function tallyCells(trials: readonly TrialResult[]): ArmCell[] {
-  return [...groupBy(trials, (trial) => trial.cell)].map(([cell, repeats]) => {
+  return [...groupBy(trials.filter(isNeeded), (trial) => trial.cell)].map(([cell, repeats]) => {
     const passed = countOf(repeats, 'passed');
     const failed = repeats.filter((trial) => trial.outcome === 'failed');
     return { cell, passed, scored: passed + failed.length, planned: repeats.length, ...sharedFailures(failed) };
   });
 }
 
-export function rateFields(cells: readonly ArmCell[]) {
+/** `order` is that of the cells, if the run stopped early. Wilson's interval assumes a fixed number of them. */
+export function rateFields(cells: readonly ArmCell[], order: readonly string[] | null) {
   const { cells: scoredCells, ...rate } = rateOf(cells);
-  return { ...rate, scoredCells };
+  if (!order || scoredCells === 0) return { ...rate, scoredCells };
+  const rates = new Map(cells.filter(({ scored }) => scored > 0).map((one) => [one.cell, one.passed / one.scored]));
+  const inOrder = order.flatMap((cell) => rates.get(cell) ?? []);
+  return { ...rate, interval: sequentialInterval(inOrder, order.length, [0, 1]), scoredCells };
 }
 
 export function meansOf(trials: readonly TrialResult[]): Means {

@@ -3,8 +3,9 @@ import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
 import { Worker } from '../../receipts/assignments.js';
 import { Claim } from '../../receipts/claims.js';
-import { AnyJson, CheckSummary, CollectedTable, Metrics, Outcome, StepResult } from '../../receipts/data.js';
+import { AnyJson, CheckSummary, CollectedTable, Metrics, StepResult } from '../../receipts/data.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
+import { TrialOutcome } from '../../receipts/judgement.js';
 import { ReviewRound } from '../../receipts/review.js';
 import { Conformance, Score, TimeUse } from '../framework/schema.js';
 import { metered, Oversight } from '../usage.js';
@@ -15,7 +16,7 @@ import { Moment } from './timeline.js';
 export const RoundResult = Closed({ step: Type.String(), ...ReviewRound.properties });
 export type RoundResult = Static<typeof RoundResult>;
 
-const ending = { outcome: Outcome, reason: Nullable(Text), detail: Nullable(Text) };
+const ending = { outcome: TrialOutcome, reason: Nullable(Text), detail: Nullable(Text) };
 const seconds = amount('Charged time. Null for work done elsewhere, and for an attempt that was cut short unseen.');
 
 const workers = Type.Array(Worker, { description: 'On a queue: the one that did the work, then any that graded it.' });

@@ -48,7 +48,8 @@ function kindOf([top, , key]: Path): ChangeKind {
   if ((top === 'cells' && key === 'tags') || (top === 'arms' && key === 'label')) return 'labels';
   if (STEP_LISTS.has(top) && key === 'name') return 'labels';
   if (top === 'arms' || top === 'vary') return 'arms';
-  return top === 'repeats' ? 'repeats' : 'conditions';
+  // Like `repeats`, `decide` bears on how many trials run and on none of their outcomes.
+  return top === 'repeats' || top === 'decide' ? 'repeats' : 'conditions';
 }
 
 const asJson = (value: unknown): Json => JSON.parse(JSON.stringify(value ?? null));

@@ -67,6 +67,25 @@ const PinSchema = OrNull(
   ),
 );
 
+const DecideSchema = Closed(
+  {
+    baseline: Name({ description: 'The arm in use today. Every other arm that runs an agent is a challenger.' }),
+    goal: OneOf(['better', 'no-worse'], { description: "What a challenger's pass rate must be shown to be." }),
+    margin: Optional(
+      Type.Unsafe<number>({
+        type: 'number',
+        exclusiveMinimum: 0,
+        exclusiveMaximum: 1,
+        description: 'For no-worse: the loss of pass rate that is too much, such as 10%.',
+      }),
+    ),
+    saves: Optional(OneOf(['cost', 'tokens', 'seconds'], { description: 'What must also be shown to be lower.' })),
+    stop: Optional(OneOf(['early', 'never'], { description: 'Whether a settled challenger stops. Default: early.' })),
+    seed: Optional(Type.Integer({ minimum: 0, description: 'Fixes the order of the cells. Default: 0.' })),
+  },
+  { description: 'The decision that the study is to end with.' },
+);
+
 export const StudySchema = Closed(
   {
     version: Type.Literal(1, { description: 'The version of this format.' }),
@@ -81,6 +100,7 @@ export const StudySchema = Closed(
     arms: Named(ArmSchema, { minProperties: 1, description: 'The contestants, by name.' }),
     vary: Optional(TextList('The keys in which arms may differ. Any other difference is a confound, and an error.')),
     repeats: Optional(Count('Trials for each cell and arm. Default: 1.')),
+    decide: Optional(DecideSchema),
     limits: Optional(
       Closed(
         {
