@@ -11,9 +11,12 @@ import { listen } from './servers.js';
  *   { write, content }        a call of its file tool
  *   { tool, input }           a call of any tool, by the CLI's own name
  *   { empty: true }           a finished response with nothing in it
+ *   { thinks: true }          a finished response with nothing but reasoning
+ *   { text, stop }            words that the provider ends as 'refused', or as 'capped' at the output limit
+ *   { malformed: true }       a call of the shell tool whose arguments are not JSON
  *   { silent: true }          a stream that opens and then says nothing
  *   { endless: true }         words that never stop
- *   { error, retryAfter }     429, 401, 500, 'subscription' or 'overflow'
+ *   { error, retryAfter }     429, 401, 413, 500, 'subscription' or 'overflow'
  *
  * and may set `usage`, and the `model` that it claims to come from.
  * Each file in model-server/ speaks one wire protocol, and exports:

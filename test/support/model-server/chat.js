@@ -15,11 +15,13 @@ export function refusal(error, resetsAt) {
 }
 
 function deltaFor(reply, { number }) {
-  const use = (name, input) => ({
+  const use = (name, input, json = JSON.stringify(input)) => ({
     tool_calls: [
-      { index: 0, id: `call_${number}`, type: 'function', function: { name, arguments: JSON.stringify(input) } },
+      { index: 0, id: `call_${number}`, type: 'function', function: { name, arguments: json } },
     ],
   });
+  if (reply.malformed) return use('bash', null, '{"command": ');
+  if (reply.thinks) return { reasoning_content: 'Hmm.' };
   if (reply.shell) return use('bash', { command: reply.shell, description: 'A command', ...reply.input });
   if (reply.write) return use('write', { filePath: reply.write, content: reply.content });
   if (reply.tool) return use(reply.tool, reply.input);
@@ -34,6 +36,7 @@ export function stream(reply, request, { input, cacheRead, output, reasoning }) 
     choices: [{ index: 0, delta, finish_reason: finish }],
   });
   const delta = deltaFor(reply, request);
+  const stop = { refused: 'content_filter', capped: 'length' }[reply.stop] ?? 'stop';
   const usage = {
     prompt_tokens: input + cacheRead,
     prompt_tokens_details: { cached_tokens: cacheRead },
@@ -44,6 +47,6 @@ export function stream(reply, request, { input, cacheRead, output, reasoning }) 
   return {
     opening: [chunk({ role: 'assistant' })],
     word: chunk({ content: 'word ' }),
-    rest: [chunk(delta), { ...chunk({}, delta.tool_calls ? 'tool_calls' : 'stop'), usage }, 'data: [DONE]\n\n'],
+    rest: [chunk(delta), { ...chunk({}, delta.tool_calls ? 'tool_calls' : stop), usage }, 'data: [DONE]\n\n'],
   };
 }

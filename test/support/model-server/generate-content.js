@@ -13,6 +13,7 @@ export const billed = (usage) => ({ ...usage, cacheWrite: 0 });
 export function refusal(error) {
   const [code, status, message] = {
     401: [401, 'UNAUTHENTICATED', 'API key not valid. Please pass a valid API key.'],
+    413: [413, 'INVALID_ARGUMENT', 'Request payload size exceeds the limit.'],
     429: [429, 'RESOURCE_EXHAUSTED', 'Resource has been exhausted (e.g. check quota).'],
     500: [500, 'INTERNAL', 'An internal error has occurred.'],
     subscription: [429, 'RESOURCE_EXHAUSTED', 'You exceeded your current quota.'],
@@ -30,7 +31,8 @@ function partsFor(reply) {
   if (reply.shell) return use('run_shell_command', { command: reply.shell, ...reply.input });
   if (reply.write) return use('write_file', { file_path: reply.write, content: reply.content });
   if (reply.tool) return use(reply.tool, reply.input);
-  return reply.empty ? [] : [{ text: reply.text }];
+  if (reply.thinks) return [{ thought: true, text: '**Thinking** Hmm.' }];
+  return reply.empty || reply.malformed ? [] : [{ text: reply.text }];
 }
 
 export function stream(reply, request, { input, cacheRead, output, reasoning }) {
@@ -40,6 +42,7 @@ export function stream(reply, request, { input, cacheRead, output, reasoning }) 
     modelVersion: request.model,
     candidates: [{ index: 0, content: { role: 'model', parts }, finishReason }],
   });
+  const stop = { refused: 'SAFETY', capped: 'MAX_TOKENS' }[reply.stop] ?? 'STOP';
   const usageMetadata = {
     promptTokenCount: input + cacheRead,
     cachedContentTokenCount: cacheRead,
@@ -50,6 +53,6 @@ export function stream(reply, request, { input, cacheRead, output, reasoning }) 
   return {
     opening: [],
     word: wrap(chunk([{ text: 'word ' }])),
-    rest: [wrap({ ...chunk(partsFor(reply), 'STOP'), usageMetadata })],
+    rest: [wrap({ ...chunk(partsFor(reply), reply.malformed ? 'MALFORMED_FUNCTION_CALL' : stop), usageMetadata })],
   };
 }

@@ -7,6 +7,7 @@ export const read = (body) => ({ model: body.model, effort: body.output_config?.
 export function refusal(error, resetsAt) {
   const [status, type, message] = {
     401: [401, 'authentication_error', 'invalid x-api-key'],
+    413: [413, 'request_too_large', 'Request exceeds the maximum size'],
     429: [429, 'rate_limit_error', 'This request would exceed your rate limit.'],
     500: [500, 'api_error', 'Internal server error'],
     subscription: [429, 'rate_limit_error', "This request would exceed your account's rate limit."],
@@ -21,10 +22,12 @@ export function refusal(error, resetsAt) {
 }
 
 function blockFor(reply, { number }) {
-  const use = (name, input) => [
+  const use = (name, input, json = JSON.stringify(input)) => [
     { type: 'tool_use', id: `toolu_${number}`, name, input: {} },
-    { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+    { type: 'input_json_delta', partial_json: json },
   ];
+  if (reply.malformed) return use('Bash', null, '{"command": ');
+  if (reply.thinks) return [{ type: 'thinking', thinking: '', signature: 's' }, { type: 'thinking_delta', thinking: 'Hmm.' }];
   if (reply.shell) return use('Bash', { command: reply.shell, ...reply.input });
   if (reply.write) return use('Write', { file_path: reply.write, content: reply.content });
   if (reply.tool) return use(reply.tool, reply.input);
@@ -39,7 +42,8 @@ export function stream(reply, request, { input, cacheRead, cacheWrite, output })
   const usage = { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite };
   const message = { id: `msg_${request.number}`, type: 'message', role: 'assistant', model: request.model };
   const content = (type, more) => (reply.empty ? [] : [{ type: `content_block_${type}`, index: 0, ...more }]);
-  const stop = { stop_reason: block.type === 'tool_use' ? 'tool_use' : 'end_turn' };
+  const cut = { refused: 'refusal', capped: 'max_tokens' }[reply.stop];
+  const stop = { stop_reason: cut ?? (block.type === 'tool_use' ? 'tool_use' : 'end_turn') };
   return {
     opening: [
       { type: 'message_start', message: { ...message, content: [], usage: { ...usage, output_tokens: 1 } } },

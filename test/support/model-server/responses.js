@@ -12,6 +12,7 @@ export function refusal(error, resetsAt) {
   }
   const [status, body] = {
     401: [401, { type: 'invalid_request_error', code: 'invalid_api_key', message: 'Incorrect API key provided.' }],
+    413: [413, { type: 'invalid_request_error', message: 'Request too large.' }],
     429: [429, { type: 'requests', code: 'rate_limit_exceeded', message: 'Rate limit reached.' }],
     500: [500, { type: 'server_error', message: 'The server had an error.' }],
     subscription: [429, { type: 'usage_limit_reached', plan_type: 'plus', resets_at: resetsAt }],
@@ -27,6 +28,8 @@ function itemFor(reply, { number, text }) {
     /"name":"exec"/.test(text)
       ? custom('exec', `text(await tools.${name}(${JSON.stringify(input)}))`)
       : { ...call, type: 'function_call', name, arguments: JSON.stringify(input) };
+  if (reply.malformed) return { ...call, type: 'function_call', name: 'exec_command', arguments: '{"cmd": ' };
+  if (reply.thinks) return { id: call.id, type: 'reasoning', summary: [{ type: 'summary_text', text: 'Hmm.' }] };
   if (reply.shell) return use('exec_command', { cmd: reply.shell, ...reply.input });
   if (reply.write) {
     const lines = reply.content.trimEnd().replace(/^/gm, '+');
@@ -47,6 +50,7 @@ export function stream(reply, request, { input, cacheRead, cacheWrite, output, r
     output_tokens_details: { reasoning_tokens: reasoning },
     total_tokens: input + cacheRead + cacheWrite + output,
   };
+  const incomplete_details = { reason: { refused: 'content_filter', capped: 'max_output_tokens' }[reply.stop] };
   const delta = (text) => ({ type: 'response.output_text.delta', item_id: items[0]?.id, output_index: 0, delta: text });
   return {
     opening: [
@@ -57,7 +61,9 @@ export function stream(reply, request, { input, cacheRead, cacheWrite, output, r
     rest: [
       ...(reply.text ? [delta(reply.text)] : []),
       ...items.map((item) => ({ type: 'response.output_item.done', output_index: 0, item })),
-      { type: 'response.completed', response: { ...response, usage } },
+      reply.stop
+        ? { type: 'response.incomplete', response: { ...response, status: 'incomplete', incomplete_details, usage } }
+        : { type: 'response.completed', response: { ...response, usage } },
     ],
   };
 }
