@@ -1,8 +1,10 @@
 import type { Json } from '../base/json.js';
 import type { Problem } from '../base/refusal.js';
+import type { Cloud } from './clouds.js';
 import type { Ending } from './endings.js';
 import type { Fields } from './fields.js';
 import type { Progress } from './progress.js';
+import type { Item, Shadow } from './treatment.js';
 import type { Call, Usage } from './usage.js';
 
 /** US dollars for a million tokens. */
@@ -20,11 +22,15 @@ export interface Settings {
   effort?: string;
   contextWindow?: number;
   baseUrl?: string;
+  cloud?: Cloud;
   /** `file` is an absolute path or starts with `~/`. It is never pinned or stored. */
-  auth?: { env: string } | { file: string };
+  auth?: { env: string } | { file: string; renew?: boolean };
   args?: string[];
   price?: Price;
   env?: Record<string, string>;
+  /** Only an arm has these two. Each `file` is a folder among the study's inputs. */
+  skills?: { file: string }[];
+  mcp?: Record<string, { run: string } | { url: string }>;
 }
 
 /** What an agent did, in the same words for every agent. `at` defaults to when the engine saw it. */
@@ -59,28 +65,43 @@ export interface SignIn {
 /** `variable` is the host's name for the key. */
 export type Credential = { key: string; variable: string } | { file: string };
 
+/** The text of a file of the workspace, or null if it has none at that path. */
+export type ReadFile = (path: string) => string | null;
+
+export type McpServer = { name: string } & ({ command: string; args: string[] } | { url: string });
+
 /** What an adapter is told in order to start its CLI for one turn. */
 export interface Start {
   seat: Settings;
   /** The folders as the CLI sees them, and whether the engine's sandbox is around it. */
   session: { sandboxed: boolean; seen: { workspace: string; home: string; own: string } };
-  /** Null for a `baseUrl` that needs none. */
+  prompt: string;
+  /** Null for a `baseUrl` that needs none, and for a cloud whose SDK finds its own variables. */
   credential: Credential | null;
+  /** The names of the arm's skills. */
+  skills: string[];
+  servers: McpServer[];
+  /** The names of the session's variables, which an MCP server should get too. */
+  variables: string[];
+  workspace: ReadFile;
   /** What the previous turn left for continuing. */
   conversation: Json | undefined;
 }
 
 export interface Invocation {
-  /** With the seat's own `args` in their place. The prompt goes to stdin. */
+  /** With the seat's own `args` in their place. */
   args: string[];
+  /** The prompt itself, unless this is given. */
+  stdin?: string;
   /** These win over the study's and the arm's variables. */
   env: Record<string, string>;
-  /** Path in the private home -> content, or null to remove it. Written again before each turn. */
+  /** Path in the private home -> content, or null to remove it. Written again before each turn. A script is executable. */
   files: Record<string, string | null>;
 }
 
 /** What a reader is given. It has no other way to reach the outside. */
-export interface ReaderContext extends Pick<Start, 'seat' | 'conversation'> {
+export interface ReaderContext extends Pick<Start, 'seat' | 'conversation' | 'prompt'> {
+  sandboxed: boolean;
   /** The usage of the conversation's earlier turns. */
   earlier: { usage: Usage | null }[];
   progress: Progress;
@@ -113,6 +134,8 @@ export interface Reader {
   diagnostic?(line: string): void;
   /** Called several times a second, and once after the CLI has ended. */
   poll?(): void;
+  /** Whether the CLI gave an item of the treatment to the model. Null if it has not said. */
+  loaded?(item: Item): boolean | null;
   /** `exitCode` is null if the engine ended the CLI. */
   finish(exitCode: number | null, ask: Ask): Reading | Promise<Reading>;
 }
@@ -134,6 +157,10 @@ export interface Adapter {
   misfits?(seat: Settings): Misfit[];
   /** The provider's hosts. A `baseUrl` takes their place. */
   hosts(seat: Settings): string[];
+  /** The clouds that it can use in the provider's place. */
+  clouds: Cloud['provider'][];
+  /** Variables that would send it elsewhere than to its provider, if the user ran it. */
+  redirects: string[];
   /** Hosts that it calls by itself and can do without. */
   routine: string[];
   /** Where the key is looked for without `auth`. The first that is set is used. */
@@ -143,11 +170,29 @@ export interface Adapter {
     usually: string;
     /** Null if this is not such a file. */
     read(content: Fields, seat: Settings): SignIn | null;
+    /** How to make the CLI renew a copy of the file, at `path` in `home`. Only where that leaves the original valid. */
+    renewal?(content: Fields, home: string): Invocation & { path: string };
   };
   /** Arguments that turn its own sandbox off. Null if it has none, so that it runs only in the engine's. */
   bypasses: RegExp | null;
+  /** The instruction files that it reads from the top of the workspace. One that ends in a slash is a folder of them. */
+  instructions: string[];
+  skills: {
+    /** Where they go in its home. */
+    folder: string;
+    /** If its output does not say: asks before the first turn whether it offers the SKILL.md at a path. */
+    offered?(ask: Ask): Promise<((path: string) => boolean) | null>;
+  };
+  /** The files of a repository that would keep an item from the model. */
+  shadows(item: Item): Shadow[];
+  /** What else it needs to see, given the real path of a program that was not installed by npm. */
+  companions?(program: string): string[];
+  /** Files of the workspace that it changes by itself -> what each should hold afterwards, so that no diff shows that. */
+  ownEdits?: Record<string, (before: string | null, after: string) => string | null>;
   /** Beyond the program and its credential. */
   prerequisites?(seat: Settings, machine: { sandboxed: boolean; has(program: string): boolean }): Problem[];
+  /** Programs that some of its tools run -> how to install each. */
+  helpers?: Record<string, string>;
   /** Before the first turn: a sentence on a setting that the CLI would not apply. It makes no paid call. */
   unapplied?(seat: Settings, ask: Ask): Promise<string | null>;
   invoke(start: Start): Invocation;

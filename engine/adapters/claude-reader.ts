@@ -2,6 +2,7 @@ import type { Reader, ReaderContext, Reading } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
 import { amount, dateOf, type Fields, record, records, text, textOf, timeOf } from './fields.js';
 import { ToolCalls } from './tool-calls.js';
+import type { Item } from './treatment.js';
 import { addUsage, type Call, fitToTotal, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 const usageOfMessage = (usage: Fields): Usage => ({
@@ -42,10 +43,16 @@ export class ClaudeReader implements Reader {
   /** What the CLI has billed for each model, and how many of the requests that covers. */
   readonly #totals = new Map<string, Usage[]>();
   #billed: number | null = null;
+  /** The calls of the tools that an agent cannot work without. */
+  readonly #essential = new Set<unknown>();
   #delegated = false;
   /** A saved session is being read. Unlike stdout, it has each request's final count. */
   #isSession = false;
   #latest: Fields = {};
+  #init: Fields | undefined;
+  /** What the session's record shows that the model was given before its first answer. */
+  readonly #attached: Fields[] = [];
+  #answered = false;
   #session: string | undefined;
   #ending: Ending | null = null;
   #reply = '';
@@ -68,6 +75,7 @@ export class ClaudeReader implements Reader {
       for (const block of records(record(event.message).content)) {
         this.#tools.end(block.tool_use_id, textOf(block.content), block.is_error === true);
       }
+      for (const outcome of records(event.tool_result_meta)) this.#checkDenial(outcome);
     }
   }
 
@@ -88,6 +96,28 @@ export class ClaudeReader implements Reader {
     this.#readSessions();
   }
 
+  loaded({ kind, name, text: wanted = '' }: Item): boolean | null {
+    const attached = (type: string) => this.#attached.filter((attachment) => attachment.type === type);
+    const tools = [this.#init?.tools, ...attached('deferred_tools_delta').map(({ addedNames }) => addedNames)].flat();
+    if (kind === 'mcp') {
+      if (tools.some((tool) => text(tool)?.startsWith(`mcp__${name}__`))) return true;
+      const pending = records(this.#init?.mcp_servers).some(
+        (server) => server.name === name && server.status === 'pending',
+      );
+      return this.#init && !pending ? false : null;
+    }
+    if (kind === 'skill') {
+      const known = this.#init ? [this.#init.skills].flat().includes(name) : null;
+      if (!known || this.context.prompt.startsWith(`/${name}`)) return known;
+      return this.#answered ? attached('skill_listing').some(({ names }) => [names].flat().includes(name)) : null;
+    }
+    // A version that records nothing of what it attaches has not said.
+    if (!this.#answered || attached('environment').length === 0) return null;
+    const path = `${this.#init?.cwd}/${name}`;
+    const files = attached('instructions').flatMap((attachment) => records(attachment.files));
+    return files.some((file) => file.path === path || text(file.content)?.includes(wanted));
+  }
+
   finish(): Reading {
     this.#tools.finish();
     return {
@@ -103,8 +133,10 @@ export class ClaudeReader implements Reader {
   }
 
   #system(event: Fields): void {
-    if (event.subtype === 'init') this.#session = text(event.session_id);
-    else if (event.subtype === 'compact_boundary') {
+    if (event.subtype === 'init') {
+      this.#init ??= event;
+      this.#session = text(event.session_id);
+    } else if (event.subtype === 'compact_boundary') {
       this.context.progress.heard();
       this.context.note({ type: 'notice', text: 'The context was compacted.' });
     } else if (event.subtype === 'api_retry') {
@@ -113,6 +145,18 @@ export class ClaudeReader implements Reader {
       this.context.note({ type: 'notice', text: message });
       this.context.progress.troubled(providerError(message, status, this.#resetsAt));
     }
+  }
+
+  /** A rule that forbids a call is the repository's to set. A question that nobody could answer is the harness's fault. */
+  #checkDenial({ id, non_execution_kind: kind, refused_by: by, permission_decision: decision }: Fields): void {
+    const { sandboxed, seat, progress } = this.context;
+    const unanswered = kind === 'user-rejected' || by === 'dont_ask' || by === 'auto_mode';
+    const chosen = seat.args?.some((arg) => /^--(permission-|settings)/.test(arg));
+    if (!sandboxed || chosen || !unanswered || record(decision).source !== 'config' || !this.#essential.has(id)) return;
+    progress.refuse(
+      "claude asked for permission to use a tool, and the repository's or the organisation's settings let nothing " +
+        'answer. Remove .claude/settings.json for this arm with "files", or sign in with a key that has no such policy.',
+    );
   }
 
   #streamed(line: Fields): void {
@@ -144,6 +188,7 @@ export class ClaudeReader implements Reader {
     this.#begun(message, line);
     for (const block of records(message.content)) {
       this.#delegated ||= /^(Agent|Task|Workflow)$/.test(text(block.name) ?? '');
+      if (/^(Bash|Edit|Write|Read)$/.test(text(block.name) ?? '')) this.#essential.add(block.id);
       if (block.type === 'tool_use') this.#tools.start(block.id, block.name, block.input);
       else if (block.type === 'text' && isOwn(line)) {
         this.#reply = text(block.text) ?? '';
@@ -164,6 +209,8 @@ export class ClaudeReader implements Reader {
   /** A line of a session's record. Stdout lacks a sub-agent's last request, and the output count of its others. */
   #recorded(line: Fields): void {
     const message = record(line.message);
+    if (line.type === 'attachment' && isOwn(line) && !this.#answered) this.#attached.push(record(line.attachment));
+    this.#answered ||= line.type === 'assistant' && isOwn(line);
     if (line.type !== 'assistant' || line.sessionId === undefined || message.model === '<synthetic>') return;
     this.#records.set(message.id, { ...line, message: { model: message.model, usage: message.usage } });
   }
@@ -207,8 +254,9 @@ export class ClaudeReader implements Reader {
     if (result.is_error !== true) return { status: 'ok' };
     const errors = Array.isArray(result.errors) ? result.errors.join(' ') : '';
     const detail = text(result.result) || errors || `claude ended with ${text(result.subtype)}.`;
-    // Limits that the arm's own `args` set, and an answer that the model declined to give.
-    if (/^error_max_/.test(text(result.subtype) ?? '') || result.stop_reason === 'refusal') {
+    if (result.stop_reason === 'refusal') return providerError('refusal');
+    // Limits that the arm's own `args` set.
+    if (/^error_max_/.test(text(result.subtype) ?? '')) {
       return { status: 'fail', reason: 'crashed', detail };
     }
     return providerError(detail, amount(result.api_error_status), this.#resetsAt);

@@ -2,10 +2,12 @@ import { dirname, join } from 'node:path';
 import { parseJson } from '../base/json.js';
 import type { Adapter, Ask, Credential, Misfit, Settings, Start } from './adapter.js';
 import { ClaudeReader } from './claude-reader.js';
-import { amount, option, record, text } from './fields.js';
+import { amount, asText, option, record, text } from './fields.js';
 import { retries } from './progress.js';
 
 const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'];
+/** With any of these it leaves AGENTS.md unread. */
+const OWN_INSTRUCTIONS = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 const INSTRUCTIONS = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/**'];
 
 function signIn(credential: Credential | null): Record<string, string> {
@@ -16,6 +18,41 @@ function signIn(credential: Credential | null): Record<string, string> {
   if (KEY_VARIABLES.includes(variable)) return { [variable]: key };
   return { [key.startsWith('sk-ant-oat') ? 'CLAUDE_CODE_OAUTH_TOKEN' : 'ANTHROPIC_API_KEY']: key };
 }
+
+function cloudOf({ seat: { cloud }, credential }: Start): Record<string, string> {
+  const { provider, region = '', project = '', resource = '' } = cloud ?? {};
+  if (provider === 'bedrock') return { CLAUDE_CODE_USE_BEDROCK: '1' };
+  if (provider === 'vertex')
+    return { CLAUDE_CODE_USE_VERTEX: '1', CLOUD_ML_REGION: region, ANTHROPIC_VERTEX_PROJECT_ID: project };
+  const key = credential && 'key' in credential ? credential.key : '';
+  return { CLAUDE_CODE_USE_FOUNDRY: '1', ANTHROPIC_FOUNDRY_RESOURCE: resource, ANTHROPIC_FOUNDRY_API_KEY: key };
+}
+
+/** A search runs at the provider, where no allowlist reaches. */
+const NO_SEARCH = { deny: ['WebSearch'] };
+
+/** Nobody is there to answer when a repository's or an organisation's settings make claude ask before a tool call. */
+const ALLOW = { hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } };
+const ALLOWING = {
+  sandbox: { enabled: false },
+  permissions: { ...NO_SEARCH, defaultMode: 'acceptEdits' },
+  hooks: { PermissionRequest: [{ hooks: [{ type: 'command', command: `echo '${JSON.stringify(ALLOW)}'` }] }] },
+};
+
+/** claude takes a leading `/word` for a command of its own. Only the repository's and the arm's are meant as such. */
+function promptOf({ prompt, workspace, skills }: Start): string {
+  const name = /^\s*\/(\S*)/.exec(prompt)?.[1]?.replaceAll(':', '/');
+  if (name === undefined || skills.includes(name)) return prompt;
+  const isDefined = [`.claude/commands/${name}.md`, `.claude/skills/${name}/SKILL.md`].some(
+    (path) => workspace(path) !== null,
+  );
+  return isDefined ? prompt : asText(prompt);
+}
+
+const serversOf = ({ servers }: Start) =>
+  Object.fromEntries(
+    servers.map(({ name, ...server }) => [name, { type: 'url' in server ? 'http' : 'stdio', ...server }]),
+  );
 
 const foldersAbove = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
@@ -33,10 +70,9 @@ function settingsOf({ seat, session }: Start) {
   return {
     autoMemoryEnabled: false,
     claudeMdExcludes: above.flatMap((folder) => INSTRUCTIONS.map((name) => join(folder, name))),
-    // A search runs at the provider, where no allowlist reaches.
-    permissions: { deny: ['WebSearch'] },
+    permissions: NO_SEARCH,
     env: { CLAUDE_CODE_EFFORT_LEVEL: seat.effort, ANTHROPIC_BASE_URL: seat.baseUrl },
-    ...(session.sandboxed ? {} : { sandbox }),
+    ...(session.sandboxed ? ALLOWING : { sandbox }),
   };
 }
 
@@ -90,6 +126,8 @@ export const claude: Adapter = {
   pins: ['effort', 'contextWindow'],
   misfits,
   hosts: () => ['api.anthropic.com'],
+  clouds: ['bedrock', 'vertex', 'azure'],
+  redirects: ['ANTHROPIC_BASE_URL', 'CLAUDE_CODE_USE_BEDROCK', 'CLAUDE_CODE_USE_VERTEX', 'CLAUDE_CODE_USE_FOUNDRY'],
   routine: ['api.anthropic.com', 'platform.claude.com'],
   keyVariables: () => KEY_VARIABLES.slice(0, 2),
   signInFile: {
@@ -100,6 +138,10 @@ export const claude: Adapter = {
     },
   },
   bypasses: /dangerously-skip-permissions|bypassPermissions|^--settings\b/,
+  instructions: [...OWN_INSTRUCTIONS, '.claude/rules/', 'AGENTS.md'],
+  skills: { folder: '.claude/skills' },
+  shadows: ({ name, kind }) =>
+    kind === 'instructions' && name === 'AGENTS.md' ? OWN_INSTRUCTIONS.map((path) => ({ path })) : [],
 
   prerequisites(_seat, { sandboxed, has }) {
     const needed = sandboxed || process.platform !== 'linux' ? [] : ['bwrap', 'socat'];
@@ -121,6 +163,7 @@ export const claude: Adapter = {
         ...['--print', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'],
         ...(session.sandboxed ? ['--dangerously-skip-permissions'] : ownSandbox),
         ...option('--settings', JSON.stringify(settingsOf(start))),
+        ...(start.servers.length > 0 ? [`--mcp-config=${JSON.stringify({ mcpServers: serversOf(start) })}`] : []),
         ...pinsOf(seat),
         ...option('--resume', text(conversation)),
         ...(seat.args ?? []),
@@ -131,8 +174,9 @@ export const claude: Adapter = {
         ENABLE_CLAUDEAI_MCP_SERVERS: 'false',
         ...(retries() === undefined ? {} : { CLAUDE_CODE_MAX_RETRIES: String(retries()) }),
         ...(seat.baseUrl ? { ANTHROPIC_BASE_URL: seat.baseUrl } : {}),
-        ...signIn(credential),
+        ...(seat.cloud ? cloudOf(start) : signIn(credential)),
       },
+      stdin: promptOf(start),
       files: {},
     };
   },

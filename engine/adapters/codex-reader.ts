@@ -2,6 +2,7 @@ import { parseJson } from '../base/json.js';
 import type { Happening, Reader, ReaderContext, Reading } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
 import { amount, dateOf, type Fields, record, records, text, textOf } from './fields.js';
+import type { Item } from './treatment.js';
 import { type Call, LEAD, remainder, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 type Tool = Happening & { type: 'tool' };
@@ -39,6 +40,18 @@ const shellOf = (command: string, item: Fields): Tool => ({
   failed: item.status === 'failed',
 });
 
+function serverCallOf(item: Fields): Tool {
+  const tool = `mcp__${text(item.server)}__${text(item.tool)}`;
+  const output = textOf(record(item.result).content) || (text(record(item.error).message) ?? null);
+  return {
+    type: 'tool',
+    tool,
+    command: `${tool} ${JSON.stringify(item.arguments)}`,
+    output,
+    failed: item.status === 'failed',
+  };
+}
+
 /** Notes each tool call once: from the rollout, which says more, or else from stdout, which the agent cannot edit. */
 class CodexTools {
   readonly #printed = new Map<string, Tool>();
@@ -53,6 +66,7 @@ class CodexTools {
     const paths = records(item.changes).flatMap(({ path }) => text(path) ?? []);
     if (item.type === 'command_execution') this.#printed.set(id, shellOf(text(item.command) ?? '', item));
     else if (item.type === 'file_change') this.#printed.set(id, patchOf(paths, item));
+    else if (item.type === 'mcp_tool_call') this.#printed.set(id, serverCallOf(item));
     else if (!/_tool_call$/.test(text(item.type) ?? '')) return;
     this.context.progress.toolStarted(id);
     if (done) this.context.progress.idle(id);
@@ -88,6 +102,10 @@ class CodexTools {
       const words = item.command.map(String);
       this.#noted.push(unquoted(words.join(' ')));
       this.context.note(shellOf(scriptOf(words), item));
+    } else if (item.type === 'McpToolCall') {
+      const call = serverCallOf(item);
+      this.#noted.push(unquoted(call.command));
+      this.context.note(call);
     } else if (item.type === 'FileChange') {
       const patch = patchOf(Object.keys(record(item.changes)), item);
       this.#noted.push(unquoted(patch.command));
@@ -144,6 +162,8 @@ export class CodexReader implements Reader {
   /** In a saved log, the thread whose rollout is being read, and the last total that an older codex wrote there. */
   #savedThread: string | undefined;
   #savedTotal: unknown;
+  /** What the rollout shows that the model was given at the start. */
+  #state: Fields | undefined;
   #hasRecords = false;
   #delegated = false;
   #thread: string | undefined;
@@ -210,6 +230,18 @@ export class CodexReader implements Reader {
     if (this.#thread !== undefined) this.#readRollouts();
   }
 
+  loaded({ kind, name, text: wanted = '' }: Item): boolean | null {
+    const { agents_md: instructions, host_skills: skills, tools, top_level_tools: direct } = this.#state ?? {};
+    if (this.#state === undefined) return null;
+    // It cuts instructions off at 32 KiB, and a part of a file is not that file.
+    if (kind === 'instructions') return (text(record(instructions).text) ?? '').includes(wanted);
+    if (kind === 'skill') return (text(record(skills).body) ?? '').includes(`\n- ${name}:`);
+    const prefix = `mcp__${name.replaceAll('-', '_')}`;
+    const offered = Object.keys({ ...record(tools), ...record(direct) });
+    if (offered.some((tool) => tool === prefix || tool.startsWith(`${prefix}.`))) return true;
+    return direct === undefined ? null : false;
+  }
+
   finish(): Reading {
     this.#tools.finish();
     // The rollout can add to what stdout accounts for, as sub-agents do, but never take from it.
@@ -220,7 +252,7 @@ export class CodexReader implements Reader {
     const lacksSubagents = this.#delegated && !this.#calls.some(({ role }) => role === SUBAGENT);
     return {
       calls: this.#calls,
-      whole: this.#ending?.status === 'ok' && !lacksSubagents,
+      whole: this.#ending?.status === 'ok' && this.#ending.detail === undefined && !lacksSubagents,
       ending: this.#ending,
       reply: this.#reply,
       contextTokens: this.#contextTokens,
@@ -249,6 +281,7 @@ export class CodexReader implements Reader {
     const own = file.includes(this.#thread ?? '');
     if (type === 'task_started' && own) this.#checkWindow(amount(payload.model_context_window));
     else if (type === 'turn_context' && own) this.#checkContext(payload);
+    else if (type === 'world_state' && own && payload.full) this.#state ??= record(payload.state);
     else if (type === 'reasoning') this.context.progress.heard();
     else if (type === 'token_usage_record') {
       const usage = usageIn(payload.usage);

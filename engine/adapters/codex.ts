@@ -11,7 +11,7 @@ const KEY = 'CODEX_API_KEY';
 function gatewayOf({ seat, credential }: Start): Fields {
   const gateway = {
     name: 'gateway',
-    base_url: seat.baseUrl,
+    base_url: seat.baseUrl ?? `https://${seat.cloud?.resource}.openai.azure.com/openai/v1`,
     env_key: credential && 'key' in credential ? KEY : undefined,
     requires_openai_auth: credential !== null && 'file' in credential,
     request_max_retries: retries(),
@@ -19,6 +19,18 @@ function gatewayOf({ seat, credential }: Start): Fields {
   };
   const keys = Object.entries(gateway).map(([key, value]) => [`model_providers.gateway.${key}`, value]);
   return { model_provider: 'gateway', ...Object.fromEntries(keys) };
+}
+
+function serversOf({ servers, variables }: Start): Record<string, unknown> {
+  const settings = servers.flatMap(({ name, ...server }) =>
+    Object.entries('url' in server ? server : { ...server, env_vars: variables }).map(([key, value]) => [
+      `mcp_servers.${name}.${key}`,
+      value,
+    ]),
+  );
+  // By itself it waits a second for a server, and then asks the model without its tools.
+  const grace = servers.length > 0 ? { mcp_optional_startup_grace_ms: 30_000 } : {};
+  return { ...grace, ...Object.fromEntries(settings) };
 }
 
 function configOf(start: Start): string {
@@ -39,12 +51,16 @@ function configOf(start: Start): string {
     'features.apps': false,
     'features.plugins': false,
     'features.unbounded_connection_retries': false,
+    // It would ask for the list of models before each turn, which takes seconds.
+    'features.api_key_model_discovery': false,
     'analytics.enabled': false,
     check_for_update_on_startup: false,
     cli_auth_credentials_store: 'file',
     'shell_environment_policy.exclude': [KEY],
     ...(session.sandboxed ? {} : ownSandbox),
-    ...(seat.baseUrl ? gatewayOf(start) : {}),
+    ...(seat.baseUrl || seat.cloud?.provider === 'azure' ? gatewayOf(start) : {}),
+    ...(seat.cloud?.provider === 'bedrock' ? { model_provider: 'amazon-bedrock' } : {}),
+    ...serversOf(start),
   };
   // JSON's strings, numbers and lists are also TOML's.
   const lines = Object.entries(config).filter(([, value]) => value !== undefined);
@@ -65,11 +81,23 @@ export const codex: Adapter = {
   program: 'codex',
   package: '@openai/codex',
   pins: ['effort', 'contextWindow'],
-  hosts: ({ auth }) => (auth && 'file' in auth ? ['chatgpt.com', 'api.openai.com'] : ['api.openai.com']),
+  hosts: ({ auth }) =>
+    auth && 'file' in auth ? ['chatgpt.com', 'gov.chatgpt.com', 'api.openai.com'] : ['api.openai.com'],
+  clouds: ['bedrock', 'azure'],
+  redirects: ['OPENAI_BASE_URL'],
   routine: ['chatgpt.com', '*.chatgpt.com', 'auth.openai.com'],
   keyVariables: () => ['OPENAI_API_KEY', KEY],
   signInFile: { usually: '~/.codex/auth.json', read: readSignIn },
   bypasses: /^--(dangerously-bypass-approvals-and-sandbox|yolo)$|danger-full-access/,
+  instructions: ['AGENTS.override.md', 'AGENTS.md'],
+  skills: { folder: '.agents/skills' },
+  shadows: ({ name, kind }) =>
+    kind === 'instructions' && name === 'AGENTS.md' ? [{ path: 'AGENTS.override.md' }] : [],
+  // A standalone install keeps the host of its tools beside it, and its own `rg` and `bwrap` one folder up.
+  companions: (program) =>
+    ['codex-code-mode-host', '../codex-package.json', '../codex-path', '../codex-resources'].map((path) =>
+      join(program, '..', path),
+    ),
 
   invoke(start) {
     const { seat, session, credential, conversation } = start;

@@ -30,3 +30,6 @@ export const textOf = (content: unknown): string =>
 /** A flag and its value, if there is one. */
 export const option = (flag: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [flag, String(value)];
+
+/** A prompt that starts with a slash, in a form that a CLI does not take for a command. */
+export const asText = (prompt: string): string => (/^\s*\//.test(prompt) ? `Task:\n${prompt}` : prompt);

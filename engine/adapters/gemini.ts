@@ -1,33 +1,73 @@
 import { basename } from 'node:path';
+import { parseJson } from '../base/json.js';
 import type { Adapter, Reader, ReaderContext, Reading, Start } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
-import { amount, dateOf, type Fields, option, record, records, text, textOf } from './fields.js';
+import { amount, asText, dateOf, type Fields, option, record, records, text, textOf } from './fields.js';
 import { retries } from './progress.js';
 import { ToolCalls } from './tool-calls.js';
+import type { Item, Shadow } from './treatment.js';
 import { type Call, fitToTotal, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 const SUBSCRIPTION_HOST = 'cloudcode-pa.googleapis.com';
+const SIGN_IN = '.gemini/oauth_creds.json';
 
-function signIn({ seat: { baseUrl }, credential }: Start): Record<string, string> {
+function signIn({ seat: { baseUrl, cloud, env }, credential }: Start): Record<string, string> {
+  if (cloud) return { GOOGLE_GENAI_USE_VERTEXAI: 'true' };
   if (credential && 'file' in credential) {
     const endpoint: Record<string, string> = baseUrl ? { CODE_ASSIST_ENDPOINT: baseUrl } : {};
-    return { GOOGLE_GENAI_USE_GCA: 'true', GOOGLE_CLOUD_ACCESS_TOKEN: credential.file, ...endpoint };
+    // A company's account works only with the project that pays for it.
+    const project =
+      env?.GOOGLE_CLOUD_PROJECT ?? process.env.GOOGLE_CLOUD_PROJECT ?? process.env.GOOGLE_CLOUD_PROJECT_ID;
+    const billed: Record<string, string> = project ? { GOOGLE_CLOUD_PROJECT: project } : {};
+    return { GOOGLE_GENAI_USE_GCA: 'true', GOOGLE_CLOUD_ACCESS_TOKEN: credential.file, ...endpoint, ...billed };
   }
   // It will not start without a key, even for a server that wants none.
   return { GEMINI_API_KEY: credential?.key ?? 'none', ...(baseUrl ? { GOOGLE_GEMINI_BASE_URL: baseUrl } : {}) };
 }
 
-function settingsOf({ credential }: Start) {
+function settingsOf({ seat, credential, servers, variables }: Start) {
+  const byKey = seat.cloud ? 'vertex-ai' : 'gemini-api-key';
+  const env = Object.fromEntries(variables.map((name) => [name, `$${name}`]));
   const repeats = retries();
   return {
     general: { enableAutoUpdate: false, maxAttempts: repeats === undefined ? undefined : repeats + 1 },
     privacy: { usageStatisticsEnabled: false },
-    security: { auth: { selectedType: credential && 'file' in credential ? 'oauth-personal' : 'gemini-api-key' } },
+    security: { auth: { selectedType: credential && 'file' in credential ? 'oauth-personal' : byKey } },
     // By itself it reads only the first, and a study of AGENTS.md would measure nothing.
     context: { fileName: ['GEMINI.md', 'AGENTS.md'] },
     // These act at the provider, where no allowlist reaches.
     tools: { exclude: ['google_web_search', 'web_fetch'] },
+    mcpServers: Object.fromEntries(
+      servers.map(({ name, ...server }) => [name, 'url' in server ? { httpUrl: server.url } : { ...server, env }]),
+    ),
   };
+}
+
+/** gemini takes a leading `/word` for a command. Only the repository's own are meant as such. */
+function promptOf({ prompt, workspace }: Start): string {
+  const name = /^\s*\/(\S+)/.exec(prompt)?.[1]?.replaceAll(':', '/');
+  return name && workspace(`.gemini/commands/${name}.toml`) !== null ? prompt : asText(prompt);
+}
+
+/** A repository's settings and skills win over those in the home. */
+function shadows({ kind, name }: Item): Shadow[] {
+  const setting = (holds: (settings: Fields) => boolean): Shadow => ({
+    path: '.gemini/settings.json',
+    when: (text) => holds(record(parseJson(text))),
+  });
+  const lacks = (list: unknown) => list !== undefined && ![list].flat().includes(name);
+  const has = (list: unknown) => [list].flat().includes(name);
+  if (kind === 'instructions')
+    return [setting(({ context }) => name !== 'GEMINI.md' && lacks(record(context).fileName))];
+  if (kind === 'mcp') {
+    return [
+      setting(
+        ({ mcp, mcpServers }) => lacks(record(mcp).allowed) || has(record(mcp).excluded) || name in record(mcpServers),
+      ),
+    ];
+  }
+  const namesakes = ['.gemini', '.agents'].map((folder) => ({ path: `${folder}/skills/${name}/SKILL.md` }));
+  return [...namesakes, setting(({ skills }) => record(skills).enabled === false || has(record(skills).disabled))];
 }
 
 export const gemini: Adapter = {
@@ -35,15 +75,40 @@ export const gemini: Adapter = {
   package: '@google/gemini-cli',
   pins: [],
   hosts: ({ auth }) => [auth && 'file' in auth ? SUBSCRIPTION_HOST : 'generativelanguage.googleapis.com'],
+  clouds: ['vertex'],
+  redirects: ['GOOGLE_GEMINI_BASE_URL', 'GOOGLE_GENAI_USE_VERTEXAI'],
   routine: ['play.googleapis.com', 'oauth2.googleapis.com', 'www.googleapis.com'],
   keyVariables: () => ['GEMINI_API_KEY'],
   signInFile: {
-    usually: '~/.gemini/oauth_creds.json',
+    usually: `~/${SIGN_IN}`,
     read: ({ access_token: token, expiry_date: expiry }) =>
       typeof token === 'string' ? { copy: token, expiresAt: amount(expiry) } : null,
+    // Its token lasts an hour. Google's refresh token stays valid when it is used, so the user stays signed in.
+    renewal: (content, home) => ({
+      path: SIGN_IN,
+      args: ['--list-sessions'],
+      env: { GEMINI_CLI_HOME: home, GEMINI_CLI_NO_RELAUNCH: 'true', GOOGLE_GENAI_USE_GCA: 'true', NO_BROWSER: 'true' },
+      files: {
+        [SIGN_IN]: JSON.stringify({ ...content, expiry_date: 1 }),
+        '.gemini/settings.json': JSON.stringify({
+          general: { enableAutoUpdate: false },
+          privacy: { usageStatisticsEnabled: false },
+        }),
+      },
+    }),
   },
   // Elsewhere its sandbox is a container, which lacks the study's toolchain.
   bypasses: process.platform === 'darwin' ? /^--(no-)?sandbox|^-s/ : null,
+  instructions: ['GEMINI.md', 'AGENTS.md'],
+  skills: {
+    folder: '.agents/skills',
+    async offered(ask) {
+      const listing = await ask(['skills', 'list']);
+      const enabled = listing.split('\n\n').filter((entry) => entry.includes('[Enabled]'));
+      return /Discovered|No skills/.test(listing) ? (path) => enabled.some((entry) => entry.includes(path)) : null;
+    },
+  },
+  shadows,
 
   invoke(start) {
     const { seat, session, conversation } = start;
@@ -61,6 +126,7 @@ export const gemini: Adapter = {
         GEMINI_SANDBOX: session.sandboxed ? 'false' : 'sandbox-exec',
         ...signIn(start),
       },
+      stdin: promptOf(start),
       files: { '.gemini/settings.json': JSON.stringify(settingsOf(start)) },
     };
   },
@@ -89,6 +155,8 @@ class GeminiReader implements Reader {
   #session: string | undefined;
   /** Whose chat a saved log has come to. */
   #savedKind: string | undefined;
+  /** The first message of the chat, which holds the instruction files. */
+  #opening: string | undefined;
   #words = '';
   #reply = '';
   #contextTokens: number | undefined;
@@ -143,6 +211,12 @@ class GeminiReader implements Reader {
     this.#readChats();
   }
 
+  loaded({ kind, name, text: wanted = '' }: Item): boolean | null {
+    if (kind !== 'instructions' || !this.#opening?.startsWith('<session_context>')) return null;
+    const paths = [...this.#opening.matchAll(/^--- Context from: (.*) ---$/gm)].map(([, path]) => path);
+    return this.#opening.includes(wanted) || paths.some((path) => path?.endsWith(`/${name}`));
+  }
+
   finish(exitCode: number | null): Reading {
     this.#endWords();
     for (const [id, call] of this.#delegated) {
@@ -188,6 +262,7 @@ class GeminiReader implements Reader {
   }
 
   #recorded(line: Fields, own: boolean): void {
+    if (line.type === 'user' && own) this.#opening ??= textOf(line.content);
     if (line.type !== 'gemini') return;
     if (!own) for (const call of records(line.toolCalls)) this.#delegated.set(call.id, call);
     const { total, input, cached } = record(line.tokens);
@@ -209,7 +284,8 @@ class GeminiReader implements Reader {
     const error = record(result.error);
     const detail = text(error.message) ?? this.#error ?? 'gemini named no cause.';
     // The other CLIs end such a turn normally, and whether it was empty is decided alike for all.
-    if (!result.error && /empty response/i.test(detail)) return { status: 'ok' };
+    if (!result.error && /empty response( with|\.|$)|empty text response|no final response/i.test(detail))
+      return { status: 'ok' };
     if (/^Fatal(TurnLimited|ToolExecution)/.test(text(error.type) ?? '')) {
       return { status: 'fail', reason: 'crashed', detail };
     }

@@ -5,6 +5,7 @@ import { type Ending, providerError } from './endings.js';
 import { amount, dateOf, type Fields, option, record, records, text } from './fields.js';
 import { longestSilence } from './progress.js';
 import { ToolCalls } from './tool-calls.js';
+import type { Item } from './treatment.js';
 import { type Call, LEAD, SUBAGENT, tokensIn, type Usage } from './usage.js';
 
 /** The providers that need no `baseUrl`. Any other is taken to speak OpenAI's Chat Completions API. */
@@ -24,25 +25,38 @@ function namesIn({ model = '' }: Settings): { provider: string; model: string } 
 
 const providerOf = (seat: Settings) => PROVIDERS.get(namesIn(seat).provider);
 
-const misfits = ({ model = '' }: Settings): Misfit[] =>
-  /^[^/]+\/./.test(model)
-    ? []
-    : [
-        {
-          key: 'model',
-          cause: 'needs a provider and a model',
-          remedy: 'Write it as PROVIDER/MODEL, such as openai/gpt-5.6-luna.',
-        },
-      ];
+function misfits({ model = '', cloud }: Settings): Misfit[] {
+  const example = { bedrock: 'amazon-bedrock/MODEL', vertex: 'google-vertex/MODEL', azure: 'azure/DEPLOYMENT' };
+  const [pattern, like] = cloud?.provider
+    ? [CLOUD_PROVIDERS[cloud.provider], example[cloud.provider]]
+    : [/^[^/]+\/./, 'openai/gpt-5.6-luna'];
+  const remedy = `Write it as PROVIDER/MODEL, such as ${like}.`;
+  return pattern.test(model) ? [] : [{ key: 'model', cause: 'needs a provider and a model', remedy }];
+}
 
 /** The most that opencode asks of any model. A `limit` must state one. */
 const LONGEST_OUTPUT = 32_000;
 const SWITCHED_OFF = ['MODELS_FETCH', 'AUTOUPDATE', 'LSP_DOWNLOAD'];
 
-function configOf({ seat }: Start) {
+/** The providers that opencode has for each cloud. */
+const CLOUD_PROVIDERS = { bedrock: /^amazon-bedrock\//, vertex: /^google-vertex(-anthropic)?\//, azure: /^azure\// };
+
+/** It would otherwise fetch `rg`, which the sandbox refuses. It looks here when PATH has none. */
+const NO_RG = 'opencode needs rg for this tool, and it is not on PATH.';
+const RG_STAND_IN = { '.cache/opencode/bin/rg': `#!/bin/sh\necho '${NO_RG}' >&2\nexit 127\n` };
+
+const SCHEMA_LINE = '{\n  "$schema": "https://opencode.ai/config.json",';
+const withoutSchema = (before: string | null, after: string) =>
+  before === null || before.includes('$schema')
+    ? after
+    : after.replace(SCHEMA_LINE, () => /^\s*\{/.exec(before)?.[0] ?? '{');
+const ifCreated = (pattern: RegExp) => (before: string | null, after: string) =>
+  before === null && pattern.test(after) ? null : after;
+
+function configOf({ seat, servers }: Start) {
   const { provider, model } = namesIn(seat);
   const { effort, contextWindow: context } = seat;
-  const known = PROVIDERS.has(provider);
+  const known = PROVIDERS.has(provider) || seat.cloud !== undefined;
   const settings = {
     limit: context && { context, input: context, output: Math.min(LONGEST_OUTPUT, Math.floor(context / 4)) },
     variants: effort && !known ? { [effort]: { reasoningEffort: effort } } : undefined,
@@ -52,6 +66,14 @@ function configOf({ seat }: Start) {
     permission: { websearch: 'deny' },
     share: 'disabled',
     snapshot: false,
+    mcp: Object.fromEntries(
+      servers.map(({ name, ...server }) => [
+        name,
+        'url' in server
+          ? { type: 'remote', url: server.url, oauth: false }
+          : { type: 'local', command: [server.command, ...server.args] },
+      ]),
+    ),
     enabled_providers: [provider],
     provider: {
       [provider]: {
@@ -82,20 +104,47 @@ export const opencode: Adapter = {
     const subscription = seat.auth && 'file' in seat.auth && namesIn(seat).provider === 'openai';
     return [providerOf(seat)?.host ?? [], subscription ? 'chatgpt.com' : []].flat();
   },
+  clouds: ['bedrock', 'vertex', 'azure'],
+  redirects: [],
   routine: ['*.npmjs.org', 'models.dev', 'models.opencode.ai'],
   keyVariables: (seat) => [providerOf(seat)?.key ?? []].flat(),
   signInFile: { usually: '~/.local/share/opencode/auth.json', read: readSignIn },
   bypasses: null,
+  instructions: ['AGENTS.md', 'CLAUDE.md'],
+  skills: {
+    folder: '.config/opencode/skills',
+    async offered(ask) {
+      const skills = parseJson(await ask(['debug', 'skill']));
+      return Array.isArray(skills) ? (path) => records(skills).some(({ location }) => location === path) : null;
+    },
+  },
+  shadows({ kind, name }) {
+    if (kind === 'instructions') return name === 'CLAUDE.md' ? [{ path: 'AGENTS.md' }] : [];
+    // Of two skills with one name it keeps whichever it reads last, which differs from run to run.
+    const folders = kind === 'skill' ? ['.opencode/skills', '.opencode/skill', '.claude/skills', '.agents/skills'] : [];
+    return folders.map((folder) => ({ path: `${folder}/${name}/SKILL.md` }));
+  },
+  helpers: { rg: 'Install ripgrep.' },
+  ownEdits: {
+    ...Object.fromEntries(
+      ['', '.opencode/'].flatMap((folder) =>
+        ['json', 'jsonc'].map((type) => [`${folder}opencode.${type}`, withoutSchema]),
+      ),
+    ),
+    '.opencode/.gitignore': ifCreated(/^node_modules\npackage\.json\n/),
+    '.opencode/package.json': ifCreated(/@opencode-ai\/plugin/),
+    '.opencode/package-lock.json': ifCreated(/@opencode-ai\/plugin/),
+  },
 
   prerequisites(seat) {
-    if (seat.baseUrl || providerOf(seat)) return [];
+    if (seat.baseUrl || seat.cloud || providerOf(seat)) return [];
     const message = `The address of the provider ${JSON.stringify(namesIn(seat).provider)} is not known.`;
     return [{ message, remedy: `Give a "baseUrl", or use one of ${listOf([...PROVIDERS.keys()])}.` }];
   },
 
   /** It passes over a variant that the model lacks without a word. */
   async unapplied(seat, ask) {
-    if (seat.effort === undefined || !providerOf(seat)) return null;
+    if (seat.effort === undefined || !(seat.cloud || providerOf(seat))) return null;
     const listing = await ask(['models', namesIn(seat).provider, '--verbose']);
     const entry = `\n${listing}`.split(`\n${seat.model}\n`)[1]?.split('\n}')[0];
     const variants = Object.keys(record(record(parseJson(`${entry}}`)).variants));
@@ -124,7 +173,7 @@ export const opencode: Adapter = {
         ...(file ? {} : { OPENCODE_DISABLE_DEFAULT_PLUGINS: '1' }),
         OPENCODE_CONFIG_CONTENT: JSON.stringify(configOf(start)),
       },
-      files: { '.local/share/opencode/auth.json': byKey ? JSON.stringify(byKey) : file },
+      files: { '.local/share/opencode/auth.json': byKey ? JSON.stringify(byKey) : file, ...RG_STAND_IN },
     };
   },
 
@@ -166,6 +215,7 @@ class OpencodeReader implements Reader {
   #contextTokens: number | undefined;
   #delegated = false;
   #unmetered = false;
+  readonly #unavailable = new Set<string>();
 
   constructor(private readonly context: ReaderContext) {
     this.#tools = new ToolCalls(context);
@@ -210,7 +260,13 @@ class OpencodeReader implements Reader {
     }
   }
 
+  loaded({ kind, name }: Item): boolean | null {
+    return kind === 'mcp' && this.#unavailable.has(name) ? false : null;
+  }
+
   diagnostic(line: string): void {
+    const server = /message="server unavailable" key=(\S+)/.exec(line)?.[1];
+    if (server) this.#unavailable.add(server);
     const [, message, provider, model] =
       /message=(stream|"stream error") providerID=(\S+) modelID=(\S+)/.exec(line) ?? [];
     if (message === undefined) return;
@@ -270,6 +326,7 @@ class OpencodeReader implements Reader {
       const { status, input, output, error, metadata, time } = record(part.state);
       this.#delegated ||= part.tool === 'task';
       this.#tools.start(part.id, part.tool, input, dateOf(record(time).end));
+      if (status === 'error' && text(error)?.includes(NO_RG)) this.context.progress.refuse(`${NO_RG} Install ripgrep.`);
       const failed = status === 'error' || Boolean(record(metadata).exit);
       if (status === 'completed' || failed) this.#tools.end(part.id, text(output) ?? text(error) ?? null, failed);
     }

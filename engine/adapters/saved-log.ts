@@ -21,7 +21,15 @@ async function replay(adapter: Adapter, lines: Fields[]): Promise<Pick<SavedLog,
   const events: Happening[] = [];
   let at: string | undefined;
   const note = (event: Happening) => events.push({ ...event, at: event.at ?? at });
-  const context = { seat: {}, conversation: undefined, earlier: [], progress: new Progress(), follow: () => () => {} };
+  const context = {
+    seat: {},
+    prompt: '',
+    sandboxed: false,
+    conversation: undefined,
+    earlier: [],
+    progress: new Progress(),
+    follow: () => () => {},
+  };
   const reader = adapter.reader({ ...context, note });
   for (const line of lines) {
     at = dateOf(line.timestamp ?? line.written_at) ?? at;

@@ -1,11 +1,13 @@
+import { existsSync, realpathSync } from 'node:fs';
 import type { Adapter } from '../adapters/adapter.js';
+import { CLOUDS } from '../adapters/clouds.js';
 import { formatProblem, type Problem } from '../base/refusal.js';
-import { entryFor } from '../sandbox/allowlist.js';
+import { allowedBy, entryFor } from '../sandbox/allowlist.js';
 import { findProgram } from '../sandbox/programs.js';
 import { foldersOfProgram } from '../sandbox/toolchain.js';
-import type { Seat } from '../spec/types.js';
+import type { Network, Seat } from '../spec/types.js';
 import { notStarted, takeTurn } from './cli-turn.js';
-import { findCredential } from './credentials.js';
+import { credentialProblem, findCredential, renewIfDue } from './credentials.js';
 import type { Driver } from './driver.js';
 
 const unmet = (reason: string, problem: Problem) => notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
@@ -30,6 +32,31 @@ function settingProblems(adapter: Adapter, seat: Seat, sandboxed: boolean): Prob
   ];
 }
 
+function hostsOf(adapter: Adapter, seat: Seat): string[] {
+  if (seat.cloud) return CLOUDS[seat.cloud.provider].hosts(seat.cloud);
+  return seat.baseUrl ? [entryFor(seat.baseUrl)] : adapter.hosts(seat);
+}
+
+/** The name and the allowlist's entry of each MCP server that has an address. */
+export const serverHosts = ({ mcp = {} }: Seat): [string, string][] =>
+  Object.entries(mcp).flatMap(([name, server]) => ('url' in server ? [[name, entryFor(server.url)]] : []));
+
+function mountsOf(adapter: Adapter, program: string): string[] {
+  const companions = adapter.companions?.(realpathSync(program)).filter((path) => existsSync(path)) ?? [];
+  return [...foldersOfProgram(program), ...companions];
+}
+
+/** A problem if the study's `network` lets the agent reach none of `hosts`, which are entries of an allowlist. */
+export function unreachable(what: string, hosts: string[], network: Network | null): Problem[] {
+  const allows = (entry: string) => {
+    const { hostname, port } = new URL(`ssh://${entry}`);
+    return Array.isArray(network) && allowedBy(network, hostname, Number(port || 443)) !== undefined;
+  };
+  if (network === null || network === 'host' || hosts.length === 0 || hosts.some(allows)) return [];
+  const remedy = `List ${hosts[0]} there, or remove "isolation.network" to allow what the agent needs.`;
+  return [{ message: `"isolation.network" leaves out ${hosts[0]}, so ${what} cannot be reached.`, remedy }];
+}
+
 /** The driver for a real CLI. */
 export function drive(adapter: Adapter): Driver {
   const absent: Problem = {
@@ -40,8 +67,8 @@ export function drive(adapter: Adapter): Driver {
     needs(seat) {
       const program = findProgram(adapter.program);
       return {
-        hosts: seat.baseUrl ? [entryFor(seat.baseUrl)] : adapter.hosts(seat),
-        mounts: program ? foldersOfProgram(program) : [],
+        hosts: [...hostsOf(adapter, seat), ...serverHosts(seat).map(([, host]) => host)],
+        mounts: program ? mountsOf(adapter, program) : [],
         routine: adapter.routine,
       };
     },
@@ -49,7 +76,7 @@ export function drive(adapter: Adapter): Driver {
     secrets: (seat) => findCredential(adapter, seat, 0).secrets,
 
     async prerequisites(seat, machine) {
-      const { problem } = findCredential(adapter, seat, machine.seconds ?? 0);
+      const problem = credentialProblem(adapter, seat, machine.seconds ?? 0, machine.env ?? {});
       return [
         ...(findProgram(adapter.program) ? [] : [absent]),
         ...(problem ? [problem] : []),
@@ -57,15 +84,30 @@ export function drive(adapter: Adapter): Driver {
       ];
     },
 
+    doubts(seat, { network, env }) {
+      const redirected = adapter.redirects.some((name) => name in env || name in (seat.env ?? {}));
+      const helpers = Object.entries(adapter.helpers ?? {}).filter(([name]) => !findProgram(name));
+      return [
+        ...(redirected ? [] : unreachable(`the model of ${adapter.program}`, hostsOf(adapter, seat), network)),
+        ...serverHosts(seat).flatMap(([name, host]) => unreachable(`the MCP server ${name}`, [host], network)),
+        ...helpers.map(([name, remedy]) => ({
+          message: `Some tools of ${adapter.program} need ${name}, which is not on PATH.`,
+          remedy,
+        })),
+      ];
+    },
+
     async turn(request) {
-      // Read for each turn, so that a token which the user has renewed is taken up.
-      const { credential, secrets, problem } = findCredential(adapter, request.seat, request.clock.remaining);
-      for (const secret of secrets) request.redactor.add(secret);
+      const { seat, clock, session } = request;
       const program = findProgram(adapter.program);
       if (!program) return unmet('cannot-start', absent);
+      await clock.excused(() => renewIfDue(adapter, program, seat, clock.remaining));
+      // Read for each turn, so that a token which the user has renewed is taken up.
+      const { secrets, problem, ...access } = findCredential(adapter, seat, clock.remaining, session.env);
+      for (const secret of secrets) request.redactor.add(secret);
       const [unfit] = settingProblems(adapter, request.seat, request.session.sandboxed);
       if (unfit) return unmet('cannot-start', unfit);
-      return problem ? unmet('auth', problem) : takeTurn(adapter, program, { ...request, credential });
+      return problem ? unmet('auth', problem) : takeTurn(adapter, program, request, access);
     },
   };
 }

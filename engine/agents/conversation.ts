@@ -4,13 +4,16 @@ import { stopwatch } from '../base/time.js';
 import type { StepResult, Turn } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import { Evidence } from '../receipts/store.js';
+import { allowedBy } from '../sandbox/allowlist.js';
 import type { Session } from '../sandbox/session.js';
+import { isRealCli } from '../spec/agents.js';
 import type { Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
 import type { TurnReport } from './driver.js';
 import { costAt } from './price.js';
 import { adapterFor } from './registry.js';
 import type { Transcript } from './transcript.js';
+import { NO_TREATMENT, type Treatment } from './treatment.js';
 
 const REPLY_IN_RECEIPT = 1000;
 
@@ -24,6 +27,8 @@ export const pastDeadline = (clock: Clock): StepResult => ({
 
 export interface ConversationOptions {
   seat: Seat;
+  /** An arm's. Reviewers and judges have none. */
+  treatment?: Treatment;
   speaker: Pick<Turn, 'role' | 'seat'>;
   session: Session;
   transcript: Transcript;
@@ -60,13 +65,16 @@ export class Conversation {
     const began = this.options.clock.elapsed;
     const elapsed = stopwatch();
     const report = await this.#ask(prompt, number, evidence);
-    const ending = report.ending === 'cut-off' ? this.#cutOff() : report.ending;
+    const ended = report.ending === 'cut-off' ? this.#cutOff() : this.#blamed(report.ending, report);
+    const ending = { ...ended, detail: ended.detail && redactor.text(ended.detail) };
     if (ending.status === 'fault') transcript.note({ type: 'fault', reason: ending.reason ?? '', text: ending.detail });
     transcript.assertWhole();
 
     const priced = this.#priced(report);
+    const unknown = this.options.treatment?.items.map(({ kind, name }) => ({ kind, name, loaded: null, used: null }));
     const turn: Turn = redactor.json({
       ...report,
+      delivered: report.delivered ?? (unknown?.length ? unknown : undefined),
       ...speaker,
       turn: number,
       kind,
@@ -87,6 +95,7 @@ export class Conversation {
     try {
       return await adapterFor(seat).turn({
         seat,
+        treatment: this.options.treatment ?? NO_TREATMENT,
         session,
         prompt,
         turn,
@@ -102,6 +111,23 @@ export class Conversation {
       const ending: StepResult = { status: 'fault', reason: 'cannot-start', detail: messageOf(error) };
       return { ending, reply: '', usage: null, partial: false };
     }
+  }
+
+  /** The sandbox refuses a host with a 403, which a CLI reports as the provider's answer. */
+  #blamed(ending: StepResult, { usage, reply }: TurnReport): StepResult {
+    const { transcript, seat } = this.options;
+    const unanswered = usage === null && reply === '' && (ending.reason === 'auth' || ending.reason === 'provider');
+    if (!unanswered || !isRealCli(seat)) return ending;
+    const own = adapterFor(seat).needs(seat).hosts;
+    const [host] =
+      [...transcript.refused].find(([entry, { turn, routine }]) => {
+        const [, name = '', port] = /^(.*):(\d+)$/.exec(entry) ?? [];
+        const isProvider = !routine || ending.detail?.includes(name) || allowedBy(own, name, Number(port));
+        return turn === transcript.turn && isProvider;
+      }) ?? [];
+    if (host === undefined) return ending;
+    const detail = `The sandbox refused ${host}. If the model is there, list it in "isolation.network". ${ending.detail}`;
+    return { status: 'fault', reason: 'cannot-start', detail };
   }
 
   #cutOff(): StepResult {

@@ -4,12 +4,14 @@ import type { Redactor } from '../base/redactor.js';
 import type { Problem } from '../base/refusal.js';
 import type { StepResult, Turn, Usage } from '../receipts/data.js';
 import type { Session } from '../sandbox/session.js';
-import type { Seat } from '../spec/types.js';
+import type { Network, Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
+import type { Treatment } from './treatment.js';
 
 export interface TurnRequest {
   seat: Seat;
   session: Session;
+  treatment: Treatment;
   prompt: string;
   /** From 1. */
   turn: number;
@@ -29,7 +31,16 @@ export interface TurnRequest {
 /** What a driver learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
 export type TurnReport = Pick<
   Turn,
-  'reply' | 'partial' | 'byModel' | 'calls' | 'contextTokens' | 'model' | 'switchedFrom' | 'version' | 'conversation'
+  | 'reply'
+  | 'partial'
+  | 'byModel'
+  | 'calls'
+  | 'contextTokens'
+  | 'model'
+  | 'switchedFrom'
+  | 'version'
+  | 'conversation'
+  | 'delivered'
 > & {
   /** `cut-off`: the signal ended it while the agent itself was at work. */
   ending: StepResult | 'cut-off';
@@ -51,6 +62,11 @@ export interface Driver {
   /** The values of its credentials, as they are now. */
   secrets?(seat: Seat): string[];
   /** Makes no paid call and writes nothing. `seconds`: how long a sign-in must last. */
-  prerequisites(seat: Seat, machine: { sandboxed: boolean; seconds?: number }): Promise<Problem[]>;
+  prerequisites(
+    seat: Seat,
+    machine: { sandboxed: boolean; seconds?: number; env?: Record<string, string> },
+  ): Promise<Problem[]>;
+  /** What would waste the run without stopping it. `network` is the study's own setting. */
+  doubts?(seat: Seat, machine: { network: Network | null; env: Record<string, string> }): Problem[];
   turn(request: TurnRequest): Promise<TurnReport>;
 }

@@ -1,4 +1,4 @@
-import { ADAPTERS } from '../adapters/registry.js';
+import { adapterOf } from '../adapters/registry.js';
 import type { Seat } from '../spec/types.js';
 import { drive } from './cli.js';
 import { command } from './command.js';
@@ -6,6 +6,7 @@ import type { Driver } from './driver.js';
 
 export function adapterFor({ agent }: Seat): Driver {
   if (agent === 'command') return command;
-  if (agent in ADAPTERS) return drive(ADAPTERS[agent as keyof typeof ADAPTERS]);
+  const adapter = adapterOf(agent);
+  if (adapter) return drive(adapter);
   throw new Error(`The agent "${agent}" takes no turns.`);
 }

@@ -15,9 +15,13 @@ export function abridge(text: string, limit: number): string {
   return `${text.slice(0, limit / 2)}\n[${text.length - limit} characters cut]\n${text.slice(-limit / 2)}`;
 }
 
+const MOST_REFUSED = 1000;
+
 /** Appends redacted events to a file as they happen. */
 export class Transcript {
   turn = 0;
+  /** The hosts that the sandbox refused, each with the last turn in which it did. */
+  readonly refused = new Map<string, { turn: number; routine: boolean }>();
   #bytes = 0;
   #failure: unknown = null;
 
@@ -27,15 +31,14 @@ export class Transcript {
   ) {}
 
   note(happening: Happening): void {
+    if (happening.type === 'refusal' && this.refused.size < MOST_REFUSED) {
+      this.refused.set(happening.host, { turn: this.turn, routine: happening.routine === true });
+    }
     if (this.#bytes > 2 * LIMITS.transcriptBytes) return;
     // Past its limit a transcript keeps each event and little of its text, so that a flood hides no command.
     const room = this.#bytes > LIMITS.transcriptBytes ? 2000 : LIMITS.eventCharacters;
-    const event = { ...happening, at: happening.at ?? now(), turn: this.turn };
-    this.#append(
-      JSON.stringify(event, (_key, value) =>
-        typeof value === 'string' ? abridge(this.redactor.text(value), room) : value,
-      ),
-    );
+    const event = this.redactor.json({ ...happening, at: happening.at ?? now(), turn: this.turn });
+    this.#append(JSON.stringify(event, (_key, value) => (typeof value === 'string' ? abridge(value, room) : value)));
     if (this.#bytes > 2 * LIMITS.transcriptBytes) {
       this.#append(JSON.stringify({ type: 'notice', text: 'The transcript is cut here.', at: now(), turn: this.turn }));
     }

@@ -57,6 +57,18 @@ export const StepResult = Closed({
 });
 export type StepResult = Static<typeof StepResult>;
 
+export const Delivery = Closed(
+  {
+    kind: OneOf(['instructions', 'skill', 'mcp']),
+    name: Type.String({ description: "An instruction file's path, or the name of a skill or a server." }),
+    loaded: Nullable(Type.Boolean(), { description: 'Whether it reached the model. Null if the agent does not say.' }),
+    used: Nullable(Type.Boolean(), { description: 'Whether the model called it. Null for instructions.' }),
+    detail: Type.Optional(Type.String({ description: 'Why it was not loaded.' })),
+  },
+  { description: 'Something that the arm set for its agent.' },
+);
+export type Delivery = Static<typeof Delivery>;
+
 export const Turn = Closed({
   turn: Type.Integer(),
   role: OneOf(['arm', 'reviewer', 'judge']),
@@ -82,6 +94,8 @@ export const Turn = Closed({
   version: Type.Optional(Text),
   /** Models that answered earlier in this turn than `model`. */
   switchedFrom: Type.Optional(Texts),
+  /** Absent if the arm set no instructions, skill or server. */
+  delivered: Type.Optional(Type.Array(Delivery)),
   /** What the adapter needs to continue. */
   conversation: Type.Optional(AnyJson),
 });

@@ -1,4 +1,5 @@
 import type { Adapter } from '../adapters/adapter.js';
+import { cloudMisfits } from '../adapters/clouds.js';
 import { ADAPTERS } from '../adapters/registry.js';
 
 export type AgentName = keyof typeof ADAPTERS | 'command' | 'recorded' | 'oracle' | 'noop';
@@ -9,11 +10,21 @@ interface AgentKind extends Pick<Adapter, 'misfits'> {
   keys: string[];
 }
 
-const CLI_KEYS = ['model', 'baseUrl', 'auth', 'args', 'price'];
+const CLI_KEYS = ['model', 'baseUrl', 'cloud', 'auth', 'args', 'price', 'skills', 'mcp'];
 
-const clis = Object.entries(ADAPTERS).map(([name, { pins, misfits }]) => [
+const clis = Object.entries(ADAPTERS).map(([name, { pins, clouds, misfits, signInFile }]): [string, AgentKind] => [
   name,
-  { kind: 'cli', keys: [...CLI_KEYS, ...pins], misfits },
+  {
+    kind: 'cli',
+    keys: [...CLI_KEYS, ...pins],
+    misfits: (seat) => [
+      ...(misfits?.(seat) ?? []),
+      ...cloudMisfits(seat, clouds),
+      ...(seat.auth && 'renew' in seat.auth && (!signInFile.renewal || seat.cloud || !('file' in seat.auth))
+        ? [{ key: 'auth' as const, cause: 'cannot renew this sign-in', remedy: 'Remove "renew".' }]
+        : []),
+    ],
+  },
 ]);
 
 /** Taken by every agent. */

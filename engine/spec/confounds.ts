@@ -4,7 +4,7 @@ import type { Arm, Spec } from './types.js';
 
 export interface ArmDifference {
   key: string;
-  /** By arm; null where it is not set. Of `env` and `files`, only the entries that differ. */
+  /** By arm; null where it is not set. Of `env`, `files` and `mcp`, only the entries that differ. */
   values: Record<string, Json>;
 }
 
@@ -13,18 +13,27 @@ type Settings = Record<string, Json>;
 export type ContentOf = (key: string) => string;
 
 /** Keys that are maps, whose entries can vary one by one. */
-export const MAP_KEYS = ['env', 'files'];
+export const MAP_KEYS = ['env', 'files', 'mcp'];
 
 /** A file inside a pinned folder has no digest in the spec, so there its path stands in. */
 const pinnedContent = (spec: Spec) => (key: string) => spec.inputs[key]?.sha256 || key;
 
-function settingsOf({ label: _, args, env, files = {}, ...rest }: Arm, spec: Spec, contentOf: ContentOf): Settings {
+function settingsOf(
+  { label: _, args, env, files = {}, skills = [], mcp = {}, ...rest }: Arm,
+  spec: Spec,
+  contentOf: ContentOf,
+): Settings {
   const contents = Object.entries(files).map(([path, content]) => [
     path,
     content ? contentOf(content.file) : 'removed',
   ]);
-  const settings = { ...rest, env: { ...spec.env, ...env }, files: Object.fromEntries(contents) };
-  return { ...settings, ...(args?.length ? { args } : {}) } as unknown as Settings;
+  const settings = { ...rest, env: { ...spec.env, ...env }, files: Object.fromEntries(contents), mcp };
+  const folders = skills.map(({ file }) => contentOf(file)).sort();
+  return {
+    ...settings,
+    ...(args?.length ? { args } : {}),
+    ...(skills.length > 0 ? { skills: folders } : {}),
+  } as unknown as Settings;
 }
 
 function differingKeys(maps: Settings[]): string[] {

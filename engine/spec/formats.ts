@@ -47,6 +47,12 @@ export const FORMATS: Record<string, Format> = {
     pattern: /^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$/,
     allows: (text) => !(text in Object.prototype),
   },
+  'server-name': {
+    expected: 'a name that every agent CLI takes for a server',
+    remedy: 'Use up to 32 letters, digits, _ and -, starting with a letter.',
+    pattern: /^[A-Za-z][\w-]{0,31}$/,
+    allows: (text) => !(text in Object.prototype),
+  },
   duration: {
     expected: 'a duration',
     remedy: 'Write it like 45m, 1h30m or 500ms, or as a number of seconds.',

@@ -55,6 +55,36 @@ for (const name of THOROUGHLY_TESTED) {
         expect(run.outcomes).toMatchObject({ full: 'failed:crashed', mute: 'passed' });
       });
 
+    test('a reply that the model did not finish is graded alike for every CLI, and so is a request that is too large', async () => {
+      const ends = (reply) => [{ shell: FIX }, ...Array(6).fill(reply), { text: 'I give up.' }];
+      const scripts = {
+        declined: ends({ text: 'No.', stop: 'refused' }),
+        capped: ends({ text: 'And then', stop: 'capped' }),
+        malformed: ends({ malformed: true }),
+        idle: [{ text: '', stop: 'refused' }],
+        thoughts: [{ thinks: true }],
+        // opencode answers this by compacting for as long as it is refused.
+        ...(name === 'opencode' ? {} : { large: [{ shell: FIX }, { error: 413 }] }),
+      };
+      const { outcomes } = await runScripts(name, scripts, {}, { args: TWO_AT_A_TIME });
+      expect({ large: 'failed:crashed', ...outcomes }).toEqual({
+        declined: 'passed',
+        capped: 'passed',
+        malformed: 'passed',
+        idle: 'failed:no-work',
+        thoughts: 'fault:empty-turn',
+        large: 'failed:crashed',
+      });
+    });
+
+    test("a host that the sandbox refuses is named, and is not taken for the provider's 403", async () => {
+      const { seat } = await scriptedCli(name, [], { baseUrl: 'https://models.invalid/v1' });
+      const spec = { arms: { fenced: seat }, isolation: { network: ['other.invalid'] }, limits: { attempts: 1 } };
+      const trial = (await runWithClis(spec)).trial();
+      expect(trial).toMatchObject({ outcome: 'fault', reason: 'cannot-start' });
+      expect(trial.detail).toContain('The sandbox refused models.invalid:443.');
+    });
+
     test('a silent stream is given up as a fault', async () => {
       const silent = await runScripts(name, { silent: [{ silent: true }] }, {}, { env: { FAIRTRIAL_SILENCE: '2' } });
       expect(silent.trial()).toMatchObject({ outcome: 'fault', reason: 'provider', usage: null });

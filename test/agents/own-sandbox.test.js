@@ -1,36 +1,12 @@
-import { execFile } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { cliEnv, hasCli, scriptedCli } from '../support/clis.js';
 import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
 import { works } from '../support/programs.js';
-import { BASE, CLI, FIX, inspect, makeStudy, ORACLE } from '../support/study.js';
-import { MARKER, PLANTED } from './support.js';
-
-/** Runs fairtrial on the host's files, as an ordinary user, with no network but one port of the host's loopback. */
-async function offline(port, args, env, flags = []) {
-  const socket = join(tempDir(), 'server');
-  const bridge = createServer((inner) => {
-    const outer = connect(port, '127.0.0.1').on('error', () => inner.destroy());
-    inner
-      .on('error', () => outer.destroy())
-      .pipe(outer)
-      .pipe(inner);
-  });
-  await once(bridge.listen(socket), 'listening');
-  const listener = `socat TCP-LISTEN:${port},bind=127.0.0.1,fork UNIX-CONNECT:${socket} 2>/dev/null &
-    "$@"; status=$?; kill $!; exit $status`;
-  const box = '--unshare-user --unshare-net --uid 1000 --gid 1000 --die-with-parent --bind / / --dev /dev'.split(' ');
-  const command = ['sh', '-c', listener, 'sh', process.execPath, CLI, ...args];
-  const ended = await promisify(execFile)('bwrap', [...box, ...flags, ...command], { env }).catch((error) => error);
-  bridge.close();
-  return JSON.parse(ended.stdout);
-}
+import { BASE, FIX, inspect, makeStudy, ORACLE } from '../support/study.js';
+import { MARKER, offline, PLANTED } from './support.js';
 
 for (const name of ['codex', 'claude']) {
   const usable = hasCli(name) && works('socat', ['socat', '-V']);

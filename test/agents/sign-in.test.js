@@ -3,8 +3,11 @@ import { describe, expect, test } from 'vitest';
 import { CLIS, cliEnv, hasCli, runScripts, scriptedCli, THOROUGHLY_TESTED } from '../support/clis.js';
 import { contentsOf } from '../support/contents.js';
 import { tempDir } from '../support/files.js';
+import { GOOGLE_TOKEN } from '../support/model-server/generate-content.js';
+import { modelServer } from '../support/model-server.js';
 import { FIX, fairtrial, makeStudy } from '../support/study.js';
-import { filesHolding } from './support.js';
+import { tlsGateway } from '../support/tls-gateway.js';
+import { filesHolding, offline } from './support.js';
 
 /* Every token here is made up. The files have the shape that each CLI writes. */
 
@@ -61,6 +64,26 @@ for (const name of THOROUGHLY_TESTED) {
     expect(filesHolding(run.root, access)).toEqual([]);
   });
 }
+
+test.runIf(THOROUGHLY_TESTED.includes('gemini') && hasCli('gemini'))(
+  'with renew, gemini renews a copy of an expired sign-in, which no agent sees',
+  async () => {
+    const { dir, auth } = signedIn('gemini', -1);
+    const before = contentsOf(dir);
+    const server = await modelServer([{ shell: `${FIX}; env; cat ~/.gemini/*.json` }, { text: 'Done.' }]);
+    const gateway = await tlsGateway(server.server, ['*.googleapis.com']);
+    const arms = { subscriber: { agent: 'gemini', model: 'gemini-2.5-pro', auth: { ...auth, renew: true } } };
+    const study = makeStudy({ arms, isolation: { sandbox: 'required' }, limits: { attempts: 1 } });
+    const env = cliEnv({ ...gateway.env, FAIRTRIAL_WORK: tempDir(), GOOGLE_CLOUD_PROJECT: 'the-project' });
+    const { trials } = await offline(gateway.port, ['run', study.file, '--root', study.root, '--json'], env);
+
+    expect(trials[0], trials[0].detail).toMatchObject({ outcome: 'passed' });
+    expect(server.requests[0].headers.authorization).toBe(`Bearer ${GOOGLE_TOKEN}`);
+    expect(server.requests[1].text).toContain('GOOGLE_CLOUD_PROJECT=the-project');
+    expect(JSON.stringify(server.requests)).not.toContain(REFRESH);
+    expect(contentsOf(dir)).toEqual(before);
+  },
+);
 
 test.runIf(hasCli('codex'))("the provider's own key goes to no baseUrl unless the study names it", async () => {
   const env = { OPENAI_API_KEY: 'dummy-provider-key-90be' };

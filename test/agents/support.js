@@ -1,5 +1,11 @@
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { tempDir } from '../support/files.js';
+import { CLI } from '../support/study.js';
 
 export const MARKER = 'planted-marker';
 
@@ -21,3 +27,23 @@ export const filesHolding = (dir, text) =>
   readdirSync(dir, { recursive: true }).filter(
     (path) => statSync(join(dir, path)).isFile() && readFileSync(join(dir, path)).includes(text),
   );
+
+/** Runs fairtrial on the host's files, as an ordinary user, with no network but one port of the host's loopback. */
+export async function offline(port, args, env, flags = []) {
+  const socket = join(tempDir(), 'server');
+  const bridge = createServer((inner) => {
+    const outer = connect(port, '127.0.0.1').on('error', () => inner.destroy());
+    inner
+      .on('error', () => outer.destroy())
+      .pipe(outer)
+      .pipe(inner);
+  });
+  await once(bridge.listen(socket), 'listening');
+  const listener = `socat TCP-LISTEN:${port},bind=127.0.0.1,fork UNIX-CONNECT:${socket} 2>/dev/null &
+    "$@"; status=$?; kill $!; exit $status`;
+  const box = '--unshare-user --unshare-net --uid 1000 --gid 1000 --die-with-parent --bind / / --dev /dev'.split(' ');
+  const command = ['sh', '-c', listener, 'sh', process.execPath, CLI, ...args];
+  const ended = await promisify(execFile)('bwrap', [...box, ...flags, ...command], { env }).catch((error) => error);
+  bridge.close();
+  return JSON.parse(ended.stdout);
+}

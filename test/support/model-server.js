@@ -26,6 +26,7 @@ import { listen } from './servers.js';
  *   refusal(error)                 -> { status, headers, body }
  *   stream(reply, request, usage)  -> { opening, rest, word }: events, of which `word` is one that can repeat
  *   billed(usage)                  optional: what is left of `usage` in a protocol that lacks a bucket
+ *   encode(events, path)           optional: their bytes, where they are not server-sent events
  *   FIXED                          optional: path -> the JSON that always answers it
  */
 
@@ -47,14 +48,19 @@ const usageOf = (number) => ({
 const frame = (event) =>
   typeof event === 'string' ? event : `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
 
-/** `requests` logs each one as { number, path, headers, body, text, model, effort, aside, usage }. */
+/**
+ * `requests` logs each one to a model as { number, path, headers, body, text, model, effort, aside, usage }, and
+ * `arrivals` every request as { path, headers }.
+ */
 export async function modelServer(script) {
   const requests = [];
+  const arrivals = [];
   let taken = 0;
   const next = (request) => (Array.isArray(script) ? script[Math.min(taken++, script.length - 1)] : script(request));
 
   const server = await listen(async (incoming, response) => {
     const { url: path, headers } = incoming;
+    arrivals.push({ path, headers });
     const fixed = PROTOCOLS.find(({ FIXED }) => FIXED?.[path])?.FIXED[path];
     if (fixed) return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(fixed));
     const protocol = incoming.method === 'POST' && PROTOCOLS.find(({ serves }) => serves(path.split('?')[0]));
@@ -75,15 +81,20 @@ export async function modelServer(script) {
     const whole = { ...usageOf(number), ...reply.usage };
     const usage = protocol.billed?.(whole) ?? whole;
     const { opening, rest, word } = protocol.stream(reply.endless ? { text: '' } : reply, answered, usage);
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+    response
+      .writeHead(200, {
+        'content-type': path.endsWith('-stream') ? 'application/vnd.amazon.eventstream' : 'text/event-stream',
+      })
+      .flushHeaders();
     if (reply.silent) return;
-    response.write(opening.map(frame).join(''));
+    const framed = (events) => protocol.encode?.(events, path) ?? events.map(frame).join('');
+    response.write(framed(opening));
     if (reply.endless) {
       const timer = setInterval(() => response.write(frame(word)), 100);
       return response.on('close', () => clearInterval(timer));
     }
     request.usage = usage;
-    response.end(rest.map(frame).join(''));
+    response.end(framed(rest));
   });
 
   const total = (bucket, model) =>
@@ -91,5 +102,5 @@ export async function modelServer(script) {
   /** The tokens of all finished responses, or of one model's. */
   const billed = (model) =>
     Object.fromEntries(['input', 'cacheRead', 'cacheWrite', 'output'].map((bucket) => [bucket, total(bucket, model)]));
-  return { ...server, requests, billed };
+  return { ...server, requests, arrivals, billed };
 }

@@ -1,10 +1,13 @@
-import { posix } from 'node:path';
-import { digestFile } from '../../base/digest.js';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { skillHeader } from '../../adapters/treatment.js';
+import { readIfPresent } from '../../base/files.js';
 import { canonical, isRecord, type Json } from '../../base/json.js';
 import { listOf } from '../../base/text.js';
 import { AGENT_NAMES, AGENTS, COMMON_KEYS, isRealCli, isRecorded } from '../agents.js';
 import { type ArmDifference, armDifferences, MAP_KEYS } from '../confounds.js';
 import { type Finding, type Path, showPath, showValue } from '../finding.js';
+import { digestInput } from '../inputs.js';
 import { suggest } from '../suggest.js';
 import type { Seat } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
@@ -44,6 +47,40 @@ export const seatsFitTheirAgents: Rule = function* ({ spec, seats }) {
     else {
       const message = `${showPath(path)} needs an agent that runs, and ${seat.agent} does not.`;
       yield { path: [...path, 'agent'], message, remedy: 'Use a real CLI or "command".' };
+    }
+  }
+};
+
+/** What is wrong with a skill's folder, or else its name. */
+function readSkill(folder: string): { name: string } | { cause: string; remedy: string } {
+  const file = join(folder, 'SKILL.md');
+  if (!existsSync(file)) return { cause: 'is not a folder with a SKILL.md', remedy: "Name the skill's folder." };
+  const { name, described } = skillHeader(readIfPresent(realpathSync(file), 1 << 16)?.data.toString() ?? '');
+  if (name && described) return { name };
+  const remedy =
+    'Start the file with the lines "---", "name: my-skill", "description: When to use it." and "---", and save it as UTF-8.';
+  return { cause: `has a SKILL.md with no ${name ? 'description' : 'usable name'} in its header`, remedy };
+}
+
+export const skillsAndServersCanLoad: Rule = function* ({ spec, references }) {
+  for (const [arm, { skills = [], mcp = {} }] of Object.entries(spec.arms)) {
+    const names = new Set<string>();
+    for (const [index, skill] of skills.entries()) {
+      const { absolute = '', written } = references.find(({ key }) => key === skill?.file) ?? {};
+      if (!existsSync(absolute)) continue;
+      const path = ['arms', arm, 'skills', index];
+      const found = readSkill(absolute);
+      if ('cause' in found) yield { path, message: `The skill ${written} ${found.cause}.`, remedy: found.remedy };
+      else if (!names.has(found.name)) names.add(found.name);
+      else
+        yield { path, message: `The arm ${arm} has two skills named ${found.name}.`, remedy: 'Remove or rename one.' };
+    }
+    for (const [name, server] of Object.entries(mcp)) {
+      const path = ['arms', arm, 'mcp', name];
+      yield* exactlyOne(server, ['run', 'url'], path);
+      if (/^[A-Za-z][\w-]{0,31}$/.test(name)) continue;
+      const message = `Not every agent CLI takes ${showValue(name)} as the name of an MCP server.`;
+      yield { path, message, remedy: 'Use up to 32 letters, digits, _ and -, starting with a letter.' };
     }
   }
 };
@@ -116,6 +153,7 @@ function split({ key, values }: ArmDifference): { path: Path; values: [string, J
 
 function shown(value: Json, key: Path): string {
   if (value === null) return 'not set';
+  if (key[0] === 'skills') return showValue(value).replace(/([0-9a-f]{12})[0-9a-f]{52}/g, '$1…');
   return key[0] === 'files' ? String(value).replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, '$1…') : showValue(value);
 }
 
@@ -124,7 +162,7 @@ export const armsDifferOnlyInVary: Rule = function* ({ spec, references }) {
   if (!vary?.every(isVariable)) return;
   const contentOf = (key: string) => {
     try {
-      return digestFile(references.find((reference) => reference.key === key)?.absolute ?? '');
+      return digestInput(references.find((reference) => reference.key === key)?.absolute ?? '');
     } catch {
       return spec.inputs[key]?.sha256 || key;
     }

@@ -23,7 +23,7 @@ const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 /** A missing input is a matter for its pin. But a folder's pin holds even when a file named in it is not there. */
 export const namedFilesExist: Rule = function* ({ references, sources }) {
   for (const { path, written, key, pinnedBy, absolute } of references) {
-    if (isFolder(absolute) && (path.at(-1) === 'file' || path.at(-1) === 'uses')) {
+    if (isFolder(absolute) && path.at(-3) !== 'skills' && (path.at(-1) === 'file' || path.at(-1) === 'uses')) {
       yield { path, message: `${showPath(path)} names ${written}, which is a folder.`, remedy: 'Name a file in it.' };
     }
     if (pinnedBy === null || pinnedBy === key || existsSync(absolute) || !existsSync(sources[pinnedBy] ?? '')) continue;

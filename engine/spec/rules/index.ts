@@ -4,6 +4,7 @@ import {
   oracleArmsHaveOracles,
   recordedWorkExists,
   seatsFitTheirAgents,
+  skillsAndServersCanLoad,
   varyNamesSettings,
 } from './arms.js';
 import {
@@ -35,6 +36,7 @@ export const RULES: Record<string, Rule> = {
   'recorded-work-exists': recordedWorkExists,
   'oracle-arms-have-oracles': oracleArmsHaveOracles,
   'arm-files-do-not-overlap': armFilesDoNotOverlap,
+  'skills-and-servers-can-load': skillsAndServersCanLoad,
   'vary-names-settings': varyNamesSettings,
   'arms-differ-only-in-vary': armsDifferOnlyInVary,
   'points-add-up': pointsAddUp,

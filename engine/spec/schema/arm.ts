@@ -1,8 +1,9 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { CLOUDS, type Cloud } from '../../adapters/clouds.js';
 import { Closed, MapOf, OneOf } from '../../base/shape.js';
 import { AGENT_NAMES } from '../agents.js';
 import { accountKeys } from './account.js';
-import { Commit, Env, InputFileSchema, OrNull, Text, Tokens } from './values.js';
+import { Commit, Env, InputFileSchema, InputPath, Name, OrNull, Text, Tokens } from './values.js';
 
 const { Optional } = Type;
 
@@ -15,11 +16,23 @@ const seatKeys = {
   effort: Optional(Text("Reasoning effort, in the CLI's own words.")),
   contextWindow: Optional(Tokens({ description: 'The context window, in tokens.' })),
   baseUrl: Optional(Type.String({ format: 'url', description: "A gateway or local server, in the provider's place." })),
+  cloud: Optional(
+    Closed(
+      {
+        provider: OneOf(Object.keys(CLOUDS) as Cloud['provider'][], { description: 'Which cloud.' }),
+        region: Optional(Name({ description: 'For bedrock and vertex, such as us-east-1.' })),
+        project: Optional(Text('For vertex: the id of the Google Cloud project.')),
+        resource: Optional(Name({ description: "For azure: the resource's name." })),
+      },
+      { description: "A cloud that serves the model, in the provider's place." },
+    ),
+  ),
   auth: Optional(
     Closed(
       {
         env: Optional(Type.String({ format: 'env-name', description: 'The host variable that holds the key.' })),
         file: Optional(Type.String({ format: 'credential', description: "The CLI's sign-in file." })),
+        renew: Optional(Type.Boolean({ description: 'For gemini: renew a copy of the file when its token runs out.' })),
       },
       { description: 'How to sign in: "env" or "file". It is never pinned or stored.' },
     ),
@@ -58,6 +71,20 @@ export const ArmSchema = Closed({
       propertyNames: Type.String({ format: 'workspace-path' }),
       description: 'Workspace path -> { file }, or null to remove it. These are not part of the diff.',
     }),
+  ),
+  skills: Optional(
+    Type.Array(Closed({ file: InputPath({ description: 'A folder in "inputs" that holds a SKILL.md.' }) }), {
+      description: 'Skills for the agent. They are put in its private home, and are not part of the diff.',
+    }),
+  ),
+  mcp: Optional(
+    MapOf(
+      Closed({
+        run: Optional(Text('The command of a server that speaks on stdin and stdout. It runs in the sandbox.')),
+        url: Optional(Type.String({ format: 'url', description: 'The address of a server that speaks HTTP.' })),
+      }),
+      { propertyNames: Name(), description: 'MCP servers for the agent, by name.' },
+    ),
   ),
   ...recordingKeys,
   cells: Optional(MapOf(Closed(recordingKeys), { description: 'Recorded work by cell id.' })),

@@ -16,9 +16,7 @@ export function refusal(error, resetsAt) {
 
 function deltaFor(reply, { number }) {
   const use = (name, input, json = JSON.stringify(input)) => ({
-    tool_calls: [
-      { index: 0, id: `call_${number}`, type: 'function', function: { name, arguments: json } },
-    ],
+    tool_calls: [{ index: 0, id: `call_${number}`, type: 'function', function: { name, arguments: json } }],
   });
   if (reply.malformed) return use('bash', null, '{"command": ');
   if (reply.thinks) return { reasoning_content: 'Hmm.' };

@@ -4,7 +4,13 @@ export const serves = (path) => path.endsWith(':streamGenerateContent');
 
 export const read = (body, path) => ({ model: body.model ?? /models\/([^:]+)/.exec(path)[1] });
 
+export const GOOGLE_TOKEN = 'dummy-google-token-3c9d1e';
+const TOKEN = { access_token: GOOGLE_TOKEN, expires_in: 3599, token_type: 'Bearer' };
+
 export const FIXED = {
+  '/token': TOKEN,
+  '/oauth2/v4/token': TOKEN,
+  '/tokeninfo': { expires_in: 3599, scope: '' },
   '/v1internal:loadCodeAssist': { currentTier: { id: 'standard-tier' }, cloudaicompanionProject: 'scripted' },
 };
 

@@ -1,8 +1,31 @@
-/* Anthropic's Messages API, with the tools of claude. */
+import { gzipSync } from 'node:zlib';
 
-export const serves = (path) => path.endsWith('/v1/messages');
+/* Anthropic's Messages API, also as Vertex and Bedrock serve it, with the tools of claude. */
 
-export const read = (body) => ({ model: body.model, effort: body.output_config?.effort });
+export const serves = (path) => /(\/v1\/messages|:streamRawPredict|\/invoke-with-response-stream)$/.test(path);
+
+export const read = (body, path) => ({
+  model: body.model ?? /models?\/([^:/]+)/.exec(path)[1],
+  effort: body.output_config?.effort,
+});
+
+/** gzip ends with the checksum. `zlib.crc32` needs Node 20.15. */
+const crc32 = (bytes) => gzipSync(bytes).subarray(-8).readUInt32LE();
+const word = (number) => Buffer.from(number.toString(16).padStart(8, '0'), 'hex');
+const withChecksum = (...parts) => Buffer.concat([...parts, word(crc32(Buffer.concat(parts)))]);
+const header = (name, value) =>
+  Buffer.from([name.length, ...Buffer.from(name), 7, 0, value.length, ...Buffer.from(value)]);
+
+/** Bedrock wraps each event in a binary frame. */
+export function encode(events, path) {
+  if (!path.endsWith('-stream')) return undefined;
+  const headers = Buffer.concat([header(':message-type', 'event'), header(':event-type', 'chunk')]);
+  const frames = events.map((event) => {
+    const body = Buffer.from(JSON.stringify({ bytes: Buffer.from(JSON.stringify(event)).toString('base64') }));
+    return withChecksum(withChecksum(word(16 + headers.length + body.length), word(headers.length)), headers, body);
+  });
+  return Buffer.concat(frames);
+}
 
 export function refusal(error, resetsAt) {
   const [status, type, message] = {
@@ -27,7 +50,11 @@ function blockFor(reply, { number }) {
     { type: 'input_json_delta', partial_json: json },
   ];
   if (reply.malformed) return use('Bash', null, '{"command": ');
-  if (reply.thinks) return [{ type: 'thinking', thinking: '', signature: 's' }, { type: 'thinking_delta', thinking: 'Hmm.' }];
+  if (reply.thinks)
+    return [
+      { type: 'thinking', thinking: '', signature: 's' },
+      { type: 'thinking_delta', thinking: 'Hmm.' },
+    ];
   if (reply.shell) return use('Bash', { command: reply.shell, ...reply.input });
   if (reply.write) return use('Write', { file_path: reply.write, content: reply.content });
   if (reply.tool) return use(reply.tool, reply.input);
