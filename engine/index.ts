@@ -6,19 +6,19 @@ import type { Mined, MineOptions } from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
 import { packageFile } from './base/package.js';
 import { invalid, type Problem, Refusal } from './base/refusal.js';
-import type { Cleaning } from './pipeline/bench/clean.js';
-import type { DraftRequest } from './pipeline/judging/draft.js';
-import type { AmendRequest } from './pipeline/root/amend.js';
-import type { ApproveRequest } from './pipeline/root/approve.js';
-import type { Audit } from './pipeline/root/audit.js';
-import type { RunRequest } from './pipeline/run/check.js';
-import type { Plan } from './pipeline/run/plan.js';
-import type { ResumeRequest } from './pipeline/run/resume.js';
-import type { Controls } from './pipeline/run/sitting.js';
-import type { Verification, VerifyRequest } from './pipeline/run/verify.js';
+import type { AmendRequest } from './commands/amend.js';
+import type { ApproveRequest } from './commands/approve.js';
+import type { Audit } from './commands/audit.js';
+import type { Cleaning } from './commands/clean.js';
+import type { DraftRequest } from './commands/draft.js';
+import type { ResumeRequest } from './commands/resume.js';
+import type { RunRequest } from './commands/run.js';
+import type { Verification, VerifyRequest } from './commands/verify.js';
 import type { QueueOptions } from './queue/settings.js';
 import type { WorkerOptions, WorkerSummary } from './queue/worker.js';
 import type { TrialId } from './receipts/state.js';
+import type { Plan } from './run/plan.js';
+import type { Controls } from './run/run.js';
 import type { Results } from './scoring/results/schema.js';
 import type { StepCatalog } from './spec/catalog.js';
 import type { Comparison, StudyChange } from './spec/compare/types.js';
@@ -49,6 +49,8 @@ export type {
   Verification,
   WorkerOptions,
 };
+/** The built-in steps, by name. A user's step may be one of them with changes. */
+export { builtInSteps };
 
 const catalog: StepCatalog = {
   builtIn: builtInSteps as StepCatalog['builtIn'],
@@ -66,7 +68,10 @@ export async function loadStudy(file: string, options: LoadOptions = {}): Promis
   const { report, phases } = study.spec;
   const problems = [
     ...(phases.some((use) => use.with.templates)
-      ? await (await import('./supervision/template-check.js')).promptTemplateProblems(study)
+      ? await (await import('./supervision/template-check.js')).promptTemplateProblems(
+          study,
+          (await import('./step/load.js')).stepsOf(study, builtInSteps),
+        )
       : []),
     ...(report
       ? await (await import('./report/html/template-check.js')).reportTemplateProblems(study, report.template)
@@ -115,7 +120,7 @@ export async function checkPins(study: Study): Promise<Problem[]> {
 
 /** What differs in meaning, and whether results are comparable. Each side is a study, its file, or a root. */
 export async function diffStudies(a: Study | string, b: Study | string): Promise<Comparison> {
-  return (await import('./pipeline/root/diff.js')).diffStudies(a, b, loadStudy);
+  return (await import('./commands/diff.js')).diffStudies(a, b, loadStudy);
 }
 
 export interface RunOptions extends Omit<RunRequest, 'dispatch'>, Controls, LoadOptions, QueueOptions {}
@@ -127,13 +132,13 @@ async function dispatched<T extends QueueOptions>(options: T) {
 
 /** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
-  const { checkRun } = await import('./pipeline/run/check.js');
-  const { plan, problems, footing } = await checkRun(
+  const { checkRun } = await import('./commands/run.js');
+  const { plan, problems, machine } = await checkRun(
     await loaded(study, options),
     builtInSteps,
     await dispatched(options),
   );
-  return { ok: problems.length === 0, problems, plan, sandboxed: footing.bwrap !== null, caveats: footing.caveats };
+  return { ok: problems.length === 0, problems, plan, sandboxed: machine.backend.isolates, caveats: machine.caveats };
 }
 
 /** The root that a run gets when none is named: `runs/NAME-TIME`, under the current folder. */
@@ -147,7 +152,7 @@ export function defaultRoot({ spec }: Study): string {
 
 /** Runs a study in a new root. A run that was stopped or paused resolves too, with the status `incomplete`. */
 export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
-  const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./pipeline/run/start.js')]);
+  const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./commands/run.js')]);
   return startRun(valid, builtInSteps, { ...(await dispatched(options)), root: options.root ?? defaultRoot(valid) });
 }
 
@@ -155,7 +160,7 @@ export async function resumeRun(
   root: string,
   options: Omit<ResumeRequest, 'dispatch'> & QueueOptions = {},
 ): Promise<Results> {
-  return (await import('./pipeline/run/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
+  return (await import('./commands/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
 }
 
 /** Takes trials from a queue until `options.signal` aborts. */
@@ -165,12 +170,12 @@ export async function runWorker(options: WorkerOptions): Promise<WorkerSummary> 
 
 /** Releases held trials, and returns them. They go on in the live run, or at the next `resumeRun`. */
 export async function approveHolds(root: string, options: ApproveRequest = {}) {
-  return (await import('./pipeline/root/approve.js')).approveHolds(root, options);
+  return (await import('./commands/approve.js')).approveHolds(root, options);
 }
 
 /** The results as the receipts give them now. It writes nothing, and works during a run. */
 export async function readResults(root: string): Promise<Results> {
-  return (await import('./pipeline/root/publish.js')).readResults(root);
+  return (await import('./run/root.js')).readResults(root);
 }
 
 /** Whether a process is running the study of this root. */
@@ -180,16 +185,16 @@ export async function isRunning(root: string): Promise<boolean> {
 
 /** Removes caches and what dead runs left in the work folder. Uncaptured and held work stays, as does a live run's. */
 export async function cleanWorkFolder(options: { dryRun?: boolean } = {}): Promise<Cleaning> {
-  return (await import('./pipeline/bench/clean.js')).cleanWorkFolder(options);
+  return (await import('./commands/clean.js')).cleanWorkFolder(options);
 }
 
 /** Writes `results.json` and the reports again. */
 export async function writeReports(root: string): Promise<Results> {
-  return (await import('./pipeline/root/publish.js')).publishAgain(root);
+  return (await import('./run/root.js')).publishAgain(root);
 }
 
 export async function auditRoot(root: string): Promise<Audit> {
-  return (await import('./pipeline/root/audit.js')).auditRoot(root);
+  return (await import('./commands/audit.js')).auditRoot(root);
 }
 
 /** Grades any working tree by a cell's frozen checks. */
@@ -197,12 +202,12 @@ export async function verifyWorktree(
   study: Study | string,
   options: VerifyRequest & LoadOptions,
 ): Promise<Verification> {
-  return (await import('./pipeline/run/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
+  return (await import('./commands/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
 }
 
 /** Appends a correction, with its author and reason. The old value stays in the results. */
 export async function amendRoot(root: string, request: AmendRequest): Promise<Results['amendments'][number]> {
-  return (await import('./pipeline/root/amend.js')).amendRoot(root, request);
+  return (await import('./commands/amend.js')).amendRoot(root, request);
 }
 
 /** Grades the saved diffs of `parent` again, in a new root. No arm runs, and `parent` is only read. */
@@ -212,23 +217,23 @@ export async function regradeRun(
 ): Promise<Results> {
   if (options.set && !options.study) throw invalid('--set changes a study file.', 'Name one with --study.');
   const study = options.study === undefined ? undefined : await loaded(options.study, options);
-  return (await import('./pipeline/regrade/start.js')).regradeRoot(parent, builtInSteps, { ...options, study });
+  return (await import('./commands/regrade.js')).regradeRoot(parent, builtInSteps, { ...options, study });
 }
 
 /** Has the study's scorer write a checklist from a cell's prompt alone. The study need not be pinned yet. */
 export async function draftChecklist(file: string, options: DraftRequest & LoadOptions) {
   const reading = await (await import('./spec/load.js')).readStudy(file, { set: options.set, catalog });
-  return (await import('./pipeline/judging/draft.js')).draftChecklist(reading, builtInSteps, options);
+  return (await import('./commands/draft.js')).draftChecklist(reading, builtInSteps, options);
 }
 
 /** Writes a blinded tree and a sheet for each finished trial, and returns their folders. */
 export async function exportMarks(root: string, options: Partial<TrialId> & { out: string }) {
-  return (await import('./pipeline/judging/people.js')).exportMarks(root, options);
+  return (await import('./commands/marks.js')).exportMarks(root, options);
 }
 
 /** Adds the marks of filled sheets to a root: all of them, or none. */
 export async function importMarks(root: string, sheets: string[], options: { author?: string } = {}) {
-  return (await import('./pipeline/judging/filled-sheets.js')).importMarks(root, sheets, options);
+  return (await import('./commands/marks.js')).importMarks(root, sheets, options);
 }
 
 export const SCHEMA_NAMES = ['study', 'receipt', 'results'] as const;

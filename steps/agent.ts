@@ -1,4 +1,5 @@
 import { defineStep } from '../engine/step/index.js';
+import { NUDGE_SAMPLE } from '../engine/supervision/nudges.js';
 import { AgentOptions, agentProblems } from './agent-options.js';
 import { Supervisor } from './supervise.js';
 import { soleTurn } from './turns.js';
@@ -9,6 +10,8 @@ export const agent = defineStep<'trial', AgentOptions>({
   options: AgentOptions,
   rules: agentProblems,
   resumable: true,
+  feedbackChecks: ({ until }) => (until === undefined ? [] : [until]),
+  templateData: () => ({ sample: NUDGE_SAMPLE, partials: ['result'] }),
   holds: ({ page }) => page !== undefined,
   run(context, options) {
     const prompt = context.text(options.prompt ?? context.cell.prompt);

@@ -1,6 +1,6 @@
 import { listOf } from '../engine/base/text.js';
 import { stopwatch, toMillisecond } from '../engine/base/time.js';
-import { type JobRecord, OBSERVER, type Observation } from '../engine/receipts/job.js';
+import type { JobRecord, Observation } from '../engine/receipts/job.js';
 import { defineStep, fail, fault, ok, type StepResult } from '../engine/step/index.js';
 import { observe, type Sighting } from './quiescence/observe.js';
 import { Options, optionProblems } from './quiescence/options.js';
@@ -28,10 +28,11 @@ function endingOf(sighting: Sighting, roster: Roster): StepResult {
 
 /** Waits for work that outlives the agent's turn. Quiet is not success: the checks decide that. */
 export const awaitQuiescence = defineStep({
-  name: OBSERVER,
+  name: 'await-quiescence',
   stage: 'trial',
   options: Options,
   rules: optionProblems,
+  awaitsBackground: true,
   async run(context, options: Options) {
     const { agent, clock, signal, save } = context;
     const [attached, watched] = [clock.elapsed - (agent.firstTurn?.began ?? 0), stopwatch()];

@@ -6,6 +6,7 @@ export const greenWithOracle = defineStep({
   name: 'green-with-oracle',
   stage: 'cell',
   options: GateOptions,
+  provesOracle: true,
   async run(context, { runs }: GateOptions) {
     if (!context.cell.oracle || !context.cell.checks.includes('acceptance')) return ok();
     const problem = whyNotGreenWithOracle(await acceptanceRuns(context, runs));

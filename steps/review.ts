@@ -7,7 +7,7 @@ import {
   tally,
   withRefutations,
 } from '../engine/supervision/findings.js';
-import { readableDiff, reviewWriters } from '../engine/supervision/review-prompts.js';
+import { REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/review-prompts.js';
 import { ReviewOptions, reviewProblems } from './review-options.js';
 import { noteClaim, remember } from './turns.js';
 
@@ -20,6 +20,7 @@ export const review = defineStep<'trial', ReviewOptions>({
   rules: reviewProblems,
   prerequisites: ({ seats }) => ({ seats }),
   resumable: true,
+  templateData: (key) => ({ sample: REVIEW_SAMPLES[key as keyof typeof REVIEW_SAMPLES] }),
   async run(context, options) {
     const { reviewer, findings } = options.templates ?? {};
     const own = { reviewer: reviewer && context.text(reviewer), findings: findings && context.text(findings) };

@@ -10,6 +10,7 @@ const TIMEOUT_SECONDS = 30 * 60;
 export const run = defineStep<Stage, { run: string }>({
   name: 'run',
   stage: 'trial',
+  anyStage: true,
   options: Closed({ run: Type.String() }),
   async run(context, options) {
     const timeout = 'agent' in context ? undefined : TIMEOUT_SECONDS;

@@ -17,7 +17,11 @@ const LAYERS = [
   ['supervision'],
   ['scoring'],
   ['report'],
-  ['pipeline', 'steps'],
+  ['workspace', 'steps'],
+  ['attempt'],
+  ['cell'],
+  ['run'],
+  ['commands'],
   ['authoring', 'queue'],
   ['index.ts', 'thread.ts'],
   ['cli'],
@@ -49,9 +53,7 @@ const named = (edges) => edges.map(({ from, to }) => `${from} -> ${to}`);
 test('eager, lazy and type imports are all seen, and every folder has a layer', () => {
   expect(named(own)).toEqual(
     expect.arrayContaining(
-      ['steps/index.ts', 'engine/pipeline/run/start.ts', 'engine/spec/types.ts'].map(
-        (to) => `engine/index.ts -> ${to}`,
-      ),
+      ['steps/index.ts', 'engine/commands/run.ts', 'engine/spec/types.ts'].map((to) => `engine/index.ts -> ${to}`),
     ),
   );
   expect([...new Set(files.filter((file) => rankOf(file) < 0).map(folderOf))]).toEqual([]);

@@ -33,6 +33,10 @@ export class DiskWatch {
   readonly #full = new AbortController();
   readonly #timer = setInterval(() => this.look(), POLL_MS).unref();
 
+  #oneAtATime = false;
+  /** What a full disk aborts: the run, or the one command that is running. */
+  #target = this.#full;
+
   constructor(readonly folders: string[]) {}
 
   get signal(): AbortSignal {
@@ -47,12 +51,41 @@ export class DiskWatch {
     const full = shortOfRoom(this.folders, ROOM.full);
     const low = output.length > 0 && shortOfRoom(this.folders, ROOM.low);
     const path = full ?? (low && output.some((text) => SAYS_FULL.test(text)) ? low : undefined);
-    if (path) this.#full.abort(Object.assign(new Error(`The disk of ${path} is full.`), { code: 'ENOSPC', path }));
+    if (path) this.#target.abort(Object.assign(new Error(`The disk of ${path} is full.`), { code: 'ENOSPC', path }));
   }
 
   /** Takes any error that the engine met. */
   notice(error: unknown): void {
-    if (isDiskFull(error)) this.#full.abort(error);
+    if (isDiskFull(error)) this.#target.abort(error);
+  }
+
+  /** The caller promises that, while `task` runs, no two commands run at once. */
+  async oneAtATime(task: () => Promise<void>): Promise<void> {
+    this.#oneAtATime = true;
+    await task().finally(() => {
+      this.#oneAtATime = false;
+    });
+  }
+
+  /**
+   * Runs a task that may fill the disk. If it does, and runs alone, only the task is stopped, and the result is null.
+   * `cleanUp` frees its space. A disk that is still full after that stops the run.
+   */
+  async containing<T>(stop: AbortSignal, task: (signal: AbortSignal) => Promise<T>, cleanUp: () => Promise<void>) {
+    if (!this.#oneAtATime) return task(stop);
+    const [outer, own] = [this.#target, new AbortController()];
+    this.#target = own;
+    try {
+      const result = await task(AbortSignal.any([stop, own.signal]));
+      if (!own.signal.aborted) return result;
+    } catch (error) {
+      if (!own.signal.aborted && !isDiskFull(error)) throw error;
+    } finally {
+      await cleanUp();
+      this.#target = outer;
+    }
+    this.look();
+    return null;
   }
 
   close(): void {

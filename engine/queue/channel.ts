@@ -3,8 +3,8 @@ import { randomName } from '../base/scratch.js';
 import { now, sleep } from '../base/time.js';
 import type { Entry } from '../receipts/receipt.js';
 import type { Store } from '../receipts/store.js';
+import { BucketFolder, type Servers } from './bucket-folder.js';
 import { evidenceFolder, KEEP_SECONDS, KEYS, type Message, type Offer, type Order, type Word } from './protocol.js';
-import { type Servers, Shelf } from './shelf.js';
 
 const BEAT_SECONDS = 0.25;
 /** An offer dies soon after its worker, or the coordinator would record an attempt that never began. */
@@ -17,7 +17,7 @@ export class Channel {
   word: Word | null = null;
   readonly #unwanted = new AbortController();
   readonly #messages: string[] = [];
-  readonly #shelf: Shelf;
+  readonly #objects: BucketFolder;
   #outgoing: Promise<void> = Promise.resolve();
   #sent = 0;
   #broken: string | null = null;
@@ -35,7 +35,7 @@ export class Channel {
       servers.patience.notice(text);
     };
     const patience = { seconds: Number.POSITIVE_INFINITY, signal, notice };
-    this.#shelf = new Shelf({ ...servers, patience }, evidenceFolder(order.run, this.id));
+    this.#objects = new BucketFolder({ ...servers, patience }, evidenceFolder(order.run, this.id));
   }
 
   /** Aborts when the coordinator wants no more work on the attempt. */
@@ -72,7 +72,7 @@ export class Channel {
     this.#outgoing = this.#outgoing.then(async () => {
       if (this.#broken !== null || this.closed) return;
       try {
-        await this.#shelf.send(this.store, files);
+        await this.#objects.send(this.store, files);
         this.#trouble = '';
         this.#messages.push(text);
         await this.#sync();
@@ -104,7 +104,7 @@ export class Channel {
   async forget(): Promise<void> {
     await this.servers.link.redis.del(KEYS.channel(this.id), KEYS.messages(this.id)).catch(() => {});
     // What arrived after the coordinator had given up.
-    await this.#shelf.clear().catch(() => {});
+    await this.#objects.clear().catch(() => {});
   }
 
   /** A failure is made good by the next beat. */

@@ -1,59 +1,61 @@
+import { advance } from '../attempt/advance.js';
+import { attemptDir, type Job, type Runtime } from '../attempt/attempt.js';
+import { nextAction, UNRESTRICTED } from '../attempt/next.js';
+import { faulted } from '../attempt/outcome.js';
 import { messageOf } from '../base/refusal.js';
 import { plural } from '../base/text.js';
-import { attemptDir, type Job } from '../pipeline/bench/attempt.js';
-import type { Bench } from '../pipeline/bench/bench.js';
-import { faulted } from '../pipeline/grade/outcome.js';
-import { advanceOn, type Executor } from '../pipeline/run/advance.js';
-import { lossOf, withWorkers } from '../pipeline/run/dispatch.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import type { Emit } from '../receipts/receipt.js';
-import { type AttemptState, isPaused, trialKey } from '../receipts/state.js';
-import { Board } from './board.js';
+import { type AttemptState, trialKey } from '../receipts/state.js';
+import { lossOf, withWorkers } from '../run/dispatch.js';
+import type { Executor } from '../run/scheduler.js';
+import { BucketFolder, type Servers } from './bucket-folder.js';
 import { follow, say } from './follow.js';
+import { OrderQueue } from './order-queue.js';
+import { OrderWriter } from './order-writer.js';
 import { persist } from './outage.js';
 import { evidenceFolder, KEEP_SECONDS, KEYS } from './protocol.js';
-import { type Servers, Shelf } from './shelf.js';
-import { Shipment } from './shipment.js';
 
 /** Checks that take down every worker they meet must not go round for ever. */
 const GRADERS_LOST_IN_A_ROW = 3;
 
-/** Has workers do a sitting's attempts, and writes their receipts. */
+/** Has workers do a run's attempts, and writes their receipts. */
 export class Coordinator {
   readonly #run: string;
-  readonly #board: Board;
-  readonly #shipment: Shipment;
+  readonly #orders: OrderQueue;
+  readonly #writer: OrderWriter;
   readonly #closings = new Set<Promise<void>>();
 
   constructor(
-    private readonly bench: Bench,
+    private readonly runtime: Runtime,
     private readonly log: ReceiptLog,
     private readonly servers: Servers,
   ) {
     this.#run = log.state.started?.id ?? '';
-    this.#board = new Board(servers);
-    this.#shipment = new Shipment(bench, log.state, servers, this.#run);
+    this.#orders = new OrderQueue(servers);
+    this.#writer = new OrderWriter(runtime, log.state, servers, this.#run);
   }
 
-  execute: Executor = async (job, emit, mayStart) => {
-    const { bench, servers } = this;
+  execute: Executor = async (job, mayStart) => {
+    const { runtime, servers } = this;
+    const { emit } = runtime.recorder;
     const id = { cell: job.cell, arm: job.arm, repeat: job.repeat };
     const { prior } = job;
-    if (prior && (!prior.captured || isPaused(prior)) && !prior.assignments.at(-1)?.open) {
-      // An earlier sitting began it on this machine, which has its workspace.
-      if (prior.assignments.length === 0) return advanceOn(bench)(job, emit, mayStart);
+    const next = nextAction(prior, UNRESTRICTED).do;
+    if (prior && (next === 'continue' || next === 'capture') && !prior.assignments.at(-1)?.open) {
+      // An earlier process began it on this machine, which has its workspace.
+      if (prior.assignments.length === 0) return advance(runtime, job);
       for (const entry of prior.verdict ? [] : lossOf(id, prior, 'Its worker was lost.')) emit(entry);
       return;
     }
     for (let losses = 0; losses < GRADERS_LOST_IN_A_ROW; losses += 1) {
-      if (!this.#stateOf(job)?.assignments.at(-1)?.open && !(await this.#assign(job, emit, mayStart))) return;
+      if (!this.#stateOf(job)?.assignments.at(-1)?.open && !(await this.#assign(job, mayStart))) return;
       const attempt = this.#stateOf(job) as AttemptState;
       const assignment = attempt.assignments.at(-1) as Assignment;
-      const why = await follow({ bench, servers, run: this.#run, emit }, { id, attempt, assignment });
+      const why = await follow({ runtime, servers, run: this.#run }, { id, attempt, assignment });
       for (const entry of why === null ? [] : lossOf(id, attempt, why)) emit(entry);
       if (!assignment.open) this.#closeChannel(assignment.channel, attempt);
-      if (why === null || !attempt.captured || bench.signal.aborted) return;
+      if (why === null || !attempt.captured || runtime.signal.aborted) return;
       servers.patience.notice(`${why} The work is captured, and will be graded again.`);
     }
     const ruling = faulted('grade', 'interrupted', `${GRADERS_LOST_IN_A_ROW} workers were lost while grading it.`);
@@ -65,13 +67,14 @@ export class Coordinator {
   }
 
   /** Finds a worker, and tells it to begin. False if the run stopped, or ran out of budget, first. */
-  async #assign(job: Job, emit: Emit, mayStart: () => boolean): Promise<boolean> {
+  async #assign(job: Job, mayStart: () => boolean): Promise<boolean> {
     const { link, patience } = this.servers;
+    const { emit } = this.runtime.recorder;
     const prior = this.#stateOf(job) ?? null;
-    const wanted = () => !this.bench.signal.aborted && (prior !== null || mayStart());
-    const order = await this.#shipment.order({ ...job, prior });
+    const wanted = () => !this.runtime.signal.aborted && (prior !== null || mayStart());
+    const order = await this.#writer.order({ ...job, prior });
     try {
-      const offer = await this.#board.offerFor(order, wanted);
+      const offer = await this.#orders.offerFor(order, wanted);
       if (!offer) return false;
       const { scratch, ...assigned } = offer;
       const place = { cell: job.cell, arm: job.arm, repeat: job.repeat, attempt: job.attempt };
@@ -84,7 +87,7 @@ export class Coordinator {
       }, patience);
       return true;
     } finally {
-      await this.#board.withdraw(order);
+      await this.#orders.withdraw(order);
     }
   }
 
@@ -94,7 +97,7 @@ export class Coordinator {
     const word = attempt?.captured ? 'filed' : 'dropped';
     const close = async () => {
       await say(servers, channel, word);
-      await new Shelf(servers, evidenceFolder(this.#run, channel)).clear();
+      await new BucketFolder(servers, evidenceFolder(this.#run, channel)).clear();
       await servers.link.atOnce((multi) => multi.del(KEYS.messages(channel)).srem(KEYS.channels(this.#run), channel));
     };
     const closing = this.log
@@ -105,7 +108,7 @@ export class Coordinator {
     this.#closings.add(closing);
   }
 
-  /** Closes the channels that an earlier sitting was done with when it died, or that the user abandoned. */
+  /** Closes the channels that an earlier process was done with when it died, or that the user abandoned. */
   async tidy(): Promise<void> {
     const { link, patience } = this.servers;
     const left = new Set(await persist(() => link.ask((redis) => redis.smembers(KEYS.channels(this.#run))), patience));
@@ -121,8 +124,8 @@ export class Coordinator {
     const away = withWorkers(this.log.state).length;
     if (away > 0)
       this.servers.patience.notice(`Workers still have ${plural(away, 'attempt')}, for "resume" to collect.`);
-    else await this.#shipment.shelf.clear().catch((error) => this.#couldNotClear(error));
-    await this.#board.close();
+    else await this.#writer.objects.clear().catch((error) => this.#couldNotClear(error));
+    await this.#orders.close();
     this.servers.link.close();
   }
 

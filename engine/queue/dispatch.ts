@@ -1,13 +1,13 @@
 import { invalid, type Problem, Refusal } from '../base/refusal.js';
 import { plural } from '../base/text.js';
-import { type Dispatch, withWorkers } from '../pipeline/run/dispatch.js';
 import type { RunState } from '../receipts/state.js';
+import { type Dispatch, withWorkers } from '../run/dispatch.js';
 import { Bucket } from './bucket.js';
 import { Coordinator } from './coordinator.js';
-import { Link } from './link.js';
 import { Outage, persist, sparingly } from './outage.js';
+import { holdProblems, leakProblems } from './prerequisites.js';
+import { RedisConnection } from './redis.js';
 import { credentialsOf, type QueueOptions, redisAddress, storeAddress } from './settings.js';
-import { holdProblems, leakProblems } from './suitability.js';
 
 const DEFAULT_PATIENCE = 60;
 
@@ -28,7 +28,7 @@ export function dispatchTo(options: QueueOptions): Dispatch {
   const notice = sparingly(options.onNotice);
 
   const redisProblems = async () => {
-    const link = await Link.open(address);
+    const link = await RedisConnection.open(address);
     const workers = await link.workers().finally(() => link.close());
     notice(`The queue at ${address.label} has ${plural(workers.length, 'worker')}.`);
     return [];
@@ -50,12 +50,12 @@ export function dispatchTo(options: QueueOptions): Dispatch {
       const found = [holdProblems(spec, load), problemsOf(redisProblems), problemsOf(() => storeProblems(state))];
       return [...(await Promise.all(found)).flat(), ...leakProblems(spec, credentialsOf(address))];
     },
-    async during(bench, log, use) {
-      const patience = { seconds, signal: bench.signal, notice };
+    async during(runtime, log, use) {
+      const patience = { seconds, signal: runtime.signal, notice };
       let coordinator: Coordinator | undefined;
       try {
-        const link = await persist(() => Link.open(address), patience);
-        coordinator = new Coordinator(bench, log, { link, bucket: new Bucket(url), patience });
+        const link = await persist(() => RedisConnection.open(address), patience);
+        coordinator = new Coordinator(runtime, log, { link, bucket: new Bucket(url), patience });
         await coordinator.tidy();
         return await use(coordinator.execute);
       } catch (error) {

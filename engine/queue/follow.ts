@@ -1,13 +1,13 @@
+import type { Runtime } from '../attempt/attempt.js';
 import { oneLine } from '../base/text.js';
 import { sleep, stopwatch } from '../base/time.js';
-import type { Bench } from '../pipeline/bench/bench.js';
-import type { Outstanding } from '../pipeline/run/dispatch.js';
-import type { Emit, Entry } from '../receipts/receipt.js';
+import type { Entry } from '../receipts/receipt.js';
+import type { Outstanding } from '../run/dispatch.js';
 import { BadObject } from './bucket.js';
+import { BucketFolder, type Servers } from './bucket-folder.js';
 import { persist } from './outage.js';
 import { evidenceFolder, KEEP_SECONDS, KEYS, type Word } from './protocol.js';
-import { type Servers, Shelf } from './shelf.js';
-import { BadMessage, vetMessage } from './vetting.js';
+import { BadMessage, validMessage } from './validation.js';
 
 const BATCH = 16;
 /** A run that is being stopped leaves a silent worker to `resume`. */
@@ -21,15 +21,15 @@ export const say = ({ link }: Servers, channel: string, word: Word) =>
  * worker must be given up, if it must. `attempt` and `assignment` are the log's own, and move on with each receipt.
  */
 export async function follow(
-  { bench, servers, run, emit }: { bench: Bench; servers: Servers; run: string; emit: Emit },
+  { runtime, servers, run }: { runtime: Runtime; servers: Servers; run: string },
   { id, attempt, assignment }: Outstanding,
 ): Promise<string | null> {
   const { link, patience } = servers;
   const { channel } = assignment;
   const who = `The worker ${oneLine(assignment.worker.name, 80)}`;
-  const shelf = new Shelf(servers, evidenceFolder(run, channel));
+  const objects = new BucketFolder(servers, evidenceFolder(run, channel));
   const look = async () => {
-    await say(servers, channel, bench.signal.aborted ? 'stop' : 'go');
+    await say(servers, channel, runtime.signal.aborted ? 'stop' : 'go');
     const next = Array.from({ length: BATCH }, (_, index) => String(assignment.received + index));
     return link.atOnce<[Record<string, string>, (string | null)[]]>((multi) =>
       multi.hgetall(KEYS.channel(channel)).hmget(KEYS.messages(channel), ...next),
@@ -39,16 +39,16 @@ export async function follow(
   let lastBeat: string | undefined;
   let silence = 0;
   // With a full disk nothing more can be recorded, so the worker had better finish.
-  for (let wait = 0.01; !bench.disk.signal.aborted; wait = Math.min(0.25, wait * 1.5)) {
+  for (let wait = 0.01; !runtime.disk.signal.aborted; wait = Math.min(0.25, wait * 1.5)) {
     const [{ beat, trouble }, texts] = await persist(look, patience);
     if (trouble) patience.notice(`${who} cannot deliver its evidence. ${oneLine(trouble, 400)}`);
     for (const text of texts) {
       if (text === null) break;
       try {
-        const message = vetMessage(text, attempt, bench.spec);
+        const message = validMessage(text, attempt, runtime.study.spec);
         if ('end' in message) return `${who} gave up: ${oneLine(message.end, 400)}`;
-        await shelf.fetch(bench.store, message.files);
-        emit({ ...message, ...id, attempt: attempt.attempt } as Entry);
+        await objects.fetch(runtime.recorder.store, message.files);
+        runtime.recorder.emit({ ...message, ...id, attempt: attempt.attempt } as Entry);
       } catch (error) {
         if (error instanceof BadMessage)
           return `${who} sent a receipt that was refused: ${oneLine(error.message, 300)}.`;
@@ -60,7 +60,7 @@ export async function follow(
     }
 
     if (beat !== lastBeat) [lastBeat, silence] = [beat, 0];
-    if (bench.signal.aborted && silence >= Math.min(SILENCE_WHEN_STOPPED, patience.seconds)) return null;
+    if (runtime.signal.aborted && silence >= Math.min(SILENCE_WHEN_STOPPED, patience.seconds)) return null;
     if (silence >= patience.seconds) return `${who} was silent for ${patience.seconds} s.`;
     if (silence > patience.seconds / 4)
       patience.notice(`${who} is silent, and is given up after ${patience.seconds} s.`);

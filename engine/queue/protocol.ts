@@ -1,6 +1,6 @@
 import { Type } from '@sinclair/typebox';
+import type { Job } from '../attempt/attempt.js';
 import { Closed, Nullable } from '../base/shape.js';
-import type { Job } from '../pipeline/bench/attempt.js';
 import { Assigned } from '../receipts/assignments.js';
 import type { FileRef } from '../receipts/data.js';
 import type { Entry } from '../receipts/receipt.js';

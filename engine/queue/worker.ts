@@ -4,13 +4,13 @@ import { invalid, messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { oneLine, plural } from '../base/text.js';
 import { sleep } from '../base/time.js';
-import type { Registry } from '../pipeline/bench/bench.js';
+import type { Registry } from '../step/define.js';
 import { Bucket } from './bucket.js';
-import { Link, retryStrategy } from './link.js';
+import { OrderRunner } from './order-runner.js';
 import { Outage, sparingly, within } from './outage.js';
 import { BULL, KEYS, type Order } from './protocol.js';
+import { RedisConnection, retryStrategy } from './redis.js';
 import { credentialsOf, type QueueOptions, redisAddress, storeAddress, storeCredentials } from './settings.js';
-import { Shift } from './shift.js';
 
 const ANNOUNCE_SECONDS = 2;
 /** How long a worker that is stopped waits to hear that its last work is in the root, and for Redis to let it go. */
@@ -41,17 +41,17 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   storeCredentials();
   makeWorkFolder();
   if (store) await new Bucket(store).probe();
-  const link = await Link.open(address);
+  const link = await RedisConnection.open(address);
 
   const id = randomName();
   const notice = sparingly(log);
   const leaving = new AbortController();
   const host = { registry, credentials: credentialsOf(address), signal };
-  const shift = new Shift({ ...host, id, name, link, store, notice, log, leaving: leaving.signal });
+  const runner = new OrderRunner({ ...host, id, name, link, store, notice, log, leaving: leaving.signal });
   const inHand = new Map<string, Promise<void>>();
   const take = async ({ data }: { data: Order }) => {
     if (inHand.has(data.id)) return;
-    const taking = shift.take(data).finally(() => inHand.delete(data.id));
+    const taking = runner.take(data).finally(() => inHand.delete(data.id));
     inHand.set(data.id, taking);
     return taking;
   };
@@ -72,7 +72,7 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
       await link.announce(id);
       if (down) notice(`Redis at ${address.label} is back.`);
       down = false;
-      await shift.mirrors.sweep();
+      await runner.copies.sweep();
     } catch (error) {
       down = error instanceof Outage;
       notice(error instanceof Outage ? `${error.what} Trying again.` : messageOf(error));
@@ -82,11 +82,11 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   const closing = bull.close().catch(() => {});
   await link.redis.zrem(KEYS.workers, id).catch(() => {});
   await Promise.allSettled(inHand.values());
-  await within(PARTING_SECONDS, Promise.all([closing, ...shift.unfiled]));
+  await within(PARTING_SECONDS, Promise.all([closing, ...runner.unfiled]));
   leaving.abort();
-  await Promise.all(shift.unfiled);
-  await shift.mirrors.sweep();
+  await Promise.all(runner.unfiled);
+  await runner.copies.sweep();
   await within(1, bull.disconnect());
   link.close();
-  return { name, attempts: shift.attempts, kept: shift.kept };
+  return { name, attempts: runner.attempts, kept: runner.kept };
 }

@@ -1,8 +1,6 @@
-import type { Json } from '../base/json.js';
+import { isRecord, type Json } from '../base/json.js';
 
 /* What `await-quiescence` saw. It is that step's `data`, in its receipt and in the results. */
-
-export const OBSERVER = 'await-quiescence';
 
 /** An item of a probe's list, as it was last seen. */
 export type Observation = {
@@ -39,3 +37,7 @@ export type JobRecord = {
   /** Observations beyond those listed. The step's `observations.json` has them all. */
   moreObservations: number;
 };
+
+/** Any step whose `data` has this form is shown as an observed job. */
+export const isJobRecord = (data: Json | undefined): data is JobRecord =>
+  isRecord(data) && 'observedUntil' in data && [data.observations, data.busy, data.blocked].every(Array.isArray);

@@ -10,8 +10,9 @@ export interface StepFinding {
 /** What validation needs to know of a step. */
 export interface StepShape {
   name: string;
-  /** The built-in step `run` serves any list, whatever this says. */
   stage: 'cell' | 'trial' | 'grade';
+  /** It may be in any list, whatever its `stage`. */
+  anyStage?: boolean;
   /** The JSON Schema of its `with`. A step without one takes no options. */
   options?: object;
   /** Called only with options that fit the schema. */

@@ -67,7 +67,7 @@ class StepResolver {
     }
     const shape = isModule(use.uses) ? await this.load(use, node, path) : this.builtIn(use.uses, list, path);
     if (!shape) return use;
-    if (use.uses !== 'run' && LISTS[shape.stage] !== list) {
+    if (!shape.anyStage && LISTS[shape.stage] !== list) {
       const message = `The step ${step.uses} is of the ${shape.stage} stage, so it cannot be in "${list}".`;
       this.report({ path: [...path, 'uses'], message, remedy: `Move it to "${LISTS[shape.stage]}".` });
     }
@@ -111,7 +111,7 @@ class StepResolver {
     if (malformed.explains({ path: at, message: '' })) return;
     const written = childOf(node, 'with');
     const entries = new Map(written?.kind === 'map' ? written.entries : []);
-    const command = use.uses === 'run' && childOf(node, 'run');
+    const command = childOf(node, 'run');
     if (command) entries.set('run', command);
     const options: MapNode = { kind: 'map', place: (written ?? node ?? root).place, entries };
     const schema = shape.options ?? (command ? { properties: { run: { type: 'string' } } } : NO_OPTIONS);

@@ -1,7 +1,7 @@
 import type { TSchema } from '@sinclair/typebox';
 import type { Json } from '../base/json.js';
 import type { StepResult } from '../receipts/data.js';
-import type { Seat, Spec } from '../spec/types.js';
+import type { Seat, Spec, StepUse } from '../spec/types.js';
 import type { Contexts } from './context.js';
 
 export type Stage = keyof Contexts;
@@ -35,13 +35,40 @@ export interface StepDefinition<S extends Stage = Stage, Options = Record<string
   resumable?: boolean;
   /** The step may hold a trial for a person, which ties the trial to one machine. */
   holds?: boolean | ((options: Options) => boolean);
+  /** The step may be listed as a gate, a phase or a grader, whatever its `stage`. */
+  anyStage?: boolean;
+  /**
+   * The phase waits for work that the agent left running. Such work then outlives the agent's turn, and is taken to be
+   * over once this phase has ended well.
+   */
+  awaitsBackground?: boolean;
+  /** The checks that the phase holds the agent to. Admission tries each, since an impossible one stalls every arm. */
+  feedbackChecks?(options: Options): string[];
+  /** The gate admits a cell only if its oracle passes. A worker then proves the same before it takes the cell. */
+  provesOracle?: boolean;
+  /** What the template under this key of the phase's `templates` option is given. Validation then tries it. */
+  templateData?(key: string): TemplateData;
   run(context: Contexts[S], options: Options): StepResult | Promise<StepResult>;
+}
+
+export interface TemplateData {
+  /** A value with every field that the template may use. */
+  sample: object;
+  /** The partials that it may include. */
+  partials?: string[];
 }
 
 /** A step of any stage, as the registry holds it. Its options were validated against its own schema. */
 export type AnyStep = Omit<StepDefinition<Stage, never>, 'run'> & {
   run(context: never, options: never): StepResult | Promise<StepResult>;
 };
+
+/** The built-in steps, by name. */
+export type Registry = Record<string, AnyStep>;
+
+/** The value of a trait that may depend on the step's options. */
+export const traitOf = <T>(trait: T | ((options: never) => T), use: StepUse): T =>
+  typeof trait === 'function' ? (trait as (options: never) => T)(use.with as never) : trait;
 
 const STAGES: Stage[] = ['cell', 'trial', 'grade'];
 

@@ -1,8 +1,11 @@
 import { register } from 'node:module';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { digestFile } from '../base/digest.js';
 import { packageFile } from '../base/package.js';
-import { type AnyStep, whyNotAStep } from './define.js';
+import { pinMatches } from '../spec/inputs.js';
+import type { StepUse, Study } from '../spec/types.js';
+import { type AnyStep, type Registry, whyNotAStep } from './define.js';
 
 let hooked = false;
 
@@ -18,4 +21,22 @@ export async function loadStep(file: string): Promise<AnyStep> {
   const problem = step === undefined ? 'it has no default export' : whyNotAStep(step);
   if (problem) throw new Error(problem);
   return step;
+}
+
+/** It gives undefined for a custom step whose pin differs, since that file must not run. */
+export type StepLoader = (use: StepUse) => Promise<AnyStep | undefined>;
+
+/** Loads the steps of a study that has no snapshot yet. */
+export const stepsOf =
+  (study: Study, registry: Registry): StepLoader =>
+  async ({ uses }) => {
+    if (registry[uses]) return registry[uses];
+    const { key, file } = sourceOf(study, join(uses));
+    return pinMatches(study.sources[key] ?? '', study.spec.inputs[key]?.sha256) ? loadStep(file) : undefined;
+  };
+
+/** Where an input lies before the snapshot, and the key of its pin. It may be inside a pinned folder. */
+export function sourceOf({ sources }: Study, path: string): { key: string; file: string } {
+  const key = Object.keys(sources).find((known) => `${path}/`.startsWith(`${known}/`)) ?? '';
+  return { key, file: join(sources[key] ?? '', path.slice(key.length)) };
 }

@@ -1,10 +1,8 @@
 import { isRecord } from '../base/json.js';
-import type { Problem } from '../base/refusal.js';
 import { templateProblems } from '../spec/templates/check.js';
 import type { Shape } from '../spec/templates/names.js';
 import type { InputFile, Study } from '../spec/types.js';
-import { NUDGE_SAMPLE } from './nudges.js';
-import { REVIEW_SAMPLES } from './review-prompts.js';
+import type { StepLoader } from '../step/load.js';
 import { compilePrompt } from './templates.js';
 
 type Source = string | InputFile;
@@ -15,13 +13,14 @@ function shapeOf(sample: unknown): Shape {
   return { properties: Object.fromEntries(fields.map(([key, value]) => [key, value === null ? {} : shapeOf(value)])) };
 }
 
-/** The mistakes in the templates of a study's `agent` and `review` phases, in every branch. */
-export async function promptTemplateProblems(study: Study): Promise<Problem[]> {
-  const found = study.spec.phases.flatMap(({ uses, with: options }, index) => {
-    if (uses !== 'agent' && uses !== 'review') return [];
+/** The mistakes in the templates of a study's phases, in every branch. */
+export async function promptTemplateProblems(study: Study, load: StepLoader) {
+  const steps = await Promise.all(study.spec.phases.map(load));
+  const found = study.spec.phases.flatMap(({ with: options }, index) => {
     const templates = (options.templates ?? {}) as Record<string, Source | Source[]>;
     return Object.entries(templates).flatMap(([key, given]) => {
-      const sample = uses === 'agent' ? NUDGE_SAMPLE : REVIEW_SAMPLES[key as keyof typeof REVIEW_SAMPLES];
+      const { sample, partials = [] } = steps[index]?.templateData?.(key) ?? {};
+      if (!sample) return [];
       return [given].flat().map((source, place) =>
         templateProblems(study, {
           path: ['phases', index, 'with', 'templates', key, ...(Array.isArray(given) ? [place] : [])],
@@ -29,7 +28,7 @@ export async function promptTemplateProblems(study: Study): Promise<Problem[]> {
           start: 'Write the prompt, or leave the key out for the built-in one.',
           data: { name: 'this prompt', shape: shapeOf(sample) },
           helpers: [],
-          parts: { of: 'this prompt', names: uses === 'agent' ? ['result'] : [] },
+          parts: { of: 'this prompt', names: partials },
           rehearse: async (text) => (await compilePrompt(text))(sample),
         }),
       );

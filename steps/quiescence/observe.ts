@@ -51,7 +51,8 @@ export async function observe(
   /** The latest failures, unless work has been seen since. */
   let blinding: Failure[] = [];
   let quietSince: number | null = null;
-  /** Ends the wait that began at `quietSince`. It is the observer's own time, unless the job turns out to go on. */
+  let waitBegan = attached;
+  /** Ends the wait that began at `waitBegan`. It is the observer's own time, unless the job turns out to go on. */
   let endWait: ((charge: boolean) => void) | null = null;
   defer(() => endWait?.(false));
 
@@ -81,10 +82,12 @@ export async function observe(
 
     const busy = roster.named('busy').length > 0;
     // A list that has changed shows work done between two looks.
-    if (failures.length > 0 || busy || changed) {
-      blinding = busy ? [] : failures;
+    if (failures.length > 0 || busy || changed) [blinding, quietSince] = [busy ? [] : failures, null];
+    // A probe that failed shows no work, so the wait stays the observer's until work is seen, or it has lasted too long.
+    const isOverlong = at - waitBegan > quietFor + startWithin + retryFor + clock.remaining;
+    if (busy || changed || isOverlong) {
       endWait?.(true);
-      [quietSince, endWait] = [null, null];
+      endWait = null;
     }
     if (quietSince !== null) {
       const quiet = began - quietSince;
@@ -94,7 +97,8 @@ export async function observe(
         return { end: 'quiet', rereads, since: roster.sawWork ? quietSince : attached };
     } else if (failures.length === 0 && !busy) {
       // Probes are not read at one instant, so the look that starts the quiet never ends it.
-      [quietSince, endWait] = [at, clock.suspend()];
+      quietSince = at;
+      if (!endWait) [waitBegan, endWait] = [at, clock.suspend()];
     }
     await sleep(every, signal);
   }

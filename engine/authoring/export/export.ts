@@ -1,7 +1,7 @@
 import { invalid, unmet } from '../../base/refusal.js';
 import { listOf, plural } from '../../base/text.js';
-import { openRoot } from '../../pipeline/root/publish.js';
 import { Store } from '../../receipts/store.js';
+import { openRoot } from '../../run/root.js';
 import { buildResults } from '../../scoring/results/build.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { suggest } from '../../spec/suggest.js';

@@ -113,12 +113,12 @@ export class Examiner {
   }
 
   /** Only a cell that has passed is worth a writer's fee. */
-  async #finish(draft: Draft, change: Change, { bench, admission, keep }: Rehearsed): Promise<Kept> {
+  async #finish(draft: Draft, change: Change, { runtime, admission, keep }: Rehearsed): Promise<Kept> {
     const { candidate, runner, suite } = draft;
     let { prompt } = draft;
     if (this.options.writer !== undefined && admission.prepared) {
-      const prepared = JSON.parse(bench.store.read(admission.prepared).toString());
-      prompt = await writePrompt(bench, prepared, change, prompt, (usage) => this.usage.push(usage));
+      const prepared = JSON.parse(runtime.recorder.store.read(admission.prepared).toString());
+      prompt = await writePrompt(runtime, prepared, change, prompt, (usage) => this.usage.push(usage));
       keep(WRITER, `${this.#logsOf(draft)}.writer`);
     }
     const { id, base, oracle, date, subject, source } = candidate;

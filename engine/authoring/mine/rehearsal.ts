@@ -1,20 +1,17 @@
 import { cpSync, existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
+import type { Runtime } from '../../attempt/attempt.js';
 import { Refusal } from '../../base/refusal.js';
-import { makeWorkFolder, randomName } from '../../base/scratch.js';
-import { removeTree } from '../../git/tree-copy.js';
-import { admitCell } from '../../pipeline/admission/admit.js';
-import { gatherFromRepositories } from '../../pipeline/admission/materials.js';
-import { Bench, type Registry } from '../../pipeline/bench/bench.js';
-import { checkRun } from '../../pipeline/run/check.js';
+import { admitCell } from '../../cell/admit.js';
+import { gatherFromRepositories } from '../../cell/materials.js';
+import { checkRun } from '../../commands/run.js';
 import type { Admission } from '../../receipts/data.js';
-import { tryLock } from '../../receipts/lock.js';
-import { Store } from '../../receipts/store.js';
-import { writeSnapshot } from '../../spec/snapshot.js';
+import { withScratchRuntime } from '../../run/runtime.js';
 import type { Study } from '../../spec/types.js';
 import type { Contexts } from '../../step/context.js';
-import type { AnyStep } from '../../step/define.js';
+import type { AnyStep, Registry } from '../../step/define.js';
 import { reject } from '../../step/result.js';
+import { withTempFolder } from '../../workspace/temp-folder.js';
 import { isTaken, STUDY, writeStudyFolder } from '../study-folder.js';
 import { type Draft, type Frame, studyFiles } from './study-text.js';
 
@@ -25,7 +22,7 @@ export interface Engine {
 }
 
 export interface Rehearsed {
-  bench: Bench;
+  runtime: Runtime;
   admission: Admission;
   /** The check ran out of time with the oracle. */
   isSlow: boolean;
@@ -60,37 +57,31 @@ export async function rehearse<T>(
   { frame, draft, signal }: { frame: Frame; draft: Draft; signal: AbortSignal },
   use: (rehearsed: Rehearsed) => Promise<T>,
 ): Promise<T> {
-  const dir = makeWorkFolder('benches', randomName());
-  let bench: Bench | undefined;
-  try {
-    tryLock(dir);
+  return withTempFolder(async ({ path: dir }) => {
     writeStudyFolder(join(dir, 'draft'), studyFiles(frame, [draft]));
     const study = await load(join(dir, 'draft', STUDY)).catch((error) =>
       Promise.reject(error instanceof Refusal ? unplaced(error) : error),
     );
     const arms = Object.keys(study.spec.arms).filter((arm) => ['noop', 'writer'].includes(arm));
-    const { footing, problems } = await checkRun(study, registry, { arms });
+    const { machine, problems } = await checkRun(study, registry, { arms });
     if (problems.length > 0) throw unplaced(new Refusal('unmet', problems));
 
-    const store = new Store(makeWorkFolder('benches', basename(dir), 'root'));
-    writeSnapshot(study, store.root);
-    const hidden = { places: [], answers: [frame.repo] };
-    bench = new Bench({ spec: study.spec, store, registry: hasty(registry), bwrap: footing.bwrap, hidden, signal });
-    let admission: Admission | undefined;
-    await admitCell(bench, bench.cell(draft.candidate.id), gatherFromRepositories(bench, []), (entry) => {
-      if (entry.type === 'admission') admission = entry.data;
+    const options = {
+      registry: hasty(registry),
+      backend: machine.backend,
+      hidden: { places: [], answers: [frame.repo] },
+      signal,
+    };
+    return withScratchRuntime(study, options, async (runtime) => {
+      const admission = await admitCell(
+        runtime,
+        runtime.study.cell(draft.candidate.id),
+        gatherFromRepositories(runtime, []),
+      );
+      const isSlow = admission.detail === TOO_SLOW;
+      return use({ runtime, admission, isSlow, keep: (from, to) => keep(runtime.recorder.store.path(from), to) });
     });
-    if (!admission) throw new Error('The admission left no receipt.');
-    return await use({
-      bench,
-      admission,
-      isSlow: admission.detail === TOO_SLOW,
-      keep: (from, to) => keep(store.path(from), to),
-    });
-  } finally {
-    await bench?.close();
-    await removeTree(dir);
-  }
+  });
 }
 
 function keep(from: string, to: string): string | null {

@@ -1,15 +1,13 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
+import { consult } from '../../attempt/agent-session.js';
+import type { Runtime } from '../../attempt/attempt.js';
 import { invalid, messageOf } from '../../base/refusal.js';
 import { shellQuoted } from '../../base/shell.js';
-import type { Bench } from '../../pipeline/bench/bench.js';
-import { consult } from '../../pipeline/bench/consult.js';
-import type { PreparedCell } from '../../pipeline/bench/prepared-cell.js';
-import { Site } from '../../pipeline/bench/site.js';
 import type { Usage } from '../../receipts/data.js';
-import { Evidence } from '../../receipts/store.js';
 import { AGENT_NAMES, isRealCli } from '../../spec/agents.js';
+import type { PreparedCell } from '../../workspace/prepared-cell.js';
 import type { Change } from './change.js';
 import { type Prompt, quoteFinderOf, renderPrompt } from './prompt.js';
 
@@ -56,31 +54,30 @@ function readReply(reply: string, quotesIn: (text: string) => { line: string }[]
 
 /** Asks the writer for a better prompt, in a copy of base. If none comes, the draft stays, with a note. */
 export async function writePrompt(
-  bench: Bench,
+  runtime: Runtime,
   cell: PreparedCell,
   change: Change,
   draft: Prompt,
   spend: (usage: Usage | null) => void,
 ): Promise<Prompt> {
-  const site = await Site.of(bench, cell);
   const diff = change.patch.toString();
   const quotesIn = await quoteFinderOf(change);
-  const advice = await consult(bench, {
-    seat: bench.arm(WRITER),
+  const advice = await consult(runtime, {
+    seat: runtime.study.arm(WRITER),
     speaker: { role: 'reviewer', seat: WRITER },
-    fill: (dir) => site.copyTo(dir, { git: true }),
+    tree: () => runtime.workspaces.create(cell),
     prompt: renderPrompt('writer', {
       draft: draft.text.trim(),
       diff: diff.slice(0, DIFF_CHARACTERS),
       cut: diff.length > DIFF_CHARACTERS,
     }),
     read: (reply) => readReply(reply, quotesIn),
-    evidence: new Evidence(bench.store, WRITER),
+    evidence: runtime.recorder.evidence(WRITER),
     emit: (entry) => {
       if (entry.type === 'turn') spend(entry.data.usage);
     },
   });
-  if ('value' in advice) return { text: bench.redactor.json(advice.value), origin: 'written', notes: [] };
+  if ('value' in advice) return { text: advice.value, origin: 'written', notes: [] };
   const { reason, detail } = advice.problem;
   return {
     ...draft,

@@ -1,5 +1,5 @@
 import { listOf, oneLine } from '../../base/text.js';
-import { type JobRecord, OBSERVER } from '../../receipts/job.js';
+import { isJobRecord, type JobRecord } from '../../receipts/job.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { duration, NONE } from '../format.js';
 import { link, type Table, tableOf } from '../table.js';
@@ -8,7 +8,7 @@ import { nameOf } from './trials.js';
 /** One for each time that a trial's job was observed. */
 function jobsOf(results: Results) {
   return results.trials.flatMap((trial) => {
-    const steps = trial.steps.filter(({ uses, data }) => uses === OBSERVER && data !== null);
+    const steps = trial.steps.filter(({ data }) => isJobRecord(data));
     return steps.map((step) => {
       const title = steps.length > 1 ? `${nameOf(results, trial)}, ${step.name}` : nameOf(results, trial);
       const evidence = link(title, trial.dir && `${trial.dir}/steps/${step.name}/observations.json`);

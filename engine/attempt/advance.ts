@@ -1,0 +1,49 @@
+import { join } from 'node:path';
+import { makeWorkFolder, randomName } from '../base/scratch.js';
+import { isHeld } from '../receipts/state.js';
+import { isRecorded } from '../spec/agents.js';
+import { fault, ok } from '../step/result.js';
+import { SetupError } from '../workspace/setup.js';
+import { Attempt, type Job, type Runtime } from './attempt.js';
+import { capture } from './capture.js';
+import { grade } from './grade.js';
+import { nextAction, UNRESTRICTED } from './next.js';
+import { faulted } from './outcome.js';
+import { pageAboutHold } from './page.js';
+import { work } from './work.js';
+
+/**
+ * Takes an attempt from wherever its receipts stop to a verdict or a hold. The workspace is never removed here: that
+ * waits until the receipts are on disk. `keepsWorkspace` is false on a worker, where an attempt cannot hold or pause.
+ */
+export async function advance(runtime: Runtime, job: Job, { keepsWorkspace = true } = {}): Promise<Attempt> {
+  const attempt = new Attempt(runtime, job);
+  const { state } = attempt;
+  const next = nextAction(job.prior, UNRESTRICTED).do;
+  const live = !isRecorded(attempt.arm);
+  const setupFailure = await runtime.workspaces.startTree(job.prepared).then(
+    () => null,
+    (error) => (error instanceof SetupError ? error : Promise.reject(error)),
+  );
+  if (!job.prior) attempt.begin(live ? (job.scratch ?? join(makeWorkFolder('attempts'), randomName())) : null);
+  if (setupFailure) return faultWithoutTree(attempt, setupFailure);
+
+  if (next === 'work' || next === 'continue') {
+    if (live) await work(runtime, attempt, keepsWorkspace);
+    else attempt.emit({ type: 'worked', data: { ending: ok(), seconds: null } });
+  }
+  const captureProblem = state.captured ? null : await capture(runtime, attempt);
+  if (state.worked?.ending.status === 'hold') await pageAboutHold(runtime, attempt);
+  else await grade(runtime, attempt, captureProblem);
+  return attempt;
+}
+
+/** The cell's setup worked at admission and fails now. What the attempt has done so far is kept for a later try. */
+function faultWithoutTree(attempt: Attempt, { message }: SetupError): Attempt {
+  const { state, job } = attempt;
+  if (isHeld(state)) return attempt;
+  if (!job.prior) attempt.emit({ type: 'worked', data: { ending: fault('setup-failed', message), seconds: 0 } });
+  const stage = nextAction(state, UNRESTRICTED).do === 'grade' ? 'grade' : 'work';
+  attempt.emit({ type: 'verdict', data: { ...faulted(stage, 'setup-failed', message), flags: [], checks: {} } });
+  return attempt;
+}

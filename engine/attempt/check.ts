@@ -1,0 +1,201 @@
+import { join } from 'node:path';
+import { inMiB, LIMITS } from '../base/limits.js';
+import { randomName } from '../base/scratch.js';
+import { stopwatch } from '../base/time.js';
+import { judge } from '../checks/expectation.js';
+import { readReport } from '../checks/read.js';
+import { readWrittenReport } from '../checks/report-files.js';
+import type { CheckReport, Obstacle } from '../checks/types.js';
+import { layFiles } from '../git/overlay.js';
+import { emptyTrash } from '../git/trash.js';
+import type { Evidence } from '../receipts/store.js';
+import { keepOutFolder } from '../sandbox/kept-files.js';
+import { type Death, Services } from '../sandbox/services.js';
+import type { Session } from '../sandbox/session.js';
+import { tokenOf } from '../sandbox/token.js';
+import type { Check } from '../spec/types.js';
+import type { Change, Verified } from '../step/context.js';
+import { type CheckableCell, type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
+import { SetupError } from '../workspace/setup.js';
+import { type Tree, using } from '../workspace/workspaces.js';
+import type { Runtime } from './attempt.js';
+
+const OUTPUT_CHARACTERS = 6000;
+
+export interface CheckRun {
+  name: string;
+  /** Null for base alone. */
+  change: Change | null;
+  evidence: Evidence;
+  /** The output goes back to the agent, so nothing hidden may be in reach. */
+  feedback?: boolean;
+}
+
+type Reading = Omit<CheckReport, 'check' | 'seconds' | 'dir'>;
+
+const hasServices = ({ services }: Check): boolean => Object.keys(services).length > 0;
+
+const blocked = (kind: Obstacle['kind'], detail: string): Reading => ({
+  exitCode: null,
+  tests: [],
+  counts: { passed: 0, failed: 0, errored: 0, skipped: 0 },
+  complete: false,
+  obstacle: { kind, detail },
+  output: detail,
+});
+
+/** The change that shows whether a check or a grader can run at all: the oracle, or null for base if there is none. */
+export async function controlOf({ study, workspaces, recorder }: Runtime, cell: PreparedCell): Promise<Change | null> {
+  if (!cell.oracle) return null;
+  const { baseline } = await workspaces.startTree(cell);
+  return baseline.adopt(recorder.store.read(cell.oracle.patch), protectionOf(study.cell(cell.id), cell.hidden));
+}
+
+/** Runs one check on a change and judges it. If it cannot run, the control decides whose doing that is. */
+export async function verifyCheck(
+  runtime: Runtime,
+  cell: PreparedCell,
+  { name, change, evidence, feedback }: CheckRun & { change: Change },
+): Promise<Verified> {
+  const run = (tree: Change | null, suffix = '') =>
+    runCheck(runtime, cell, { name, change: tree, feedback, evidence: evidence.within(`${name}${suffix}`) });
+
+  let report = await run(change);
+  let broken = false;
+  if (report.obstacle) {
+    const { obstacle } = await run(await controlOf(runtime, cell), '.control');
+    // With no oracle, a base that does not load is the cell's admitted state and no sign of a broken check.
+    const admitted = cell.oracle === null && name === 'acceptance' ? cell.obstacleAtBase : null;
+    broken = obstacle !== null && obstacle.kind !== admitted;
+    if (!broken) report = await run(change, '.again');
+  }
+
+  const verdict = judge(report, name === 'acceptance' && !feedback ? cell.expectation : null);
+  const detail = verdict.detail && runtime.recorder.redactor.text(verdict.detail);
+  const failing = verdict.failing.slice(0, LIMITS.listedFailures);
+  return { report, summary: { counts: report.counts, green: verdict.green, detail, failing, broken, dir: report.dir } };
+}
+
+/** Runs one check in a session of its own, on a pristine tree. It throws only if the run is stopped or the engine fails. */
+export async function runCheck(runtime: Runtime, cell: CheckableCell, run: CheckRun): Promise<CheckReport> {
+  const { study, workspaces, recorder, disk } = runtime;
+  const check = study.cell(cell.id).checks[run.name];
+  if (!check) throw new Error(`The cell ${cell.id} has no check named "${run.name}".`);
+  const elapsed = stopwatch();
+  const checked = run.name === 'acceptance' && !run.feedback ? cell : { ...cell, hidden: [], tests: [] };
+  const inTree = (signal: AbortSignal) =>
+    using(workspaces.create(cell, { patch: run.change?.[check.tree], git: check.git }), (tree) => {
+      const proceed = () => runIn(tree, { ...runtime, signal }, checked, check, run);
+      return hasServices(check) ? recorder.redactor.during(tokenOf(tree.dir), proceed) : proceed();
+    });
+  const reading = await disk.containing(runtime.signal, inTree, emptyTrash);
+  runtime.signal.throwIfAborted();
+  const filled = blocked('resources', 'The check filled the disk.');
+  const report = { check: run.name, ...(reading ?? filled), seconds: elapsed(), dir: run.evidence.dir };
+  run.evidence.json('result.json', recorder.redactor.json(report));
+  return report;
+}
+
+async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: Check, run: CheckRun): Promise<Reading> {
+  const { study, workspaces, recorder, signal } = runtime;
+  const { evidence } = run;
+  const { prepare } = study.cell(cell.id);
+  const inputs = run.feedback ? study.inputs.forFeedback(JSON.stringify([check, prepare])) : study.inputs.forChecks();
+  const env = { ...study.spec.env, ...check.env, TRIAL_CELL: cell.id };
+  const hidden = cell.hidden.map(({ path, mode, file }) => ({
+    path,
+    mode,
+    content: file && recorder.store.read(file),
+  }));
+
+  layFiles(tree.path, hidden);
+  if (prepare !== null) {
+    try {
+      await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, evidence });
+    } catch (error) {
+      if (error instanceof SetupError) return blocked('prepare', error.message);
+      throw error;
+    }
+    // A build may need the tests, and the agent's install script may have rewritten them.
+    layFiles(tree.path, hidden);
+  }
+
+  const session = await tree.open({
+    inputs,
+    env,
+    tools: await workspaces.tools(check),
+    network: check.network,
+    mounts: [...study.spec.isolation.mounts, ...check.mounts],
+    linger: hasServices(check),
+  });
+  const services = new Services(session, evidence);
+  try {
+    const unready = await services.start(check.services, signal);
+    if (unready) return blocked('service', unready);
+    const reading = await execute(runtime, session, check, cell.tests, evidence);
+    return { ...reading, obstacle: obstacleAfter(services.death, reading) };
+  } finally {
+    const notes = await services.harvest().finally(() => session.close());
+    notes.push(...keepOutFolder(session.host.own, evidence, recorder.redactor));
+    if (notes.length > 0) evidence.write('notes.txt', `${notes.join('\n')}\n`);
+  }
+}
+
+/** Collects a stream as it came, up to a little past the limit for a report. */
+function collector() {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  const push = (chunk: Buffer) => {
+    if (bytes <= LIMITS.reportBytes) chunks.push(chunk);
+    bytes += chunk.length;
+  };
+  return { push, text: () => Buffer.concat(chunks).toString() };
+}
+
+async function execute(
+  { recorder: { redactor }, signal }: Pick<Runtime, 'recorder' | 'signal'>,
+  session: Session,
+  check: Check,
+  args: string[],
+  evidence: Evidence,
+): Promise<Reading> {
+  // No patch can plant a report under a name that is chosen only now.
+  const name = `report-${randomName()}`;
+  // A secret may be a word of the report's format, such as `test` or `pass`, so the report is read before it is redacted.
+  const raw =
+    redactor.secrets.length > 0 && check.format !== 'exit-code' ? { out: collector(), err: collector() } : null;
+  const { exitCode, timedOut, stdout, stderr } = await session.exec(check.run, {
+    args,
+    env: { TRIAL_REPORT: join(session.seen.own, name) },
+    timeout: check.timeout,
+    signal,
+    limit: check.format === 'exit-code' ? undefined : LIMITS.reportBytes,
+    log: { stdout: evidence.stream('stdout.txt'), stderr: evidence.stream('stderr.txt') },
+    onStdout: raw?.out.push,
+    onStderr: raw?.err.push,
+  });
+  const written = readWrittenReport(join(session.host.own, name), check.format, LIMITS.reportBytes);
+  if (written?.size) evidence.write('report.txt', redactor.bytes(written.data));
+  // What was cut may be the one failure.
+  if ((written?.size || Buffer.byteLength(stdout)) > LIMITS.reportBytes) {
+    return blocked('no-report', `The test report is larger than ${inMiB(LIMITS.reportBytes)}, the limit for one.`);
+  }
+  const text = written?.size ? written.data.toString() : (raw?.out.text() ?? stdout);
+  const streams = { text, stderr: raw?.err.text() ?? stderr };
+  const report = await readReport({
+    format: check.format,
+    ...streams,
+    exitCode,
+    timedOut,
+    strip: [session.seen.workspace],
+  });
+  const output = [stdout, stderr].map((stream) => stream.slice(-OUTPUT_CHARACTERS)).filter(Boolean);
+  return { exitCode, ...redactor.distinctive(report), output: output.join('\n') };
+}
+
+/** A red beside a dead service may be the service's, so a control has to tell. A green stands. */
+function obstacleAfter(death: Death | null, { obstacle, exitCode, counts }: Reading): Obstacle | null {
+  if (death === null || (exitCode === 0 && counts.failed + counts.errored === 0)) return obstacle;
+  if (obstacle) return { ...obstacle, detail: `${obstacle.detail} ${death.detail}` };
+  return { kind: 'service-died', detail: death.detail };
+}

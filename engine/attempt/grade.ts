@@ -1,0 +1,108 @@
+import { rmSync } from 'node:fs';
+import { extname } from 'node:path';
+import { isDiskFull } from '../base/disk.js';
+import { readIfPresent } from '../base/files.js';
+import { LIMITS } from '../base/limits.js';
+import { messageOf } from '../base/refusal.js';
+import { MODE } from '../git/listing.js';
+import { toRaw } from '../git/raw-path.js';
+import { claimsOf, isFalseClaim } from '../receipts/claims.js';
+import type { Capture, CheckSummary, CollectedTable, StepResult } from '../receipts/data.js';
+import type { Evidence } from '../receipts/store.js';
+import type { GradeContext } from '../step/context.js';
+import { ok } from '../step/result.js';
+import type { Attempt, Runtime } from './attempt.js';
+import { verifyCheck } from './check.js';
+import { runGraders } from './graders.js';
+import { inspectAttempt } from './inspection.js';
+import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
+
+/** Grades an attempt from its saved diffs, and writes its verdict. It never sees the workspace. */
+export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: string | null = null): Promise<void> {
+  const { study, recorder, signal } = runtime;
+  const { state } = attempt;
+  const { captured } = state;
+  const ending = settledEnding(state.worked?.ending ?? ok(), captured);
+  const evidence = attempt.evidence();
+  const checks: Record<string, CheckSummary> = {};
+
+  const { breach, forensics, flags: found } = await inspectAttempt(runtime, attempt);
+
+  let ruling: Ruling;
+  if (breach) ruling = { outcome: 'withdrawn', reason: 'breach', detail: breach, stage: 'grade' };
+  else if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
+  else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
+  else {
+    const own = evidence.within(state.gradings === 0 ? 'checks' : `checks.${state.gradings + 1}`);
+    // A grading that was cut short starts over, and its logs must not run into the new ones.
+    rmSync(recorder.store.path(own.dir), { recursive: true, force: true });
+    ruling = await examine(runtime, attempt, { ending, captured, checks, evidence: own }).catch((error) => {
+      if (signal.aborted || isDiskFull(error)) throw error;
+      return faulted('grade', 'check-cannot-run', messageOf(error));
+    });
+  }
+
+  const raised = Object.values(state.steps).flatMap(({ result }) => result?.flags ?? []);
+  if (claimsOf(state, checks).some(isFalseClaim)) raised.push('false-claim');
+  const flags = [...new Set([...flagsOf(attempt.cell, attempt.arm, captured), ...found, ...raised])];
+  const collects = Object.keys(study.spec.collect).length > 0 && ruling.outcome !== 'fault';
+  const tables = collects ? await collectTables(runtime, attempt, evidence) : undefined;
+  attempt.emit({ type: 'verdict', data: { ...ruling, flags, checks, forensics, tables }, files: evidence.take() });
+}
+
+/** Runs the checks, whose summaries it adds to `checks`, and then the graders. */
+async function examine(
+  runtime: Runtime,
+  attempt: Attempt,
+  work: { ending: StepResult; captured: Capture; checks: Record<string, CheckSummary>; evidence: Evidence },
+): Promise<Ruling> {
+  const { cell, job } = attempt;
+  const { ending, captured, checks, evidence } = work;
+  if (captured.unappliable) return ruleOn(cell, ending, captured, {}, []);
+
+  const { store } = runtime.recorder;
+  const change = { full: store.read(captured.full), source: store.read(captured.source) };
+  const reports: GradeContext['reports'] = {};
+  for (const name of Object.keys(cell.checks)) {
+    const { report, summary } = await verifyCheck(runtime, job.prepared, { name, change, evidence });
+    reports[name] = report;
+    checks[name] = summary;
+  }
+  const ruling = ruleOn(cell, ending, captured, checks, await runGraders(runtime, attempt, { change, reports }));
+  const exhausted = ruling.reason === 'tests' && reports.acceptance?.obstacle?.kind === 'resources';
+  return exhausted ? { ...ruling, reason: 'resources' } : ruling;
+}
+
+const OUT = '$TRIAL_OUT/';
+const LISTED = { rows: 200, columns: 30, characters: 500 };
+
+/** Reads the tables that an attempt left, from its diff and its kept files. They decide nothing. */
+async function collectTables(runtime: Runtime, { job, state }: Attempt, evidence: Evidence): Promise<CollectedTable[]> {
+  const { store, redactor } = runtime.recorder;
+  const { captured } = state;
+  const { readAnyTable } = await import('../spec/sheets/any-table.js');
+  const { baseline } = await runtime.workspaces.startTree(job.prepared);
+  const changes = captured && !captured.unappliable ? await baseline.changesIn(store.read(captured.full)) : null;
+  const contentAt = (path: string): Buffer | undefined => {
+    if (path.startsWith(OUT))
+      return readIfPresent(store.path(`${state.dir}/out/${path.slice(OUT.length)}`), LIMITS.outBytes)?.data;
+    const file = changes?.get(toRaw(path.replace(/^\.\//, '')));
+    return file?.mode === MODE.link ? undefined : file?.content;
+  };
+
+  return Object.entries(runtime.study.spec.collect).map(([name, path]) => {
+    const found = contentAt(path);
+    if (!found) return { name, file: null, columns: [], rows: [], moreRows: 0, problem: null };
+    const content = redactor.bytes(found);
+    const { columns, rows, problem } = readAnyTable(content);
+    const cut = (cells: string[]) => cells.slice(0, LISTED.columns).map((cell) => cell.slice(0, LISTED.characters));
+    return {
+      name,
+      file: evidence.write(`tables/${name}${extname(path)}`, content).path,
+      columns: cut(columns),
+      rows: rows.slice(0, LISTED.rows).map(cut),
+      moreRows: Math.max(0, rows.length - LISTED.rows),
+      problem,
+    };
+  });
+}

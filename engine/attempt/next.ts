@@ -1,0 +1,54 @@
+import { type AttemptState, isPaused, isSettled } from '../receipts/state.js';
+
+export type Action =
+  /** Start a new attempt. */
+  | { do: 'work' }
+  /** Go on with this attempt's phases, in the workspace that it has. */
+  | { do: 'continue' }
+  | { do: 'capture' | 'page' | 'grade' | 'judge' | 'nothing' }
+  | { do: 'wait'; for: 'approval' | 'retry' };
+
+/** What the receipts alone cannot say. */
+export interface Circumstances {
+  /** How often this process has tried the trial, and how often it may. */
+  tries: number;
+  limit: number;
+  /** The attempt's workspace is on this machine. */
+  hasWorkspace: boolean;
+  /** False in a regrade, which only grades work that is already saved. */
+  mayWork: boolean;
+}
+
+/** For asking what an attempt needs, whether or not it will be given that now. */
+export const UNRESTRICTED: Circumstances = { tries: 0, limit: 1, hasWorkspace: true, mayWork: true };
+
+/** These faults last until a person mends their cause, so each `run` or `resume` tries once. */
+const LASTING_FAULTS = ['capture', 'setup-failed'];
+
+/** Says what a trial does next, given its last attempt. `run`, `resume`, `regrade` and the queue all ask here. */
+export function nextAction(last: AttemptState | null | undefined, circumstances: Circumstances): Action {
+  const { tries, limit, hasWorkspace, mayWork } = circumstances;
+  if (last && isSettled(last)) {
+    const hasTree = last.verdict?.outcome !== 'withdrawn' && last.captured && !last.captured.unappliable;
+    return { do: hasTree ? 'judge' : 'nothing' };
+  }
+  const action = last ? unfinishedPart(last, hasWorkspace) : ({ do: 'work' } as const);
+  if (!mayWork && action.do !== 'grade') return { do: 'nothing' };
+  const fault = last?.verdict;
+  return fault && tries >= (LASTING_FAULTS.includes(fault.reason ?? '') ? 1 : limit)
+    ? { do: 'wait', for: 'retry' }
+    : action;
+}
+
+/** An attempt goes on from where its receipts stop. Only when none of its work can be used is the agent paid again. */
+function unfinishedPart(attempt: AttemptState, hasWorkspace: boolean): Action {
+  const { worked, captured, verdict, approved, pauses } = attempt;
+  // One with no verdict must be brought to an end, even if its workspace is gone.
+  const canGoOn = verdict === null || hasWorkspace;
+  if (!worked || approved || isPaused(attempt)) return { do: canGoOn ? 'continue' : 'work' };
+  if (!captured) return { do: canGoOn ? 'capture' : 'work' };
+  if (worked.ending.status === 'hold') {
+    return worked.ending.page && !pauses.at(-1)?.page ? { do: 'page' } : { do: 'wait', for: 'approval' };
+  }
+  return { do: verdict?.stage === 'work' ? 'work' : 'grade' };
+}

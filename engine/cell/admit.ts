@@ -1,0 +1,132 @@
+import { rmSync } from 'node:fs';
+import type { Runtime } from '../attempt/attempt.js';
+import { Refusal } from '../base/refusal.js';
+import { expectationOf } from '../checks/expectation.js';
+import { PatchError } from '../git/baseline.js';
+import type { Admission } from '../receipts/data.js';
+import type { Emit } from '../receipts/receipt.js';
+import type { Evidence } from '../receipts/store.js';
+import type { Cell } from '../spec/types.js';
+import { type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
+import { SetupError } from '../workspace/setup.js';
+import { answerCaveats, feedbackCaveats } from './caveats.js';
+import { GateChecks, runGates } from './gates.js';
+import { type HiddenTests, takeHiddenTests } from './hidden-tests.js';
+import type { Gather } from './materials.js';
+
+interface Rejection {
+  reason: string;
+  detail: string;
+}
+
+/** Seals, sets up and gates one cell, and writes its `admission` receipt. */
+export async function admitCell(runtime: Runtime, cell: Cell, gather: Gather): Promise<Admission> {
+  const { workspaces, recorder, disk } = runtime;
+  const emit: Emit = (entry) => void recorder.emit({ ...entry, cell: cell.id });
+  const evidence = recorder.evidence(`cells/${cell.id}`);
+  // An admission that was cut short starts over, and its logs must not run into the new ones.
+  rmSync(recorder.store.path(evidence.dir), { recursive: true, force: true });
+  const admission: Admission = {
+    admitted: false,
+    reason: null,
+    detail: null,
+    prepared: null,
+    base: null,
+    oracle: null,
+    tests: [],
+    failToPass: [],
+    passToPass: [],
+    tolerated: [],
+    caveats: [],
+    dir: evidence.dir,
+  };
+  const rejection = await examine(runtime, cell, gather, { admission, evidence, emit }).catch(toRejection);
+  // A cell is rejected for good, so a full disk must not be the cause.
+  if (rejection) disk.look(rejection.detail);
+  disk.signal.throwIfAborted();
+  const data = { ...admission, admitted: rejection === null, ...rejection };
+  const recorded = recorder.emit({ type: 'admission', cell: cell.id, data, files: evidence.take() });
+  if (rejection) await workspaces.discard(cell.id);
+  return recorded.data;
+}
+
+function toRejection(error: unknown): Rejection {
+  if (error instanceof PatchError)
+    return { reason: 'setup-failed', detail: `The oracle does not apply to base: ${error.message}` };
+  if (error instanceof SetupError || error instanceof Refusal) return { reason: 'setup-failed', detail: error.message };
+  throw error;
+}
+
+function whyNoTests(cell: Cell, { hidden, unmatched }: HiddenTests): Rejection | null {
+  if (!cell.checks.acceptance) return null;
+  if (unmatched.length > 0) {
+    return {
+      reason: 'no-tests',
+      detail: `No file in ${cell.oracle ? "the oracle's tree" : 'base'} matches ${unmatched.join(', ')}.`,
+    };
+  }
+  if (cell.oracle === null || cell.tests || cell.expect || hidden.some(({ file }) => file)) return null;
+  const remedy = 'Name its tests in "tests", or write "tests: []" if the check brings its own.';
+  return { reason: 'no-tests', detail: `The oracle changes no test file. ${remedy}` };
+}
+
+/** Fills in `admission` as facts become known, so that a rejection shows how far the cell got. */
+async function examine(
+  runtime: Runtime,
+  cell: Cell,
+  gather: Gather,
+  { admission, evidence, emit }: { admission: Admission; evidence: Evidence; emit: Emit },
+): Promise<Rejection | null> {
+  const { workspaces, recorder } = runtime;
+  const materials = { id: cell.id, ...(await gather(cell, evidence, emit)) };
+  Object.assign(admission, { base: materials.sealed.base, oracle: materials.oracle?.commit ?? null });
+  const start = await workspaces.startTree(materials, evidence);
+  const { baseline } = start;
+  if (admission.oracle && (await baseline.holds(baseline.tree, [admission.oracle])).length > 0) {
+    const remedy = 'If the task was made by removing code, set isolation.history to base-only.';
+    return { reason: 'gate-failed', detail: `The oracle is in the history that an agent would get. ${remedy}` };
+  }
+
+  const patch = materials.oracle && recorder.store.read(materials.oracle.patch);
+  const found = await takeHiddenTests(cell, baseline, patch, evidence);
+  const { hidden, tests } = found;
+  admission.tests = tests;
+  const noTests = whyNoTests(cell, found);
+  if (noTests) return noTests;
+
+  for (const check of Object.values(cell.checks)) await workspaces.tools(check, evidence);
+  const oracle = patch && (await baseline.adopt(patch, protectionOf(cell, hidden)));
+  const checks = new GateChecks(runtime, { ...materials, hidden, tests }, oracle, evidence);
+  const rejection = await runGates(runtime, checks, evidence.dir, emit);
+  if (rejection) return rejection;
+
+  const grading = cell.checks.acceptance ? await expect(cell, checks) : { expectation: null, obstacleAtBase: null };
+  if (grading.expectation?.expected.length === 0) {
+    const detail = 'The acceptance check yields no test to expect, so nothing could pass.';
+    return { reason: 'check-cannot-run', detail };
+  }
+  const { failToPass = [], passToPass = [], tolerated = [] } = grading.expectation ?? {};
+  const setup = evidence.write('setup.patch', start.setupPatch);
+  const prepared: PreparedCell = { ...materials, setup, hidden, tests, ...grading };
+  const caveats = oracle ? await answerCaveats(runtime, cell, start, oracle) : [];
+  caveats.push(...(await feedbackCaveats(runtime, prepared, oracle, evidence)));
+  Object.assign(admission, {
+    failToPass,
+    passToPass,
+    tolerated,
+    caveats,
+    prepared: evidence.json('cell.json', prepared),
+  });
+  return null;
+}
+
+/** The engine works this out itself, so that it stands whichever gates the study lists. */
+async function expect(cell: Cell, checks: GateChecks): Promise<Pick<PreparedCell, 'expectation' | 'obstacleAtBase'>> {
+  if (checks.oracle) await checks.run('acceptance', checks.oracle);
+  const { obstacle } = await checks.run('acceptance', null);
+  const oracle = checks.oracle ? checks.known('acceptance', checks.oracle) : [];
+  return {
+    expectation: expectationOf({ oracle, base: checks.known('acceptance', null), expect: cell.expect }),
+    obstacleAtBase: obstacle?.kind ?? null,
+  };
+}

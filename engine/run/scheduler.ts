@@ -1,0 +1,132 @@
+import { existsSync } from 'node:fs';
+import type { Job, Runtime } from '../attempt/attempt.js';
+import { nextAction } from '../attempt/next.js';
+import { isWithin } from '../base/files.js';
+import { makeWorkFolder } from '../base/scratch.js';
+import { inParallel } from '../base/tasks.js';
+import { sleep } from '../base/time.js';
+import { discard } from '../git/trash.js';
+import type { ReceiptLog } from '../receipts/log.js';
+import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { isRecorded } from '../spec/agents.js';
+import { hasTicket } from '../workspace/agent-workspace.js';
+import type { PreparedCell } from '../workspace/prepared-cell.js';
+import { Policy, type Stop } from './policy.js';
+
+/** So many finished workspaces may wait for their receipts to reach the disk. Then trials wait too. */
+const MOST_UNRELEASED = 12;
+
+/** Takes a job to a verdict or a hold, here or on another machine. One that makes a job wait asks `mayStart` again. */
+export type Executor = (job: Job, mayStart: () => boolean) => Promise<unknown>;
+
+/** Whether an attempt's workspace is on this machine. A worker's is never used by anyone else. */
+export const hasWorkspace = (attempt: AttemptState | undefined): boolean =>
+  attempt?.assignments.length === 0 && hasTicket(attempt.scratch);
+
+/** Runs trials until each has a verdict, is held, or may not go on. */
+export class Scheduler {
+  readonly #policy: Policy;
+  readonly #removals = new Set<Promise<void>>();
+  readonly #attemptsFolder = makeWorkFolder('attempts');
+  #stop: Stop | null = null;
+
+  constructor(
+    private readonly runtime: Pick<Runtime, 'study' | 'disk' | 'signal'>,
+    private readonly log: ReceiptLog,
+    private readonly options: { cells: Map<string, PreparedCell>; execute: Executor; mayWork: boolean },
+  ) {
+    this.#policy = new Policy(runtime.study.spec, log, runtime.disk.folders);
+  }
+
+  /** Returns what kept a trial from starting, if anything did. The trials named in `alone` go last, one at a time. */
+  async run(trials: TrialId[], jobs: number, alone: Set<string>): Promise<Stop | null> {
+    const { disk, signal } = this.runtime;
+    const isAlone = (id: TrialId) => alone.has(trialKey(id));
+    try {
+      // A person may release a hold while other trials run.
+      for (let due = trials; due.length > 0 && !signal.aborted; due = trials.filter((id) => this.#isReleased(id))) {
+        await inParallel(
+          due.filter((id) => !isAlone(id)),
+          jobs,
+          (id) => this.#runTrial(id),
+        );
+        await disk.oneAtATime(() => inParallel(due.filter(isAlone), 1, (id) => this.#runTrial(id)));
+        if (this.#stop || !this.options.mayWork) break;
+      }
+    } finally {
+      await Promise.all(this.#removals);
+    }
+    return this.#stop;
+  }
+
+  #last(id: TrialId): AttemptState | undefined {
+    return this.log.state.trials.get(trialKey(id))?.attempts.at(-1);
+  }
+
+  #isReleased(id: TrialId): boolean {
+    const last = this.#last(id);
+    return last?.approved === true && last.verdict === null;
+  }
+
+  async #runTrial(id: TrialId): Promise<void> {
+    const { signal, study } = this.runtime;
+    while (this.#removals.size >= MOST_UNRELEASED) await Promise.race(this.#removals);
+    const circumstances = { limit: study.spec.limits.attempts, mayWork: this.options.mayWork };
+    for (let tries = 0, advanced = false; !signal.aborted; advanced = true) {
+      const last = this.#last(id);
+      // It is held, or a worker still has it.
+      if (advanced && !last?.verdict) return;
+      const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) }).do;
+      if (action === 'wait' || action === 'judge' || action === 'nothing') {
+        if (last && advanced) this.#policy.noteOutcome(id.arm, last);
+        else if (last) this.#release(last);
+        return;
+      }
+      if (last && tries > 0) await sleep(this.#policy.secondsBeforeRetry(id.arm, last, tries), signal);
+      // To finish what an earlier process began is no new try, and is allowed even when the budget is spent.
+      const isTry = !last || last.verdict !== null;
+      const pays = (action === 'work' || action === 'continue') && (isTry || last.approved);
+      if (signal.aborted || (pays && !this.#mayStart(id))) return;
+      if (isTry) tries += 1;
+      await this.#advance(id, action === 'work' ? undefined : last);
+    }
+  }
+
+  #mayStart(id: TrialId): boolean {
+    const stop = isRecorded(this.runtime.study.arm(id.arm)) ? null : this.#policy.stop;
+    this.#stop ??= stop;
+    return stop === null;
+  }
+
+  /** Continues `prior`, or starts a new attempt. */
+  async #advance(id: TrialId, prior: AttemptState | undefined): Promise<void> {
+    const prepared = this.options.cells.get(id.cell) as PreparedCell;
+    const attempt = prior?.attempt ?? (this.#last(id)?.attempt ?? 0) + 1;
+    // The log's state moves on with each receipt, and a job must keep saying how it was found.
+    const job = { ...id, attempt, prepared, prior: structuredClone(prior ?? null) };
+    try {
+      await this.options.execute(job, () => this.#mayStart(id));
+    } catch (error) {
+      if (error !== this.runtime.signal.reason) throw error;
+    } finally {
+      const last = this.#last(id);
+      if (last) this.#release(last);
+    }
+  }
+
+  /** Removes a workspace once its work is captured and the receipts that say so are on disk. */
+  #release({ scratch, captured, worked, verdict }: AttemptState): void {
+    if (scratch === null || !worked || worked.ending.status === 'hold') return;
+    if (worked.paused && verdict?.outcome !== 'withdrawn') return;
+    if (!isWithin(this.#attemptsFolder, scratch) || !existsSync(scratch)) return;
+    const neverUsed = verdict !== null && !hasTicket(scratch);
+    if (!captured && !neverUsed) return;
+    const removal = this.log
+      .durable()
+      .then(() => discard(scratch))
+      // What stays is left for `clean`.
+      .catch(() => {})
+      .finally(() => this.#removals.delete(removal));
+    this.#removals.add(removal);
+  }
+}
