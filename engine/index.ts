@@ -20,9 +20,9 @@ import type { TrialId } from './receipts/state.js';
 import type { Plan } from './run/plan.js';
 import type { Controls } from './run/run.js';
 import type { Results } from './scoring/results/schema.js';
-import type { StepCatalog } from './spec/catalog.js';
 import type { Comparison, StudyChange } from './spec/compare/types.js';
 import type { PinChange } from './spec/pin.js';
+import type { StepCatalog } from './spec/steps.js';
 import type { Study } from './spec/types.js';
 
 /* The library's API. Each function loads only what it needs, so that every command starts quickly. */

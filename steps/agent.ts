@@ -1,5 +1,5 @@
 import { defineStep } from '../engine/step/index.js';
-import { NUDGE_SAMPLE } from '../engine/supervision/nudges.js';
+import { NUDGE_SAMPLE } from '../engine/supervision/prompts.js';
 import { AgentOptions, agentProblems } from './agent-options.js';
 import { Supervisor } from './supervise.js';
 import { soleTurn } from './turns.js';

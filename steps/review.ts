@@ -1,13 +1,7 @@
 import { eventsOfType } from '../engine/receipts/events.js';
 import { defineStep, fault, ok, type StepResult, type TrialContext } from '../engine/step/index.js';
-import {
-  mergeFindings,
-  type RawFinding,
-  readFindings,
-  tally,
-  withRefutations,
-} from '../engine/supervision/findings.js';
-import { REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/review-prompts.js';
+import { REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/prompts.js';
+import { mergeFindings, type RawFinding, readFindings, tally, withRefutations } from '../engine/supervision/replies.js';
 import { ReviewOptions, reviewProblems } from './review-options.js';
 import { noteClaim, remember } from './turns.js';
 

@@ -6,8 +6,8 @@ import { eventsOfType } from '../engine/receipts/events.js';
 import type { Verified } from '../engine/step/context.js';
 import { fail, fault, hold, ok, type StepResult, type TrialContext, type Turn } from '../engine/step/index.js';
 import { DEFAULT_PATIENCE, nextMove, type Patience } from '../engine/supervision/moves.js';
-import { type NudgeView, nudgeWriter } from '../engine/supervision/nudges.js';
 import { Progress } from '../engine/supervision/progress.js';
+import { type NudgeView, nudgeWriter } from '../engine/supervision/prompts.js';
 import type { AgentOptions } from './agent-options.js';
 import { noteClaim, remember } from './turns.js';
 

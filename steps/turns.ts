@@ -3,7 +3,7 @@ import { eventsOfType } from '../engine/receipts/events.js';
 import { Text } from '../engine/spec/schema/values.js';
 import type { OptionProblem } from '../engine/step/define.js';
 import type { Json, TrialContext, Turn } from '../engine/step/index.js';
-import { claimIn, whyNotAPattern } from '../engine/supervision/claim.js';
+import { claimIn, whyNotAPattern } from '../engine/supervision/replies.js';
 
 /* What the steps that talk to the arm share. */
 

@@ -80,7 +80,7 @@ const LISTED = { rows: 200, columns: 30, characters: 500 };
 async function collectTables(runtime: Runtime, { job, state }: Attempt, evidence: Evidence): Promise<CollectedTable[]> {
   const { store, redactor } = runtime.recorder;
   const { captured } = state;
-  const { readAnyTable } = await import('../spec/sheets/any-table.js');
+  const { readAnyTable } = await import('../spec/sheets/grids.js');
   const { baseline } = await runtime.workspaces.startTree(job.prepared);
   const changes = captured && !captured.unappliable ? await baseline.changesIn(store.read(captured.full)) : null;
   const contentAt = (path: string): Buffer | undefined => {

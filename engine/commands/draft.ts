@@ -12,7 +12,7 @@ import { digestInput } from '../spec/inputs.js';
 import type { Reading } from '../spec/load.js';
 import type { Study } from '../spec/types.js';
 import type { Registry } from '../step/define.js';
-import { promptWriter } from '../supervision/templates.js';
+import { promptWriter } from '../supervision/prompts.js';
 
 export interface DraftRequest {
   /** May be left out if the study has one cell. */

@@ -17,7 +17,7 @@ export const Marking = Closed({
 });
 export type Marking = Static<typeof Marking>;
 
-export const AMENDMENT_KINDS = ['withdraw', 'retract', 'caveat', 'verdict', 'attribute', 'award'] as const;
+const AMENDMENT_KINDS = ['withdraw', 'retract', 'caveat', 'verdict', 'attribute', 'award'] as const;
 
 export const Amendment = Closed({
   id: Type.String({ description: 'An amendment to several trials has one receipt for each, with the same id.' }),
@@ -63,3 +63,20 @@ export const Parent = Closed({
   amendments: Type.Array(Closed({ ...Amendment.properties, at: Text }), { description: 'Those about the whole run.' }),
 });
 export type Parent = Static<typeof Parent>;
+
+export type DatedAmendment = Amendment & { at: string };
+
+/** What a run's or a trial's state holds. */
+interface Amended {
+  amendments?: DatedAmendment[];
+}
+
+/** The amendments that were not retracted, oldest first. */
+export function inForce(amended: Amended | undefined): DatedAmendment[] {
+  const all = amended?.amendments ?? [];
+  return all.filter(({ id }) => !all.some(({ retracts }) => retracts === id));
+}
+
+/** The amendment that withdraws this run or trial. One with `text` is about some earlier run. */
+export const withdrawalOf = (amended: Amended | undefined): DatedAmendment | undefined =>
+  inForce(amended).find(({ kind, text }) => kind === 'withdraw' && text === undefined);

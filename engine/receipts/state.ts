@@ -1,8 +1,7 @@
 import type { Json } from '../base/json.js';
-import type { DatedAmendment } from './amendments.js';
 import { type Assignment, foldAssignments } from './assignments.js';
 import type { Admission, Capture, FileRef, StepResult, Turn, Verdict } from './data.js';
-import type { Marking } from './judgement.js';
+import type { DatedAmendment, Marking } from './judgement.js';
 import { foldPauses, type Pause } from './pauses.js';
 import { carriedIn, type DataOf, type Receipt } from './receipt.js';
 

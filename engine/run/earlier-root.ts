@@ -1,8 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { unmet } from '../base/refusal.js';
-import { readChain } from '../receipts/chain.js';
+import { FileLedger, readChain } from '../receipts/chain.js';
 import type { FileRef } from '../receipts/data.js';
-import { FileLedger } from '../receipts/file-ledger.js';
 import { carriedIn, type DataOf, type Entry, type Receipt } from '../receipts/receipt.js';
 import { type RunState, type TrialId, trialKey } from '../receipts/state.js';
 import { Evidence, Store } from '../receipts/store.js';

@@ -1,10 +1,10 @@
 import { canonical } from '../base/json.js';
 import { unmet } from '../base/refusal.js';
-import { withdrawalOf } from '../receipts/amendments.js';
+import { withdrawalOf } from '../receipts/judgement.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import { isSettled, type TrialId, trialKey } from '../receipts/state.js';
 import type { Store } from '../receipts/store.js';
-import { trialDigests } from '../spec/trial-digest.js';
+import { trialDigests } from '../spec/digest.js';
 import type { Cell, Spec } from '../spec/types.js';
 import { type PreparedCell, preparedCells } from '../workspace/prepared-cell.js';
 import { EarlierRoot } from './earlier-root.js';

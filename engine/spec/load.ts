@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { type Problem, Refusal } from '../base/refusal.js';
-import type { StepCatalog } from './catalog.js';
 import { specDigest } from './digest.js';
 import { type Finding, Malformed, type Path, showPath } from './finding.js';
 import { InputTable, Interpreter } from './interpret.js';
@@ -12,7 +11,7 @@ import { readTree } from './source/files.js';
 import { byInputKey } from './source/input-keys.js';
 import { applyOverrides } from './source/merge.js';
 import { type MapNode, positionOf, trail } from './source/node.js';
-import { resolveSteps } from './steps.js';
+import { resolveSteps, type StepCatalog } from './steps.js';
 import type { Study } from './types.js';
 import { checkShape } from './validate.js';
 

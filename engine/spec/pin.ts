@@ -3,12 +3,12 @@ import { dirname, relative, resolve } from 'node:path';
 import { isAlias, isMap, type YAMLMap } from 'yaml';
 import { canonical } from '../base/json.js';
 import { messageOf, type Problem, Refusal, unmet } from '../base/refusal.js';
-import type { StepCatalog } from './catalog.js';
 import { type Path, showPath } from './finding.js';
 import { digestInput, unreadable } from './inputs.js';
 import { type Reading, readStudy } from './load.js';
 import { Editor, keyOf } from './source/editor.js';
 import { childOf } from './source/node.js';
+import type { StepCatalog } from './steps.js';
 import type { Repo, Spec } from './types.js';
 
 export interface PinOptions {

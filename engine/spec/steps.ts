@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
 import { messageOf } from '../base/refusal.js';
-import type { StepCatalog, StepShape } from './catalog.js';
 import { type Finding, type Malformed, type Path, showPath, showValue } from './finding.js';
 import { pinMatches } from './inputs.js';
 import type { Interpreter } from './interpret.js';
@@ -11,6 +10,32 @@ import { childOf, type MapNode, type Node, trail } from './source/node.js';
 import { closest, suggest } from './suggest.js';
 import type { Spec, StepUse } from './types.js';
 import { checkShape } from './validate.js';
+
+export interface StepFinding {
+  /** Relative to the step's `with`. */
+  path: (string | number)[];
+  message: string;
+  remedy?: string;
+}
+
+/** What validation needs to know of a step. */
+export interface StepShape {
+  name: string;
+  stage: 'cell' | 'trial' | 'grade';
+  /** It may be in any list, whatever its `stage`. */
+  anyStage?: boolean;
+  /** The JSON Schema of its `with`. A step without one takes no options. */
+  options?: object;
+  /** Called only with options that fit the schema. */
+  // biome-ignore lint/suspicious/noExplicitAny: each step has its own type of options
+  rules?(options: any, spec: Spec): StepFinding[];
+}
+
+export interface StepCatalog {
+  builtIn: Record<string, StepShape>;
+  /** Imports a user's step. It is called only for a file whose pin matches. */
+  load(absoluteFile: string): Promise<StepShape>;
+}
 
 const LISTS = { cell: 'gates', trial: 'phases', grade: 'graders' } as const;
 type List = (typeof LISTS)[StepShape['stage']];

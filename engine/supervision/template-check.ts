@@ -3,7 +3,7 @@ import { templateProblems } from '../spec/templates/check.js';
 import type { Shape } from '../spec/templates/names.js';
 import type { InputFile, Study } from '../spec/types.js';
 import type { StepLoader } from '../step/load.js';
-import { compilePrompt } from './templates.js';
+import { compilePrompt } from './prompts.js';
 
 type Source = string | InputFile;
 

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { toCsv } from '../../engine/base/csv.js';
 import { loadSpec } from '../../engine/spec/load.js';
-import { readAnyTable } from '../../engine/spec/sheets/any-table.js';
 import { readChecklist } from '../../engine/spec/sheets/checklist.js';
+import { readAnyTable } from '../../engine/spec/sheets/grids.js';
 import { parseTime, readJournal } from '../../engine/spec/sheets/journal.js';
 import { catalog, writeStudy } from './support.js';
 

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { claimIn } from '../../engine/supervision/claim.js';
-import { readFindings } from '../../engine/supervision/findings.js';
 import { nextMove } from '../../engine/supervision/moves.js';
 import { Progress } from '../../engine/supervision/progress.js';
+import { claimIn, readFindings } from '../../engine/supervision/replies.js';
 
 const patch = (path, added, removed = []) =>
   Buffer.from(

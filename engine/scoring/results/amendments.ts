@@ -1,7 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, Nullable } from '../../base/shape.js';
-import { type DatedAmendment, withdrawalOf } from '../../receipts/amendments.js';
-import { Amendment } from '../../receipts/judgement.js';
+import { Amendment, type DatedAmendment, withdrawalOf } from '../../receipts/judgement.js';
 import { type RunState, type TrialState, trialKey } from '../../receipts/state.js';
 import type { Spec } from '../../spec/types.js';
 import { Text } from './fields.js';

@@ -1,7 +1,7 @@
 import type { Static } from '@sinclair/typebox';
 import { isRecord } from '../../base/json.js';
 import { unmet } from '../../base/refusal.js';
-import { withdrawalOf } from '../../receipts/amendments.js';
+import { withdrawalOf } from '../../receipts/judgement.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
 import { isScoredOnly } from '../../spec/scoring.js';

@@ -1,6 +1,6 @@
-import { inForce } from '../../receipts/amendments.js';
 import { type Claim, isFalseClaim } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
+import { inForce } from '../../receipts/judgement.js';
 import type { TrialState } from '../../receipts/state.js';
 import type { Account } from '../../spec/schema/account.js';
 import { accountOf, criteriaOf, IDLE_SECONDS } from '../../spec/scoring.js';
