@@ -8,7 +8,8 @@ export const GateOptions = Closed({
 export type GateOptions = Static<typeof GateOptions>;
 
 /** The oracle goes first: a base that does not load is a valid red only if the oracle turns it green. */
-export async function acceptanceRuns({ cell, checks }: CellContext, runs: number) {
+export async function acceptanceRuns({ cell, checks, testSources }: CellContext, runs: number) {
   const oracle = cell.oracle ? await checks.repeat('acceptance', cell.oracle, runs) : [];
-  return { oracle, base: await checks.repeat('acceptance', null, runs), expect: cell.expect };
+  const base = await checks.repeat('acceptance', null, runs);
+  return { oracle, base, expect: cell.expect, mustRun: cell.mustRun, sources: await testSources() };
 }

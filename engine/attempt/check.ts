@@ -1,10 +1,14 @@
 import { join } from 'node:path';
 import { inMiB, LIMITS } from '../base/limits.js';
 import { randomName } from '../base/scratch.js';
+import { plain } from '../base/text.js';
 import { stopwatch } from '../base/time.js';
+import { compilerLines, notBuilt } from '../checks/build-errors.js';
 import { judge } from '../checks/expectation.js';
+import { REPORTS } from '../checks/formats/index.js';
 import { readReport } from '../checks/read.js';
 import { readWrittenReport } from '../checks/report-files.js';
+import { goingOnAfterFailures } from '../checks/runners.js';
 import type { CheckReport, Obstacle } from '../checks/types.js';
 import { layFiles } from '../git/overlay.js';
 import { emptyTrash } from '../git/trash.js';
@@ -44,6 +48,11 @@ const blocked = (kind: Obstacle['kind'], detail: string): Reading => ({
   output: detail,
 });
 
+function unprepared({ message, output }: SetupError): Reading {
+  const buildError = compilerLines(plain(output));
+  return buildError ? { ...blocked('build', notBuilt(buildError)), buildError } : blocked('prepare', message);
+}
+
 /** The change that shows whether a check or a grader can run at all: the oracle, or null for base if there is none. */
 export async function controlOf({ study, workspaces, recorder }: Runtime, cell: PreparedCell): Promise<Change | null> {
   if (!cell.oracle) return null;
@@ -66,14 +75,17 @@ export async function verifyCheck(
     const { obstacle } = await run(await controlOf(runtime, cell), '.control');
     // With no oracle, a base that does not load is the cell's admitted state and no sign of a broken check.
     const admitted = cell.oracle === null && name === 'acceptance' ? cell.obstacleAtBase : null;
-    broken = obstacle !== null && obstacle.kind !== admitted;
+    // Earlier releases recorded a base that does not build as one with no report.
+    const isAdmitted = obstacle?.kind === admitted || (obstacle?.kind === 'build' && admitted === 'no-report');
+    broken = obstacle !== null && !isAdmitted;
     if (!broken) report = await run(change, '.again');
   }
 
   const verdict = judge(report, name === 'acceptance' && !feedback ? cell.expectation : null);
   const detail = verdict.detail && runtime.recorder.redactor.text(verdict.detail);
   const failing = verdict.failing.slice(0, LIMITS.listedFailures);
-  return { report, summary: { counts: report.counts, green: verdict.green, detail, failing, broken, dir: report.dir } };
+  const summary = { counts: report.counts, green: verdict.green, detail, failing, broken, dir: report.dir };
+  return { report, summary: { ...summary, ...(verdict.unbuilt && { unbuilt: true }) } };
 }
 
 /** Runs one check in a session of its own, on a pristine tree. It throws only if the run is stopped or the engine fails. */
@@ -82,7 +94,10 @@ export async function runCheck(runtime: Runtime, cell: CheckableCell, run: Check
   const check = study.cell(cell.id).checks[run.name];
   if (!check) throw new Error(`The cell ${cell.id} has no check named "${run.name}".`);
   const elapsed = stopwatch();
-  const checked = run.name === 'acceptance' && !run.feedback ? cell : { ...cell, hidden: [], tests: [] };
+  const checked =
+    run.name === 'acceptance' && !run.feedback
+      ? cell
+      : { ...cell, hidden: [], tests: [], goesOn: false, expectation: null };
   const inTree = (signal: AbortSignal) =>
     using(workspaces.create(cell, { patch: run.change?.[check.tree], git: check.git }), (tree) => {
       const proceed = () => runIn(tree, { ...runtime, signal }, checked, check, run);
@@ -113,16 +128,18 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
     try {
       await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, evidence });
     } catch (error) {
-      if (error instanceof SetupError) return blocked('prepare', error.message);
+      if (error instanceof SetupError) return unprepared(error);
       throw error;
     }
     // A build may need the tests, and the agent's install script may have rewritten them.
     layFiles(tree.path, hidden);
   }
 
+  const command = cell.goesOn ? goingOnAfterFailures({ run: check.run, env }) : { run: check.run, env };
+  if (command.run !== check.run) evidence.write('command.txt', recorder.redactor.text(`${command.run}\n`));
   const session = await tree.open({
     inputs,
-    env,
+    env: command.env,
     tools: await workspaces.tools(check),
     network: check.network,
     mounts: [...study.spec.isolation.mounts, ...check.mounts],
@@ -132,7 +149,7 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
   try {
     const unready = await services.start(check.services, signal);
     if (unready) return blocked('service', unready);
-    const reading = await execute(runtime, session, check, cell.tests, evidence);
+    const reading = await execute(runtime, session, { ...check, run: command.run }, cell, evidence);
     return { ...reading, obstacle: obstacleAfter(services.death, reading) };
   } finally {
     const notes = await services.harvest().finally(() => session.close());
@@ -156,7 +173,7 @@ async function execute(
   { recorder: { redactor }, signal }: Pick<Runtime, 'recorder' | 'signal'>,
   session: Session,
   check: Check,
-  args: string[],
+  { tests: args, expectation }: CheckableCell,
   evidence: Evidence,
 ): Promise<Reading> {
   // No patch can plant a report under a name that is chosen only now.
@@ -164,7 +181,8 @@ async function execute(
   // A secret may be a word of the report's format, such as `test` or `pass`, so the report is read before it is redacted.
   const raw =
     redactor.secrets.length > 0 && check.format !== 'exit-code' ? { out: collector(), err: collector() } : null;
-  const { exitCode, timedOut, stdout, stderr } = await session.exec(check.run, {
+  const merges = check.format !== 'exit-code' && REPORTS[check.format].mergesStreams;
+  const { exitCode, timedOut, stdout, stderr } = await session.exec(merges ? `exec 2>&1; ${check.run}` : check.run, {
     args,
     env: { TRIAL_REPORT: join(session.seen.own, name) },
     timeout: check.timeout,
@@ -180,14 +198,18 @@ async function execute(
   if ((written?.size || Buffer.byteLength(stdout)) > LIMITS.reportBytes) {
     return blocked('no-report', `The test report is larger than ${inMiB(LIMITS.reportBytes)}, the limit for one.`);
   }
-  const text = written?.size ? written.data.toString() : (raw?.out.text() ?? stdout);
-  const streams = { text, stderr: raw?.err.text() ?? stderr };
+  const printed = { stdout: raw?.out.text() ?? stdout, stderr: raw?.err.text() ?? stderr };
+  const streams = written?.size
+    ? { ...printed, text: written.data.toString() }
+    : { text: printed.stdout, stderr: printed.stderr };
+  const known = expectation && !expectation.listed ? [...expectation.expected, ...expectation.tolerated] : undefined;
   const report = await readReport({
     format: check.format,
     ...streams,
     exitCode,
     timedOut,
     strip: [session.seen.workspace],
+    known,
   });
   const output = [stdout, stderr].map((stream) => stream.slice(-OUTPUT_CHARACTERS)).filter(Boolean);
   return { exitCode, ...redactor.distinctive(report), output: output.join('\n') };

@@ -44,7 +44,7 @@ export function ruleOn(
   if (capture.empty) return failed('no-work', 'Nothing was changed.');
   if (capture.unappliable) return failed('tests', `The patch does not apply to base: ${capture.unappliable}`);
   if (!acceptance || acceptance.broken) return faulted('grade', 'check-cannot-run', acceptance?.detail);
-  if (!acceptance.green) return failed('tests', acceptance.detail);
+  if (!acceptance.green) return failed(acceptance.unbuilt ? 'build' : 'tests', acceptance.detail);
   if (graderFailure) return failed(graderFailure.reason ?? 'tests', graderFailure.detail ?? null);
   return fault ?? { outcome: 'passed', reason: null, detail: null, stage: 'grade' };
 }

@@ -125,6 +125,7 @@ export const factsOf = ({ inputs }: FrozenStudy, cell: Cell): CellFacts => ({
   prompt: inputs.text(cell.prompt),
   tags: cell.tags,
   expect: cell.expect,
+  ...(cell.mustRun && { mustRun: cell.mustRun }),
   checks: Object.keys(cell.checks),
 });
 

@@ -13,6 +13,7 @@ const FOREIGN_FIELDS = new Set(
     ['reply', 'text', 'command', 'output', 'paths', 'cwd', 'host', 'target', 'identity.path'],
     ['changed', 'protected', 'subject', 'notes', 'unappliable', 'item', 'marks.evidence', 'findings.file'],
     ['message', 'failing.id', 'tests.id', 'tests.name', 'tests.suite', 'obstacle.detail'],
+    ['buildError', 'unloaded', 'leftOut.names', 'leftOut.detail'],
   ].flat(),
 );
 const NO_FIELDS = new Set<string>();

@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import type { Runtime } from '../attempt/attempt.js';
 import { Refusal } from '../base/refusal.js';
-import { expectationOf } from '../checks/expectation.js';
 import { PatchError } from '../git/baseline.js';
 import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
@@ -10,6 +9,7 @@ import type { Cell } from '../spec/types.js';
 import { type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
 import { SetupError } from '../workspace/setup.js';
 import { answerCaveats, feedbackCaveats } from './caveats.js';
+import { endingCaveats, type Grading, gradingOf } from './expectation.js';
 import { GateChecks, runGates } from './gates.js';
 import { type HiddenTests, takeHiddenTests } from './hidden-tests.js';
 import type { Gather } from './materials.js';
@@ -100,17 +100,19 @@ async function examine(
   const rejection = await runGates(runtime, checks, evidence.dir, emit);
   if (rejection) return rejection;
 
-  const grading = cell.checks.acceptance ? await expect(cell, checks) : { expectation: null, obstacleAtBase: null };
+  const { coverage, ...grading } = await gradingFrom(cell, checks);
   if (grading.expectation?.expected.length === 0) {
     const detail = 'The acceptance check yields no test to expect, so nothing could pass.';
     return { reason: 'check-cannot-run', detail };
   }
   const { failToPass = [], passToPass = [], tolerated = [] } = grading.expectation ?? {};
   const setup = evidence.write('setup.patch', start.setupPatch);
-  const prepared: PreparedCell = { ...materials, setup, hidden, tests, ...grading };
+  const prepared: PreparedCell = { ...checks.cell, ...materials, setup, ...grading };
   const caveats = oracle ? await answerCaveats(runtime, cell, start, oracle) : [];
   caveats.push(...(await feedbackCaveats(runtime, prepared, oracle, evidence)));
+  if (oracle) caveats.push(...endingCaveats(cell, prepared, checks.known('acceptance', oracle)[0]));
   Object.assign(admission, {
+    ...(coverage && { coverage }),
     failToPass,
     passToPass,
     tolerated,
@@ -120,13 +122,10 @@ async function examine(
   return null;
 }
 
-/** The engine works this out itself, so that it stands whichever gates the study lists. */
-async function expect(cell: Cell, checks: GateChecks): Promise<Pick<PreparedCell, 'expectation' | 'obstacleAtBase'>> {
+async function gradingFrom(cell: Cell, checks: GateChecks): Promise<Grading> {
+  if (!cell.checks.acceptance) return { expectation: null, obstacleAtBase: null };
   if (checks.oracle) await checks.run('acceptance', checks.oracle);
-  const { obstacle } = await checks.run('acceptance', null);
+  await checks.run('acceptance', null);
   const oracle = checks.oracle ? checks.known('acceptance', checks.oracle) : [];
-  return {
-    expectation: expectationOf({ oracle, base: checks.known('acceptance', null), expect: cell.expect }),
-    obstacleAtBase: obstacle?.kind ?? null,
-  };
+  return gradingOf(cell, oracle, checks.known('acceptance', null), await checks.testSources());
 }

@@ -1,5 +1,6 @@
+import { escapePattern } from '../base/redactor.js';
 import { isFailure } from './status.js';
-import { computedIds, literally, type TestSource } from './test-sources.js';
+import { computedIds, type TestSource } from './test-sources.js';
 import type { Expectation, Family, TestCase } from './types.js';
 
 /* Which test of a report is the one that a cell expects. */
@@ -24,7 +25,7 @@ export function familiesOf(tests: TestCase[], expected: string[], sources: TestS
     if (test.fileEntry || test.inline) continue;
     const stem = WITH_PARAMETERS.exec(test.name)?.[0];
     const before = test.id.slice(0, test.id.lastIndexOf(test.name));
-    const pattern = stem ? `${literally(before + stem)}.*` : computed(test);
+    const pattern = stem ? `${escapePattern(before + stem)}.*` : computed(test);
     if (pattern === null) continue;
     const family = families.get(pattern) ?? { pattern, expected: [], failures: [] };
     families.set(pattern, family);

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { escapePattern } from '../base/redactor.js';
 import type { TestCase } from './types.js';
 
 /*
@@ -32,7 +33,6 @@ const TITLE_AFTER_TABLE = new RegExp(`[)\`]\\(\\s*(${QUOTED.source})\\s*,`, 'g')
 const FUNCTION = /\b(?:def|func|fn|fun|void) +([\w$]+) *\(/g;
 const PLACEHOLDER = /\$\{[^}]*\}|%[-+#\d.]*[a-zA-Z#$]|\$[\w.#]+/;
 
-export const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 const unquoted = (text: string) => text.slice(1, -1).replace(/\\(.)/g, '$1');
 /** Go writes the spaces of a subtest's name as underscores. */
 const spaceless = (text: string) => text.trim().replaceAll(' ', '_');
@@ -44,7 +44,7 @@ function patternOf(expression: string, isFormat: boolean): string {
   const outer = expression.replace(/\b(?:Sprintf|format)\(("(?:[^"\\]|\\.)*").*\)/, '$1');
   const parts = outer.split(new RegExp(`(${QUOTED.source}|\\((?:${QUOTED.source}|[^()'"\`])*\\))`));
   const pieces = parts.map((part) => {
-    if (/^['"`]/.test(part)) return unquoted(part).split(holes).map(literally).join('\0');
+    if (/^['"`]/.test(part)) return unquoted(part).split(holes).map(escapePattern).join('\0');
     return /[^\s+]/.test(part) ? '\0' : '';
   });
   return pieces.join('').trim().replace(/ /g, '[ _]').replace(/\0+/g, ANY);
@@ -112,7 +112,7 @@ export function computedIds(sources: TestSource[], tests: TestCase[]): (test: Te
 
   function partOf(title: string, candidates: typeof ofTests): string {
     if (declared.has(spaceless(title)) || spelt.has(spaceless(title)) || /\.[cm]?[jt]sx?$/.test(title)) {
-      return literally(title);
+      return escapePattern(title);
     }
     const found = candidates.find(({ whole }) => whole.test(title))?.pattern;
     if (found && found !== ANY) return found;
@@ -120,8 +120,8 @@ export function computedIds(sources: TestSource[], tests: TestCase[]): (test: Te
     const end = [...title.matchAll(/ /g)].findLast(({ index }) =>
       declared.has(spaceless(title.slice(0, index))),
     )?.index;
-    if (end) return `${literally(title.slice(0, end))} ${partOf(title.slice(end + 1), candidates)}`;
-    return found ?? literally(title);
+    if (end) return `${escapePattern(title.slice(0, end))} ${partOf(title.slice(end + 1), candidates)}`;
+    return found ?? escapePattern(title);
   }
 
   return ({ id, name }) => {
@@ -130,8 +130,8 @@ export function computedIds(sources: TestSource[], tests: TestCase[]): (test: Te
     // A point of tape's ends with its position, and its title comes before that.
     const titleAt = parts.length - (/^\d+$/.test(parts.at(-1) ?? '') && parts.at(-1) !== name ? 2 : 1);
     const pattern = parts
-      .map((part, at) => (at > titleAt ? literally(part) : partOf(part, at === titleAt ? ofTests : ofParents)))
+      .map((part, at) => (at > titleAt ? escapePattern(part) : partOf(part, at === titleAt ? ofTests : ofParents)))
       .join(' > ');
-    return pattern === literally(plain) ? null : `${pattern}(?: #\\d+)?`;
+    return pattern === escapePattern(plain) ? null : `${pattern}(?: #\\d+)?`;
   };
 }

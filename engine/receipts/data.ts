@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { Json } from '../base/json.js';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
-import { Counts } from '../checks/types.js';
+import { Counts, Coverage } from '../checks/types.js';
 import { Forensics } from './isolation.js';
 
 /* The values that receipts carry and that results repeat. */
@@ -131,6 +131,8 @@ export const CheckSummary = Closed({
   failing: Type.Array(Closed({ id: Text, status: Text, message: Type.Optional(Text) })),
   /** The check itself is broken, so it says nothing about the tree. */
   broken: Type.Boolean(),
+  /** It is red because the code does not build. */
+  unbuilt: Type.Optional(Type.Boolean()),
   dir: Text,
 });
 export type CheckSummary = Static<typeof CheckSummary>;
@@ -177,6 +179,7 @@ export const Admission = Closed({
   passToPass: Texts,
   /** They fail with the oracle too, and are not expected. */
   tolerated: Texts,
+  coverage: Type.Optional(Coverage),
   caveats: Texts,
   dir: Text,
 });

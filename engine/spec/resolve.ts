@@ -57,6 +57,7 @@ function resolveCell(cell: AuthoredCell, study: AuthoredStudy): Cell {
     tests: cell.tests ?? null,
     fixtures: cell.fixtures ?? null,
     expect: cell.expect ?? null,
+    ...(cell.mustRun && { mustRun: cell.mustRun }),
     prompt: cell.prompt,
     tags: cell.tags ?? {},
     setup,

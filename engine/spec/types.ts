@@ -72,6 +72,7 @@ export interface Cell {
   tests: string[] | null;
   fixtures: string[] | null;
   expect: string[] | null;
+  mustRun?: string[];
   prompt: string | InputFile;
   tags: Record<string, string>;
   setup: string | null;

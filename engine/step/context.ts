@@ -1,4 +1,5 @@
 import type { Json } from '../base/json.js';
+import type { TestSource } from '../checks/test-sources.js';
 import type { CheckReport, Expectation } from '../checks/types.js';
 import type { CheckSummary, StepResult, Turn } from '../receipts/data.js';
 import type { HttpReply } from '../sandbox/launcher.js';
@@ -47,6 +48,7 @@ export interface CellFacts {
   prompt: string;
   tags: Record<string, string>;
   expect: string[] | null;
+  mustRun?: string[];
   /** The names of its checks. */
   checks: string[];
 }
@@ -74,6 +76,8 @@ export interface CellContext extends SharedContext {
   cell: CellFacts & { oracle: Change | null };
   /** The text of files at base. Absent paths are left out. */
   readBase(paths: string[]): Promise<Record<string, string>>;
+  /** The test files of base, with the hidden tests laid over them. */
+  testSources(): Promise<TestSource[]>;
 }
 
 export interface TrialFacts {

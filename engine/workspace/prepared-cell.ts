@@ -33,10 +33,14 @@ export interface PreparedCell extends Materials {
   expectation: Expectation | null;
   /** Why `acceptance` gave no report at base, when that was a valid red. */
   obstacleAtBase: Obstacle['kind'] | null;
+  /** `acceptance` runs with its runner told to go on after a failure. */
+  goesOn?: boolean;
 }
 
 /** Enough of a cell to run its checks, which admission does before the cell is prepared. */
-export type CheckableCell = SealedCell & Pick<PreparedCell, 'hidden' | 'tests'>;
+export type CheckableCell = SealedCell &
+  Pick<PreparedCell, 'hidden' | 'tests' | 'goesOn'> &
+  Partial<Pick<PreparedCell, 'expectation'>>;
 
 /** A cell's sealed history, with the paths of its files in a store. */
 export const sealedIn = (store: Store, { sealed }: SealedCell): Omit<Sealed, 'proof'> => ({

@@ -7,7 +7,10 @@ import type { TempFolder } from './temp-folder.js';
 const TIMEOUT_SECONDS = 60 * 60;
 
 /** One of the study's own commands failed. Its message is for the user. */
-export class SetupError extends Error {}
+export class SetupError extends Error {
+  /** What the command printed. */
+  output = '';
+}
 
 export interface SetupCommand
   extends Partial<Pick<SessionSpec, 'workspace' | 'home' | 'tools' | 'inputs' | 'env' | 'overlays'>> {
@@ -40,6 +43,7 @@ export function setupRunner(study: FrozenStudy, sandbox: Sandbox, temp: TempFold
     signal.throwIfAborted();
     if (exitCode === 0) return;
     const how = exitCode === null ? 'timed out' : `exited with ${exitCode}`;
-    throw new SetupError(`The ${name} ${how}. ${lastWords(stderr || stdout)}`.trim());
+    const error = new SetupError(`The ${name} ${how}. ${lastWords(stderr || stdout)}`.trim());
+    throw Object.assign(error, { output: `${stderr}\n${stdout}` });
   };
 }

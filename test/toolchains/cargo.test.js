@@ -42,7 +42,7 @@ test.runIf(hasCargo).each(hasSandbox() ? ['required', 'none'] : ['none'])(
     expect(study.results.cells).toMatchObject([
       { failToPass: ['floor (tests/floor.rs) > oblong'], passToPass: ['floor (tests/floor.rs) > square'] },
     ]);
-    expect(study.outcomes).toEqual({ fixer: 'passed', breaker: 'failed:tests', noop: 'failed:no-work' });
+    expect(study.outcomes).toEqual({ fixer: 'passed', breaker: 'failed:build', noop: 'failed:no-work' });
     expect(study.trial('fixer').changed).toEqual(['shapes/src/lib.rs']);
   },
 );

@@ -1,4 +1,5 @@
 import { oneLine } from '../../base/text.js';
+import { coveredShare, describeLeftOut } from '../../checks/coverage.js';
 import type { CellResult } from '../../scoring/results/cells.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { shortId } from '../format.js';
@@ -22,6 +23,8 @@ export const admittedTable = ({ cells, scoring }: Results): Table | null =>
       ],
       ['Must keep passing', (cell) => String(cell.passToPass.length)],
       ['Tolerated failures', (cell) => testList(cell.tolerated, 3)],
+      ['A pass covers', ({ coverage }) => (coverage ? coveredShare(coverage) : '')],
+      ['Left out', ({ coverage }) => oneLine(coverage?.leftOut.map(describeLeftOut).join(' ') ?? '', 900)],
     ],
   );
 

@@ -16,6 +16,7 @@ import {
   steered,
   suspect,
   tooFewCells,
+  uncountedTests,
   withoutResult,
 } from './evidence-caveats.js';
 import { distinct } from './group.js';
@@ -110,6 +111,7 @@ export const regraded: Rule = ({ parent, trials, run }) => {
 
 /** The gravest first. */
 const RULES: Rule[] = [
+  uncountedTests,
   ({ isolation }) => isolation.caveats,
   incomplete,
   withoutResult,

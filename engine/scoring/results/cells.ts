@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
+import { Coverage } from '../../checks/types.js';
 import type { Admission } from '../../receipts/data.js';
 import type { CellState } from '../../receipts/state.js';
 import type { Cell } from '../../spec/types.js';
@@ -13,6 +14,7 @@ export const CellResult = Closed({
   passToPass: Texts,
   detail: Nullable(Text),
   tolerated: texts('Tests that fail with the oracle too, and are not expected.'),
+  coverage: Type.Optional(Coverage),
   tests: texts('The hidden test files.'),
   base: Text,
   oracle: Nullable(Text),
@@ -33,6 +35,7 @@ export function cellResult(cell: Cell, admission: Admission | null): CellResult 
     passToPass: admission?.passToPass ?? [],
     detail: admission?.detail ?? null,
     tolerated: admission?.tolerated ?? [],
+    ...(admission?.coverage && { coverage: admission.coverage }),
     tests: admission?.tests ?? [],
     base: admission?.base ?? cell.base,
     oracle: admission?.oracle ?? namedOracle,

@@ -1,4 +1,5 @@
-import { listOf, plural } from '../../base/text.js';
+import { listOf, oneLine, plural } from '../../base/text.js';
+import { describeLeftOut, hiddenFrom } from '../../checks/coverage.js';
 import { cellsNeeded } from '../statistics/power.js';
 import { sum } from '../statistics/rates.js';
 import { type ArmResult, isLocal } from './arms.js';
@@ -112,6 +113,24 @@ export const manifestChanged: Rule = ({ trials }) => {
   return [
     count > 0 &&
       `${plural(count, 'trial')} changed a package manifest, and with no "prepare" the checks ran on the dependencies from before.`,
+  ];
+};
+
+/** Tests that never ran, even with the oracle, weaken every pass by an amount that nobody knows. */
+export const uncountedTests: Rule = ({ cells }) => {
+  const weak = cells.flatMap(({ id, admitted, coverage }) => {
+    const [hidden] = admitted && coverage ? hiddenFrom(coverage) : [];
+    return hidden ? { id, hidden } : [];
+  });
+  const [first] = weak;
+  if (!first) return [];
+  const where = `${weak.length === 1 ? 'cell' : 'cells'} ${listOf(
+    weak.map(({ id }) => id),
+    3,
+  )}`;
+  const example = `${weak.length > 1 ? `In ${first.id}: ` : ''}${oneLine(describeLeftOut(first.hidden), 500)}`;
+  return [
+    `In ${where}, work that breaks an unknown number of tests still passes, because those tests never run. ${example} Make them run, usually by installing what they need in "setup", and run the study again.`,
   ];
 };
 

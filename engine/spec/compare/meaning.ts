@@ -31,7 +31,17 @@ export interface Meaning {
 }
 
 /** Lists whose order means nothing. */
-const SETS = new Set(['vary', 'secrets', 'network', 'setupNetwork', 'mounts', 'tests', 'fixtures', 'expect']);
+const SETS = new Set([
+  'vary',
+  'secrets',
+  'network',
+  'setupNetwork',
+  'mounts',
+  'tests',
+  'fixtures',
+  'expect',
+  'mustRun',
+]);
 /** Maps whose keys are the author's own words, so that `file` or `prompt` there is just a name. */
 const FREE_MAPS = new Set(['env', 'tags']);
 

@@ -82,6 +82,7 @@ export const CellSchema = Closed({
   tests: Optional(TextList('Hidden tests: laid over the tree from the oracle, and passed as "$@".')),
   fixtures: Optional(TextList('Hidden files that are laid over the tree, but not passed.')),
   expect: Optional(TextList('Names of the tests that must pass, for a cell without an oracle.')),
+  mustRun: Optional(TextList('The entries of "expect" that may not be skipped. Default: all of them.')),
   prompt: Prompt({ description: 'The task: text, or { file }. It is never treated as a template.' }),
   tags: Optional(MapOf(Type.String(), { description: 'Labels to group results by, such as difficulty.' })),
   ...cellDefaults,
