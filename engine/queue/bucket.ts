@@ -67,7 +67,7 @@ export class Bucket {
     let code: string | undefined;
     try {
       // A redirect would take the signed request to a host that the user never named.
-      const request = await this.#client.sign(`${this.url}/${key}`, { method, redirect: 'error', ...upload });
+      const request = await this.#client.sign(`${this.url}/${key}`, { method, redirect: 'manual', ...upload });
       response = await fetch(request, { signal: late.signal });
       if (response.ok) return response;
       // Only the code is shown: the rest of an S3 error repeats the request's key and token.
@@ -80,14 +80,34 @@ export class Bucket {
     const { status } = response;
     if (status === 404 && (code === 'NoSuchKey' || method === 'HEAD')) return null;
     if (code === 'NoSuchBucket') throw this.#outage('no such bucket', 'Create the bucket, or correct --store.');
-    const aboutKey = status === 401 || status === 403 || /Key|Signature|Authorization/.test(code ?? '');
-    const remedy = aboutKey ? `Check ${SET_STORE_KEY}, and FAIRTRIAL_STORE_REGION if the bucket has one.` : undefined;
+    const remedy = remedyFor(response, code ?? '', Boolean(this.#client.sessionToken));
     throw this.#outage([`HTTP ${status}`, code].filter(Boolean).join(' '), remedy);
   }
 
   #outage(why: string, remedy = 'Start it, or correct --store.'): Outage {
     return new Outage(`The store at ${this.url} cannot be used (${why}).`, remedy);
   }
+}
+
+/** What to do about an error of the store. The answer to a HEAD has no body, and so no `code`. */
+function remedyFor({ status, headers }: Response, code: string, isTemporary: boolean): string | undefined {
+  const region = /^[\w-]{1,40}$/.exec(headers.get('x-amz-bucket-region') ?? '')?.[0];
+  if (/Token/.test(code) || (isTemporary && status === 400 && code === '')) {
+    return (
+      'AWS_SESSION_TOKEN has expired or is not valid. Export fresh AWS credentials and start again, ' +
+      `or give a key that lasts in ${SET_STORE_KEY}.`
+    );
+  }
+  if (status < 400 || code === 'AuthorizationHeaderMalformed') {
+    return region
+      ? `The bucket is in ${region}. Give that region's address in --store, and set FAIRTRIAL_STORE_REGION=${region}.`
+      : "Give the bucket's own address in --store, since no redirect is followed, and its region in FAIRTRIAL_STORE_REGION.";
+  }
+  if (code === 'RequestTimeTooSkewed') return "Set this machine's clock.";
+  if (status === 401 || status === 403 || /Key|Signature|Authorization/.test(code)) {
+    return `Check ${SET_STORE_KEY}, and FAIRTRIAL_STORE_REGION if the bucket has one.`;
+  }
+  return status === 429 || status >= 500 ? 'The store is failing or overloaded. Try again later.' : undefined;
 }
 
 /** All that fetch itself says is "fetch failed". */

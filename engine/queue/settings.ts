@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { invalid, unmet } from '../base/refusal.js';
 
 /* Addresses and credentials. No message repeats a URL as it was given, since it may hold a password. */
@@ -35,7 +36,8 @@ export function redisAddress(text: string) {
       db: Number(url.pathname.slice(1)),
       username: decodeURIComponent(url.username) || undefined,
       password: decodeURIComponent(url.password) || process.env.FAIRTRIAL_QUEUE_PASSWORD || undefined,
-      ...(url.protocol === 'rediss:' && { tls: {} }),
+      // Hosted Redis picks its certificate by the name that the client sends. TLS allows no address there.
+      ...(url.protocol === 'rediss:' && { tls: { servername: isIP(host) ? undefined : host } }),
     },
   };
 }
