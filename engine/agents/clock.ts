@@ -2,6 +2,7 @@ import { stopwatch, timerMs, toMillisecond } from '../base/time.js';
 
 /** An attempt's time limit. It stands still while the time is not the agent's. */
 export class Clock {
+  otherLimit: string | null = null;
   readonly #expiry = new AbortController();
   #charged: number;
   #running: (() => number) | null = null;
@@ -53,6 +54,12 @@ export class Clock {
       // Another pause may follow before the timer has fired.
       if (charge && this.remaining === 0) this.#expiry.abort();
     };
+  }
+
+  /** Ends the time now, because the attempt has passed another limit. `how` says which. */
+  cutShort(how: string): void {
+    if (!this.signal.aborted) this.otherLimit = how;
+    this.#expiry.abort();
   }
 
   /** Runs something whose time is not charged. */

@@ -21,8 +21,8 @@ export const INTERRUPTED: StepResult = { status: 'fault', reason: 'interrupted',
 
 export const pastDeadline = (clock: Clock): StepResult => ({
   status: 'fail',
-  reason: 'deadline',
-  detail: `The time limit of ${clock.limit} s ran out.`,
+  reason: clock.otherLimit ? 'resources' : 'deadline',
+  detail: clock.otherLimit ?? `The time limit of ${clock.limit} s ran out.`,
 });
 
 export interface ConversationOptions {

@@ -29,7 +29,13 @@ export function openAgentSession(
   { spec, inputs }: FrozenStudy,
   tree: Tree,
   seat: Seat,
-  options: { transcript: Transcript; env?: Record<string, string>; linger?: boolean; inputs?: string },
+  options: {
+    transcript: Transcript;
+    env?: Record<string, string>;
+    linger?: boolean;
+    limited?: boolean;
+    inputs?: string;
+  },
 ): Promise<Session> {
   const { isolation, env } = spec;
   const needs = adapterFor(seat).needs(seat);
@@ -39,6 +45,7 @@ export function openAgentSession(
     mounts: mountsOf(spec, seat),
     env: { ...env, ...seat.env, ...fromHost(isolation.secrets), ...options.env },
     linger: options.linger,
+    limited: options.limited,
     onRefusal: (hostname, port) => {
       const routine = allowedBy(needs.routine ?? [], hostname, port) ? true : undefined;
       options.transcript.note({ type: 'refusal', host: `${hostname}:${port}`, routine });

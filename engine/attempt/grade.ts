@@ -30,6 +30,9 @@ export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: 
 
   let ruling: Ruling;
   if (breach) ruling = { outcome: 'withdrawn', reason: 'breach', detail: breach, stage: 'grade' };
+  // A runaway's work is not checked, and what it left may be too large to capture.
+  else if (ending.reason === 'resources')
+    ruling = { outcome: 'failed', reason: 'resources', detail: ending.detail ?? null, stage: 'grade' };
   else if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
   else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
   else {

@@ -1,6 +1,7 @@
 import { emptyTrash } from '../git/trash.js';
 import type { StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
+import type { Session } from '../sandbox/session.js';
 import type { StepUse } from '../spec/types.js';
 import type { GradeContext } from '../step/context.js';
 import { fail, fault } from '../step/result.js';
@@ -11,7 +12,7 @@ import { callStep, factsOf, recordStep, repeating, type StepRecord, withStepSess
 type Graded = Pick<GradeContext, 'change' | 'reports'>;
 
 const NO_CHANGE = { full: Buffer.alloc(0), source: Buffer.alloc(0) };
-const FILLED_THE_DISK = fault('check-cannot-run', 'The grader filled the disk.');
+const exhausted = (detail: string): StepResult => ({ ...fault('check-cannot-run', detail), data: 'resources' });
 
 const couldNotRun = ({ status, reason }: StepResult): boolean =>
   status === 'fault' && (reason === 'check-cannot-run' || reason === 'step-error');
@@ -37,7 +38,7 @@ async function gradeWith(runtime: Runtime, attempt: Attempt, use: StepUse, grade
   });
   if (control.status === 'fault') return first;
   const again = await callGrader(runtime, attempt, use, graded, { ...own, evidence: own.evidence.within('again') });
-  return couldNotRun(again) ? fail(again === FILLED_THE_DISK ? 'resources' : 'tests', again.detail) : again;
+  return couldNotRun(again) ? fail(again.data === 'resources' ? 'resources' : 'tests', again.detail) : again;
 }
 
 async function gradedControl(runtime: Runtime, { cell, job }: Attempt, evidence: Evidence): Promise<Graded> {
@@ -52,6 +53,7 @@ async function gradedControl(runtime: Runtime, { cell, job }: Attempt, evidence:
 async function callGrader(runtime: Runtime, attempt: Attempt, use: StepUse, graded: Graded, own: StepRecord) {
   const { prepared } = attempt.job;
   let count = 0;
+  let opened: Session | undefined;
   const checks = repeating((name, change) =>
     runCheck(runtime, prepared, { name, change, evidence: own.evidence.within(`checks/${name}-${++count}`) }),
   );
@@ -61,7 +63,10 @@ async function callGrader(runtime: Runtime, attempt: Attempt, use: StepUse, grad
         use,
         history: attempt.state.steps[use.name]?.events ?? [],
         signal,
-        session,
+        async session() {
+          opened = await session();
+          return opened;
+        },
         context: {
           ...graded,
           cell: factsOf(runtime.study, attempt.cell),
@@ -74,5 +79,6 @@ async function callGrader(runtime: Runtime, attempt: Attempt, use: StepUse, grad
     );
   const result = await runtime.disk.containing(runtime.signal, call, emptyTrash);
   runtime.signal.throwIfAborted();
-  return result ?? FILLED_THE_DISK;
+  if (opened?.exceeded.aborted) return exhausted(`The grader was ended. ${opened.exceeded.reason}`);
+  return result ?? exhausted('The grader filled the disk.');
 }

@@ -5,6 +5,7 @@ import { INTERRUPTED, streamsOf } from '../agents/conversation.js';
 import { TRANSCRIPT, Transcript } from '../agents/transcript.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
+import { onAbort } from '../base/time.js';
 import type { StepResult } from '../receipts/data.js';
 import type { DataOf } from '../receipts/receipt.js';
 import { armTurnsOf, isPaused } from '../receipts/state.js';
@@ -46,6 +47,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
   const clock = new Clock(study.spec.limits.time, chargedSoFar(attempt));
   const notes: string[] = [];
   let besideDeadService = false;
+  let hasBegun = false;
 
   const run = async (): Promise<StepResult> => {
     const workspace = await workspaceOf(runtime, attempt, { create: !job.prior });
@@ -53,11 +55,15 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
     // A real CLI shares its session with services and phases, so none of them is told the cell or the arm.
     const env = isRealCli(arm) ? counts : { ...counts, TRIAL_CELL: job.cell, TRIAL_ARM: job.arm };
     const linger = await keepsBackground(study, attempt);
-    const session = await openAgentSession(study, workspace.tree, arm, { transcript, env, linger });
+    const session = await openAgentSession(study, workspace.tree, arm, { transcript, env, linger, limited: true });
+    onAbort(session.exceeded, () => clock.cutShort(session.exceeded.reason));
     const services = new Services(session, evidence);
     try {
-      const unready = (await prove(runtime, attempt, session)) ?? (await services.start(study.spec.services, signal));
-      if (unready) return signal.aborted ? INTERRUPTED : fault('cannot-start', unready);
+      const unready =
+        (await prove(runtime, attempt, session)) ??
+        (await services.start(study.spec.services, AbortSignal.any([signal, session.exceeded])));
+      if (unready || clock.otherLimit) return signal.aborted ? INTERRUPTED : fault('cannot-start', unready ?? '');
+      hasBegun = true;
       clock.resume();
       const running = runPhases(runtime, attempt, { workspace, session, services, transcript, clock });
       const ending = await running.finally(() => clock.pause());
@@ -69,11 +75,15 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
       await session.close();
     }
   };
-  const ending = await run().catch((error) => {
+  let ending = await run().catch((error) => {
     // With no room for receipts the run cannot go on. The workspace stays for `resume`.
     if (isDiskFull(error)) throw error;
     return signal.aborted ? INTERRUPTED : fault('cannot-start', messageOf(error));
   });
+  // Whatever else went wrong may have followed from the limit. Before the phases, it is the study's services that passed it.
+  if (clock.otherLimit && hasBegun) ending = fail('resources', clock.otherLimit);
+  else if (clock.otherLimit)
+    ending = fault('cannot-start', `The session passed a limit before the agent began. ${clock.otherLimit}`);
   const worked: DataOf<'worked'> = { ending, seconds: clock.elapsed, notes };
   if (!keepsWorkspace && ending.status === 'hold') worked.ending = CANNOT_HOLD;
   if (keepsWorkspace && !besideDeadService && (await sparesTheArm(study, attempt, ending))) {

@@ -104,8 +104,8 @@ export class Session {
   }
 
   /**
-   * Aborts when a `limited` session passes a limit, with a sentence that says which. Its processes are then ended, and it
-   * runs no more commands. The last look at the disk is taken by `close`.
+   * Aborts when a `limited` session passes a limit, with a sentence that says which. Its processes are then ended. Later
+   * commands, such as a harvest, are not watched. The last look at the disk is taken by `close`.
    */
   get exceeded(): AbortSignal {
     return this.#limits.signal;
@@ -163,7 +163,6 @@ export class Session {
   async #start(command: Command, options: ExecOptions, background: boolean): Promise<Background> {
     await this.#limits.start();
     if (this.#closed) throw new Error('The session is closed.');
-    if (this.exceeded.aborted) throw new Error(`The session has passed a limit. ${this.exceeded.reason}`);
     const { launcher, redactor, disk } = this.parts;
     const out = new Output(redactor, options.limit ?? LIMITS.outputBytes, options.log?.stdout);
     const err = new Output(redactor, LIMITS.outputBytes, options.log?.stderr);

@@ -12,8 +12,11 @@ export class SetupError extends Error {
   output = '';
 }
 
+/** A `limited` command passed one of the study's limits. */
+export class LimitError extends SetupError {}
+
 export interface SetupCommand
-  extends Partial<Pick<SessionSpec, 'workspace' | 'home' | 'tools' | 'inputs' | 'env' | 'overlays'>> {
+  extends Partial<Pick<SessionSpec, 'workspace' | 'home' | 'tools' | 'inputs' | 'env' | 'limited' | 'overlays'>> {
   /** What messages and the log call it, such as `prepare step`. */
   name: string;
   run: string;
@@ -38,7 +41,9 @@ export function setupRunner(study: FrozenStudy, sandbox: Sandbox, temp: TempFold
       });
       const file = evidence?.stream(`${name.replaceAll(' ', '-')}.log`);
       const log = file === undefined ? undefined : { stdout: file, stderr: file };
-      return session.exec(run, { timeout: TIMEOUT_SECONDS, signal, log }).finally(() => session.close());
+      const result = await session.exec(run, { timeout: TIMEOUT_SECONDS, signal, log }).finally(() => session.close());
+      if (session.exceeded.aborted) throw new LimitError(`The ${name} was ended. ${session.exceeded.reason}`);
+      return result;
     });
     signal.throwIfAborted();
     if (exitCode === 0) return;

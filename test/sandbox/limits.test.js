@@ -61,14 +61,15 @@ describe.each(sandboxes())('a limited session on %s', (_name, isolation) => {
     expect(session.exceeded.reason).toBeUndefined();
   });
 
-  test('counts growth from its first opening, and runs nothing more once it is past a limit', async () => {
+  test('counts growth from its first opening, and can still be harvested once it is past a limit', async () => {
     const dir = tempDir();
     const first = await openSession(sandbox, { limited: true, dir });
     await first.exec(fill('one', 5));
     await first.close();
     const again = await openSession(sandbox, { limited: true, dir });
     expect((await again.exec(`${fill('two', 5)}; sleep 600`)).exitCode).toBeNull();
-    await expect(again.exec('true')).rejects.toThrow('limits.disk');
+    expect(again.exceeded.reason).toContain('limits.disk');
+    expect((await again.exec('ls one')).stdout).toBe('one\n');
   });
 });
 

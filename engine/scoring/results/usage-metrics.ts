@@ -25,7 +25,7 @@ function amountOf(what: Metric['usage'], { count, cost, tokens }: CallGroup): nu
  * partial only where a line lacks a figure, and that shows in the line's own group.
  */
 function lacksCalls({ usage, partial, calls, ending }: Spending, arm: Arm): boolean {
-  const endedItself = ending !== undefined && !['deadline', 'interrupted'].includes(ending.reason ?? '');
+  const endedItself = ending !== undefined && !['deadline', 'resources', 'interrupted'].includes(ending.reason ?? '');
   return usage === null || (partial && !(calls && arm.agent === 'command' && endedItself));
 }
 
