@@ -1,4 +1,5 @@
 import { plural } from '../base/text.js';
+import { said, uncountedTests } from '../scoring/results/evidence-caveats.js';
 import type { Results } from '../scoring/results/schema.js';
 import { moment } from './format.js';
 import { runCommand } from './reproduce.js';
@@ -61,6 +62,7 @@ export function viewOf(results: Results) {
     pins: pinsTable(results),
     sittings: sittingsTable(results),
   };
+  const testCaveats = said(uncountedTests(results));
   return {
     name: results.study.name,
     digest: results.study.digest,
@@ -69,7 +71,8 @@ export function viewOf(results: Results) {
     goal: goalIn(results),
     stoppedEarly: results.stoppedEarly,
     isolationCaveats: isolation.caveats,
-    caveats: results.caveats.filter((caveat) => !isolation.caveats.includes(caveat)),
+    testCaveats,
+    caveats: results.caveats.filter((caveat) => ![...isolation.caveats, ...testCaveats].includes(caveat)),
     status: results.status,
     incomplete: results.status === 'incomplete',
     scope: scopeOf(results),

@@ -48,6 +48,10 @@ def test_square(side):
 def test_known_gap():
     assert area(-1, 1) is None
 
+@pytest.mark.skip
+def test_skipped():
+    pass
+
 def test_not_listed():
     assert False
 `;
@@ -95,6 +99,14 @@ describe.runIf(works('Python with pytest', [PYTHON, '-c', 'import pytest']))('im
       JSON.parse((await fairtrial(['export', 'swebench', study.root, '--arm', arm])).stdout);
     expect((await exported('stale')).model_patch).toBe(stale);
     expect((await exported('trimmed')).model_patch.split('\n@@')[1]).toBe(right.split('\n@@')[1]);
+  });
+
+  test('may skip a PASS_TO_PASS test, but not a FAIL_TO_PASS one', async () => {
+    const lists = { FAIL_TO_PASS: ['test_oblong'], PASS_TO_PASS: ['test_square', 'test_skipped'] };
+    const skips = repo.patchOf(shapes('__import__("pytest").skip()'));
+    const study = await graded({ test_patch, ...lists }, { right, skips });
+    expect(study.outcomes).toEqual({ right: 'passed', skips: 'failed:tests' });
+    expect(study.trial('skips').detail).toBe('Skipped: "test_oblong".');
   });
 
   test('are graded by bare names', async () => {

@@ -75,8 +75,7 @@ def test_word(at, word): assert word.isalpha()
     ]);
     expect(study.results.caveats[0]).toMatch(/unknown number of tests.*test_tokens.*absent_package/);
     for (const text of [study.read('report.md'), study.read('report.html')]) {
-      expect(text.indexOf('absent_package')).toBeGreaterThan(0);
-      expect(text.indexOf('absent_package')).toBeLessThan(text.indexOf('<table') >>> 0);
+      expect(text).toMatch(/Missing tests:.*absent_package[\s\S]*(?:Answer:|class="answer")/);
       expect(text).toContain('4 of at least 5 tests');
     }
   });

@@ -31,6 +31,8 @@ export function gradingOf(instance: Instance, style: Style) {
   const all = [...new Set(namesOf(instance.expected, style))];
   const isScrap = (name: string) => style === 'pytest' && name.startsWith('[');
   const expect = all.filter((name) => !isScrap(name));
+  // SWE-bench's own harness accepts a PASS_TO_PASS test that is skipped.
+  const mustRun = [...new Set(namesOf(instance.failToPass, style))].filter((name) => !isScrap(name));
   const changed = parsePatch(Buffer.from(instance.testPatch));
   const present = changed.filter(({ deleted }) => !deleted).map(({ path }) => path);
   const tests = argumentsOf(present, expect, style);
@@ -39,7 +41,13 @@ export function gradingOf(instance: Instance, style: Style) {
   const isProtected = protector([]);
   const exempt = parsePatch(Buffer.from(instance.patch)).flatMap(({ path }) => (isProtected(path) ? `!${path}` : []));
   return {
-    keys: { tests, fixtures, protect: exempt.length > 0 ? exempt : undefined, expect },
+    keys: {
+      tests,
+      fixtures,
+      protect: exempt.length > 0 ? exempt : undefined,
+      expect,
+      mustRun: mustRun.length < expect.length ? mustRun : undefined,
+    },
     scraps: all.filter(isScrap),
   };
 }

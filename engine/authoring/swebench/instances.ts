@@ -16,6 +16,7 @@ export interface Instance {
   testPatch: string;
   /** FAIL_TO_PASS, then PASS_TO_PASS. */
   expected: string[];
+  failToPass: string[];
   tags: Record<string, string>;
 }
 
@@ -59,9 +60,21 @@ function instanceOf(row: Row): Instance[] {
   const tags = ['repo', 'version', 'difficulty'].flatMap((tag) =>
     isFilled(fields[tag]) || typeof fields[tag] === 'number' ? [[tag, String(fields[tag])]] : [],
   );
-  const expected = [...testList(row, 'FAIL_TO_PASS'), ...testList(row, 'PASS_TO_PASS')];
+  const failToPass = testList(row, 'FAIL_TO_PASS');
+  const expected = [...failToPass, ...testList(row, 'PASS_TO_PASS')];
   const patches = { patch: asPatchFile(text.patch), testPatch: asPatchFile(text.test_patch) };
-  return [{ id, repo, base, prompt: text.problem_statement, ...patches, expected, tags: Object.fromEntries(tags) }];
+  return [
+    {
+      id,
+      repo,
+      base,
+      prompt: text.problem_statement,
+      ...patches,
+      expected,
+      failToPass,
+      tags: Object.fromEntries(tags),
+    },
+  ];
 }
 
 function select(rows: Row[], wanted: string[], file: string): Row[] {

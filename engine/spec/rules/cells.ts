@@ -33,6 +33,17 @@ export const cellsHaveAcceptance: Rule = ({ spec }) => {
   return lacking(spec.cells, ({ checks }) => !checks.acceptance, ['checks', 'acceptance'], 'acceptance check', remedy);
 };
 
+export const mustRunIsExpected: Rule = ({ spec }) =>
+  spec.cells.flatMap(({ mustRun = [], expect }, index) => {
+    const listed = new Set(expect);
+    return mustRun.flatMap((entry, position) => {
+      if (listed.has(entry)) return [];
+      const message = `"mustRun" names "${entry}", which "expect" does not list.`;
+      const remedy = 'Add it to "expect", or correct the name.';
+      return { path: ['cells', index, 'mustRun', position], needs: [['cells', index, 'expect']], message, remedy };
+    });
+  });
+
 /** Each check where it was written, so that one which all cells inherit is judged once. */
 function* writtenChecks(study: AuthoredStudy): Iterable<[Partial<AuthoredCheck>, Path]> {
   for (const [name, check] of Object.entries(study.checks ?? {})) yield [check, ['checks', name]];

@@ -10,7 +10,7 @@ cells:
 
 checks:
   acceptance:
-    # FILL IN: the command that runs the test files in "$@", and its format: tap, junit, ctrf or libtest.
+    # FILL IN: the command that runs the test files in "$@", and its format: tap, junit, ctrf, libtest or go-test.
     run: node --test --test-reporter=tap "$@"
     format: tap
 
