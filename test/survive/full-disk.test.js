@@ -95,6 +95,20 @@ describe.skipIf(!hasSandbox())('a full disk', () => {
     expect(await study.finish()).toEqual([['passed']]);
   });
 
+  test.for([
+    ['check', (fill) => ({ checks: { acceptance: { run: `${fill}; sh "$@"`, format: 'tap' } } })],
+    ['grader', (fill) => ({ graders: [{ run: fill }] })],
+  ])('that a solution fills during its %s fails that solution at the resume, and no other', async ([, using]) => {
+    const study = placed(smallDisk(), 'work', {
+      ...using('if [ -e greedy.txt ]; then cat /dev/zero > big; exit 1; fi'),
+      isolation: { sandbox: 'required' },
+      repeats: 2,
+      arms: { greedy: scripted(`${FIX}; : > greedy.txt`), fixer: scripted(FIX) },
+    });
+    await study.expectStop(await study.run());
+    expect((await study.finish()).flat().sort()).toEqual(['passed', 'passed', 'resources', 'resources']);
+  });
+
   test('that has no room for the repository rejects no cell', async () => {
     const disk = smallDisk();
     const history = [{ 'value.txt': 'broken\n', 'data.bin': Buffer.alloc(7 * MiB) }, { 'value.txt': 'fixed\n' }];
