@@ -82,6 +82,7 @@ async function examine(
   Object.assign(admission, { base: materials.sealed.base, oracle: materials.oracle?.commit ?? null });
   const start = await workspaces.startTree(materials, evidence);
   const { baseline } = start;
+  admission.install = start.layer?.digest;
   if (admission.oracle && (await baseline.holds(baseline.tree, [admission.oracle])).length > 0) {
     const remedy = 'If the task was made by removing code, set isolation.history to base-only.';
     return { reason: 'gate-failed', detail: `The oracle is in the history that an agent would get. ${remedy}` };

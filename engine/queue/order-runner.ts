@@ -88,7 +88,7 @@ export class OrderRunner {
     // Nothing is at stake yet, and another worker may do better.
     const servers = { link, bucket, patience: { seconds: Math.min(5, order.patience), signal, notice } };
     const objects = new BucketFolder(servers, order.run);
-    return this.copies.use(order, objects, async (copy) => {
+    const prepare = async (copy: RunCopy) => {
       const { runtime } = copy;
       try {
         refuse(await workerProblems(runtime, copy.machine, order, credentials));
@@ -102,7 +102,10 @@ export class OrderRunner {
       } catch (error) {
         if (!runtime.signal.aborted) throw new Error(runtime.recorder.redactor.text(messageOf(error)));
       }
-    });
+    };
+    return this.copies.use(order, objects, (copy) =>
+      copy.runtime.workspaces.withCell(order.job.cell, () => prepare(copy)),
+    );
   }
 
   async #attempt(copy: RunCopy, servers: Servers, order: Order, job: Job): Promise<void> {

@@ -172,6 +172,8 @@ export const Admission = Closed({
   detail: Nullable(Text),
   /** The prepared cell, as JSON. */
   prepared: Nullable(FileRef),
+  /** The digest of its install, if it has one. Cells with the same digest had the same installed files. */
+  install: Type.Optional(Text),
   base: Nullable(Text),
   oracle: Nullable(Text),
   tests: Texts,

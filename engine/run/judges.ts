@@ -82,7 +82,8 @@ export async function judgeTrials(
       stop ??= policy.stop;
       if (stop) return;
       const cell = cells.get(slice.id.cell) as PreparedCell;
-      const ended = await judgeSlice(runtime, log.state, cell, role, slice).catch((error): Stop => {
+      const judge = () => judgeSlice(runtime, log.state, cell, role, slice);
+      const ended = await runtime.workspaces.withCell(cell.id, judge).catch((error): Stop => {
         if (!(error instanceof SetupError)) throw error;
         return {
           stopped: 'paused',

@@ -115,7 +115,8 @@ async function runStages(runtime: Runtime, options: RunOptions, suspects: Set<st
   await inParallel(waiting, jobsHere, async (id) => {
     runtime.signal.throwIfAborted();
     const cell = runtime.study.cell(id);
-    await (regrade ? regrade.admit(cell) : admitCell(runtime, cell, gather));
+    const admit = async () => void (await (regrade ? regrade.admit(cell) : admitCell(runtime, cell, gather)));
+    await runtime.workspaces.withCell(id, admit);
   });
   if (started.mode === 'admit') return null;
 

@@ -31,7 +31,7 @@ export class Scheduler {
   #stop: Stop | null = null;
 
   constructor(
-    private readonly runtime: Pick<Runtime, 'study' | 'disk' | 'signal'>,
+    private readonly runtime: Pick<Runtime, 'study' | 'workspaces' | 'disk' | 'signal'>,
     private readonly log: ReceiptLog,
     private readonly options: { cells: Map<string, PreparedCell>; execute: Executor; mayWork: boolean },
   ) {
@@ -105,7 +105,7 @@ export class Scheduler {
     // The log's state moves on with each receipt, and a job must keep saying how it was found.
     const job = { ...id, attempt, prepared, prior: structuredClone(prior ?? null) };
     try {
-      await this.options.execute(job, () => this.#mayStart(id));
+      await this.runtime.workspaces.withCell(id.cell, () => this.options.execute(job, () => this.#mayStart(id)));
     } catch (error) {
       if (error !== this.runtime.signal.reason) throw error;
     } finally {

@@ -12,8 +12,8 @@ import type { Hidden, View } from './view.js';
 
 /** A folder that a session sees as a writable copy of `lower`, although nothing was copied. All three are host paths. */
 export interface Overlay {
-  /** It is never written. */
-  lower: string;
+  /** It is never written. Of several, the first lies on top. */
+  lower: string | string[];
   /** It receives the session's writes, and keeps them between commands and for a reopening. */
   upper: string;
   /** The session's workspace or home, or a folder inside one. It may be `upper` itself. */

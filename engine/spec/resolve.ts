@@ -48,7 +48,7 @@ function resolveChecks(cell: AuthoredCell, study: AuthoredStudy, hasPrepare: boo
 }
 
 function resolveCell(cell: AuthoredCell, study: AuthoredStudy): Cell {
-  const { repo = '', setup = null, prepare = null, protect = [] } = { ...study, ...cell };
+  const { repo = '', install, setup = null, prepare = null, protect = [] } = { ...study, ...cell };
   return {
     id: cell.id,
     repo,
@@ -60,6 +60,7 @@ function resolveCell(cell: AuthoredCell, study: AuthoredStudy): Cell {
     ...(cell.mustRun && { mustRun: cell.mustRun }),
     prompt: cell.prompt,
     tags: cell.tags ?? {},
+    ...(install && { install: { run: install.run, key: install.key } }),
     setup,
     prepare,
     protect,

@@ -21,7 +21,7 @@ export interface Isolation {
   sandbox: 'required' | 'preferred' | 'none';
   /** Null: the hosts that the arm's agent needs. */
   network: Network | null;
-  /** The network of `setup`, `prepare` and a `repo` that a command builds. */
+  /** The network of `install`, `setup`, `prepare` and a `repo` that a command builds. */
   setupNetwork: Network;
   secrets: string[];
   /** Absolute paths. */
@@ -63,6 +63,12 @@ export interface Check {
 /** An absolute path, a git URL, or a command that builds the repository in an empty folder. */
 export type Repo = string | { run: string };
 
+/** A command that installs dependencies, and globs for the only files of base that it sees. */
+export interface Install {
+  run: string;
+  key: string[];
+}
+
 export interface Cell {
   id: string;
   repo: Repo;
@@ -75,6 +81,7 @@ export interface Cell {
   mustRun?: string[];
   prompt: string | InputFile;
   tags: Record<string, string>;
+  install?: Install;
   setup: string | null;
   prepare: string | null;
   /** The study's or the cell's own globs, without the default list. */

@@ -68,6 +68,13 @@ export class Inputs {
     return this.#folder(this.#named(command));
   }
 
+  /** For an install, which cells share: only what its command names. */
+  forInstall(command: string): { folder: string; pins: Spec['inputs'] } {
+    const keys = this.#named(command);
+    const pins = Object.entries(this.spec.inputs).filter(([key]) => keys.includes(key));
+    return { folder: this.#folder(keys), pins: Object.fromEntries(pins) };
+  }
+
   #named(commands: string): string[] {
     return Object.keys(this.spec.inputs).filter((key) => commands.includes(key));
   }

@@ -1,68 +1,165 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Baseline } from '../git/baseline.js';
+import { toRaw } from '../git/raw-path.js';
 import { type Sealed, unpack } from '../git/seal.js';
-import { copyTree } from '../git/tree-copy.js';
+import { planCopy, removeTree } from '../git/tree-copy.js';
 import type { Evidence, Store } from '../receipts/store.js';
 import { homeIn, workspaceIn } from '../sandbox/folders.js';
+import type { Overlay, Sandbox } from '../sandbox/sandbox.js';
 import type { Cell } from '../spec/types.js';
+import type { Installer, Layer } from './install.js';
+import { copyMissing, isLarge, largeFolders, movePaths } from './large-folders.js';
 import { type SealedCell, sealedIn } from './prepared-cell.js';
 import { holdsOwnPath } from './search.js';
 import type { RunSetup } from './setup.js';
 
 export interface StartTreeOptions {
-  /** An unused path for it. */
-  dir: string;
   store: Store;
+  sandbox: Sandbox;
+  installer: Installer;
   runSetup: RunSetup;
-  sandboxed: boolean;
-  /** The folder for setup's log. */
-  evidence?: Evidence;
 }
 
-/** A cell's base after its setup. It is made once on a machine, and copied for each workspace and check. */
+/** Its presence in a session's folder says that the tree there is whole only with its overlays. */
+const OVERLAID = 'overlaid';
+
+type Lower = { workspace: string[]; home: string[] };
+
+const overlaysOver = (lower: Lower, upper: Record<keyof Lower, string>): Overlay[] =>
+  (['workspace', 'home'] as const).flatMap((key) =>
+    lower[key].length > 0 ? { lower: lower[key], upper: upper[key], at: upper[key] } : [],
+  );
+
+/** A cell's base after its install and its setup. It is made once, and copied for each workspace and check. */
 export class StartTree {
+  baseline!: Baseline;
   /** What setup changed in files that count. */
   setupPatch: Buffer = Buffer.alloc(0);
-  /** Setup's output holds its own path, and there is no sandbox to give every copy that path. */
+  layer: Layer | null = null;
+  /** What every copy sees through an overlay, the topmost first. */
+  readonly #lower: Lower = { workspace: [], home: [] };
+  /** The tree holds its own path, and there is no sandbox to give every copy that path. */
   #setsUpEachCopy = false;
+  #copyHome: ((to: string) => Promise<void>) | null = null;
+  readonly #sealed: Omit<Sealed, 'proof'>;
 
-  private constructor(
-    readonly dir: string,
-    readonly baseline: Baseline,
+  /** `dir` is an unused path. Nothing is there until `build`. */
+  constructor(
+    private readonly dir: string,
     private readonly cell: Cell,
-    private readonly sealed: Omit<Sealed, 'proof'>,
-    private readonly runSetup: RunSetup,
-  ) {}
-
-  /** A cell that was admitted before gets the very start tree that it had then, so that its diffs still apply. */
-  static async build(cell: Cell, materials: SealedCell, options: StartTreeOptions): Promise<StartTree> {
-    const { dir, store, runSetup, sandboxed, evidence } = options;
-    const sealed = sealedIn(store, materials);
-    mkdirSync(homeIn(dir), { recursive: true });
-    const start = new StartTree(dir, await Baseline.create(sealed, dir), cell, sealed, runSetup);
-    const { baseline, home } = start;
-    if (cell.setup !== null)
-      await runSetup({ name: 'setup', run: cell.setup, workspace: baseline.tree, home, evidence });
-    start.setupPatch = await baseline.freeze(materials.setup && store.read(materials.setup));
-    start.#setsUpEachCopy = cell.setup !== null && !sandboxed && (await holdsOwnPath(dir, [baseline.tree, home]));
-    return start;
+    private readonly materials: SealedCell,
+    private readonly options: StartTreeOptions,
+  ) {
+    this.#sealed = sealedIn(options.store, materials);
   }
 
-  /** The home that setup left. */
+  /** A cell that was admitted before gets the very start tree that it had then, so that its diffs still apply. */
+  async build(evidence?: Evidence): Promise<void> {
+    const { cell, dir, materials } = this;
+    const { store, sandbox, runSetup } = this.options;
+    const began = Date.now();
+    await this.#checkOut();
+    if (cell.install) this.layer = await this.options.installer.layerOf(cell.install, this.baseline, evidence);
+    if (this.layer) await this.#layUnder(this.layer, began);
+
+    const { baseline } = this;
+    const own = { workspace: baseline.tree, home: homeIn(dir) };
+    if (cell.setup !== null)
+      await runSetup({ name: 'setup', run: cell.setup, ...own, overlays: overlaysOver(this.#lower, own), evidence });
+    this.setupPatch = await baseline.freeze(materials.setup && store.read(materials.setup));
+    if (cell.setup === null && !this.layer) return;
+
+    if (!sandbox.isolates) this.#setsUpEachCopy = await holdsOwnPath(dir, Object.values(own));
+    await this.#setApartLargeFolders();
+    if (!this.#lower.home.includes(own.home)) this.#copyHome = planCopy(own.home);
+  }
+
   get home(): string {
     return homeIn(this.dir);
+  }
+
+  /** Where the files lie that a copy has in its workspace, and in its home. */
+  get folders(): Lower {
+    const home = new Set([homeIn(this.dir), ...this.#lower.home]);
+    return { workspace: [this.baseline.tree, ...this.#lower.workspace], home: [...home] };
   }
 
   /** Fills a session's folder with the tree and its home. */
   async copyTo(dir: string, { git }: { git: boolean }): Promise<void> {
     const [workspace, home] = [workspaceIn(dir), homeIn(dir)];
     mkdirSync(dir, { recursive: true });
-    if (this.#setsUpEachCopy) {
-      await unpack(this.sealed, workspace);
-      await this.runSetup({ name: 'setup', run: this.cell.setup ?? '', workspace, home });
-      return;
-    }
+    if (this.#setsUpEachCopy) return this.#setUpAt(workspace, home);
+    if (this.#lower.workspace.length + this.#lower.home.length > 0) writeFileSync(join(dir, OVERLAID), '');
     await this.baseline.copyTo(workspace, { git });
-    if (this.cell.setup !== null) await copyTree(this.home, home);
+    await this.#copyHome?.(home);
+  }
+
+  /** What the sessions of the copy in `dir` need. Their writes stay in the copy. */
+  overlaysFor(dir: string): Overlay[] {
+    if (!existsSync(join(dir, OVERLAID))) return [];
+    const overlays = overlaysOver(this.#lower, { workspace: workspaceIn(dir), home: homeIn(dir) });
+    if (overlays.length > 0) return overlays;
+    throw new Error('The workspace was made with an overlay of its installed files, which is not available now.');
+  }
+
+  async remove(): Promise<void> {
+    await removeTree(this.dir);
+    await this.layer?.release();
+  }
+
+  #ignores(folder: string): boolean {
+    // biome-ignore lint/complexity/useLiteralKeys: the rules are private
+    return !this.baseline['rules'].counts(toRaw(folder), true);
+  }
+
+  async #checkOut(): Promise<void> {
+    mkdirSync(homeIn(this.dir), { recursive: true });
+    this.baseline = await Baseline.create(this.#sealed, this.dir);
+  }
+
+  /** The sources must be newer than the install, or a build tool could take something that it built for theirs. */
+  async #layUnder(layer: Layer, checkedOutAt: number): Promise<void> {
+    const [{ tree }, home] = [this.baseline, homeIn(this.dir)];
+    if (layer.installAt || layer.builtAt >= checkedOutAt - 1000) {
+      await removeTree(this.dir);
+      if (layer.installAt) return layer.installAt(tree, home, () => this.#checkOut());
+      await this.#checkOut();
+    }
+    await copyMissing(layer.small, tree);
+    const { dir, paths } = layer.large;
+    const canOverlay = () => this.options.sandbox.canOverlay();
+    // A folder that git does not ignore counts as setup's work, so it must really be there.
+    const isIgnored = paths.every((path) => this.#ignores(path));
+    if (paths.length > 0 && isIgnored && (await canOverlay())) this.#lower.workspace.push(dir);
+    else await copyMissing(dir, tree);
+    if (isLarge(layer.home) && (await canOverlay())) this.#lower.home.push(layer.home);
+    else await copyMissing(layer.home, home);
+  }
+
+  /** What setup wrote over the install goes with them, since it may record that a file of the install was removed. */
+  async #setApartLargeFolders(): Promise<void> {
+    const { baseline, layer } = this;
+    const [lower, home] = [this.#lower, homeIn(this.dir)];
+    const installed = lower.workspace.length > 0 ? (layer?.large.paths ?? []) : [];
+    const large = [...installed, ...largeFolders(baseline.tree, (path) => this.#ignores(path))];
+    const hasLargeHome = lower.home.length > 0 || isLarge(home);
+    if ((large.length === 0 && !hasLargeHome) || !(await this.options.sandbox.canOverlay())) return;
+    if (hasLargeHome) lower.home.unshift(home);
+    if (large.length === 0) return;
+    lower.workspace.unshift(join(this.dir, 'large'));
+    movePaths(large, baseline.tree, join(this.dir, 'large'));
+  }
+
+  async #setUpAt(workspace: string, home: string): Promise<void> {
+    const { layer, cell } = this;
+    const checkOut = async () => void (await unpack(this.#sealed, workspace));
+    await (layer?.installAt ? layer.installAt(workspace, home, checkOut) : checkOut());
+    if (layer && !layer.installAt) {
+      mkdirSync(home, { recursive: true });
+      for (const from of [layer.small, layer.large.dir]) await copyMissing(from, workspace);
+      await copyMissing(layer.home, home);
+    }
+    if (cell.setup !== null) await this.options.runSetup({ name: 'setup', run: cell.setup, workspace, home });
   }
 }

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
 import { Once } from '../base/tasks.js';
 import { discard } from '../git/trash.js';
-import { removeTree } from '../git/tree-copy.js';
 import type { Evidence, Store } from '../receipts/store.js';
 import { homeIn, workspaceIn } from '../sandbox/folders.js';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.js';
 import type { Session } from '../sandbox/session.js';
 import type { Check } from '../spec/types.js';
 import type { FrozenStudy } from './frozen-study.js';
+import { Installer } from './install.js';
 import type { SealedCell } from './prepared-cell.js';
-import { type RunSetup, type SetupCommand, SetupError, setupRunner } from './setup.js';
-import { StartTree } from './start-tree.js';
+import { type SetupCommand, SetupError, setupRunner } from './setup.js';
+import { StartTree, type StartTreeOptions } from './start-tree.js';
 import type { TempFolder } from './temp-folder.js';
 
 /** A folder in which commands can run: a working tree, with a home beside it. */
@@ -36,6 +36,8 @@ export interface TreeOptions {
 
 /** Makes the trees of one study on this machine. Everything here can be made again from the root. */
 export interface Workspaces {
+  /** Keeps a cell's start tree while `task` runs. Afterwards it may go, and is made again if it is wanted. */
+  withCell<T>(id: string, task: () => Promise<T>): Promise<T>;
   /** A copy of the cell's start tree that nothing else shares. */
   create(cell: SealedCell, options?: TreeOptions): Promise<Tree>;
   /** A tree that `create` made in `dir`, perhaps in an earlier process. */
@@ -60,36 +62,57 @@ export async function using<T>(made: Tree | Promise<Tree>, use: (tree: Tree) => 
   }
 }
 
+/** How many start trees that nothing uses are kept, to save a setup. Beyond that, disk use follows `-j`. */
+const IDLE_START_TREES = 5;
+
 export class LocalWorkspaces implements Workspaces {
   readonly #starts = new Once<StartTree | SetupError>();
+  /** Cell -> how many tasks use it. The cell that was last done with comes last. */
+  readonly #users = new Map<string, number>();
   readonly #tools = new Once<string>();
-  readonly #runSetup: RunSetup;
+  readonly #options: StartTreeOptions;
 
   constructor(
     private readonly study: FrozenStudy,
-    private readonly sandbox: Sandbox,
-    private readonly store: Store,
+    sandbox: Sandbox,
+    store: Store,
     private readonly temp: TempFolder,
     signal: AbortSignal,
   ) {
-    this.#runSetup = setupRunner(study, sandbox, temp, signal);
+    const runSetup = setupRunner(study, sandbox, temp, signal);
+    const installer = new Installer({ study, sandbox, temp, signal, runSetup });
+    this.#options = { store, sandbox, runSetup, installer };
+  }
+
+  async withCell<T>(id: string, task: () => Promise<T>): Promise<T> {
+    this.#users.set(id, (this.#users.get(id) ?? 0) + 1);
+    try {
+      return await task();
+    } finally {
+      const users = (this.#users.get(id) ?? 1) - 1;
+      this.#users.delete(id);
+      this.#users.set(id, users);
+      const idle = [...this.#users].flatMap(([cell, count]) => (count === 0 ? cell : []));
+      const surplus = idle.slice(0, -IDLE_START_TREES);
+      for (const cell of surplus) this.#users.delete(cell);
+      await Promise.all(surplus.map((cell) => this.discard(cell)));
+    }
   }
 
   async create(cell: SealedCell, { patch, git = true, dir = this.temp.newPath() }: TreeOptions = {}): Promise<Tree> {
     const start = await this.startTree(cell);
-    const tree = this.#at(dir);
     try {
       await start.copyTo(dir, { git });
-      if (patch) await start.baseline.apply(tree.path, patch);
-      return tree;
+      if (patch) await start.baseline.apply(workspaceIn(dir), patch);
+      return this.#at(dir, start);
     } catch (error) {
-      await tree.remove();
+      await discard(dir);
       throw error;
     }
   }
 
-  async reopen(_cell: SealedCell, dir: string): Promise<Tree> {
-    return this.#at(dir);
+  async reopen(cell: SealedCell, dir: string): Promise<Tree> {
+    return this.#at(dir, await this.startTree(cell));
   }
 
   empty(): Tree {
@@ -98,14 +121,16 @@ export class LocalWorkspaces implements Workspaces {
 
   async startTree(cell: SealedCell, evidence?: Evidence): Promise<StartTree> {
     const build = async () => {
-      const { study, store, sandbox, temp } = this;
-      const options = { dir: temp.newPath(), store, runSetup: this.#runSetup, sandboxed: sandbox.isolates, evidence };
-      return StartTree.build(study.cell(cell.id), cell, options).catch(async (error) => {
-        await removeTree(options.dir);
+      const made = new StartTree(this.temp.newPath(), this.study.cell(cell.id), cell, this.#options);
+      try {
+        await made.build(evidence);
+        return made;
+      } catch (error) {
+        await made.remove();
         // The failure is remembered, so that each of the cell's trials does not wait for it again.
         if (error instanceof SetupError) return error;
         throw error;
-      });
+      }
     };
     const start = await this.#starts.get(cell.id, build);
     if (start instanceof SetupError) throw start;
@@ -116,23 +141,25 @@ export class LocalWorkspaces implements Workspaces {
     if (setup === null) return null;
     return this.#tools.get(setup, async () => {
       const tools = join(this.temp.newPath(), 'tools');
-      await this.#runSetup({ name: 'check setup', run: setup, workspace: tools, tools, evidence });
+      await this.#options.runSetup({ name: 'check setup', run: setup, workspace: tools, tools, evidence });
       return tools;
     });
   }
 
   async discard(id: string): Promise<void> {
     const start = await this.#starts.take(id)?.catch(() => undefined);
-    if (start instanceof StartTree) await removeTree(start.dir);
+    if (start instanceof StartTree) await start.remove();
   }
 
-  #at(dir: string): Tree {
+  #at(dir: string, start?: StartTree): Tree {
+    const { sandbox, runSetup } = this.#options;
     const path = workspaceIn(dir);
     return {
       dir,
       path,
-      open: (spec) => this.sandbox.open({ ...spec, dir }),
-      setUp: (command) => this.#runSetup({ workspace: path, home: homeIn(dir), ...command }),
+      open: async (spec) => sandbox.open({ ...spec, dir, overlays: start?.overlaysFor(dir) }),
+      setUp: (command) =>
+        runSetup({ workspace: path, home: homeIn(dir), overlays: start?.overlaysFor(dir), ...command }),
       remove: () => discard(dir),
     };
   }

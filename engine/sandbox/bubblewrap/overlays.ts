@@ -28,9 +28,11 @@ function removeWorkFolder(folder: string): void {
 
 /** The folders are named by file descriptors, since a mount option cannot hold every character of a path. */
 function mountLine(overlay: Overlay): string {
-  const [lower, upper, work, at] = [overlay.lower, overlay.upper, workFolderOf(overlay), overlay.at].map(shellQuoted);
-  const options = 'lowerdir=/proc/self/fd/4,upperdir=/proc/self/fd/5,workdir=/proc/self/fd/6,userxattr,volatile';
-  return `mount --no-mtab -t overlay -o ${options} overlay ${at} 4< ${lower} 5< ${upper} 6< ${work}`;
+  const folders = [overlay.upper, workFolderOf(overlay), overlay.lower].flat();
+  const [upper, work, ...lower] = folders.map((_, index) => `/proc/self/fd/${4 + index}`);
+  const options = `lowerdir=${lower.join(':')},upperdir=${upper},workdir=${work},userxattr,volatile`;
+  const opened = folders.map((folder, index) => `${4 + index}< ${shellQuoted(folder)}`);
+  return `mount --no-mtab -t overlay -o ${options} overlay ${shellQuoted(overlay.at)} ${opened.join(' ')}`;
 }
 
 export interface MountedOverlays {

@@ -44,7 +44,7 @@ export function differences(before: unknown, after: unknown, place: Path, sameTe
 }
 
 /** What a cell takes from the study unless it has its own. */
-const INHERITED = new Set(['repo', 'setup', 'prepare', 'protect', 'checks']);
+const INHERITED = new Set(['repo', 'install', 'setup', 'prepare', 'protect', 'checks']);
 
 /** One edit of the study's check is one difference, not one for each of the `shared` cells that both sides have. */
 export function hoistShared(found: Difference[], shared: number): Difference[] {

@@ -37,6 +37,7 @@ const SETS = new Set([
   'network',
   'setupNetwork',
   'mounts',
+  'key',
   'tests',
   'fixtures',
   'expect',

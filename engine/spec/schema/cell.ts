@@ -70,7 +70,20 @@ export const cellDefaults = {
       description: 'A repository or bundle, relative to this file; a git URL; or { run }. It is only ever read.',
     }),
   ),
-  setup: Optional(OrNull(Text("Runs once per cell. Its tree and home are every workspace's start."))),
+  install: Optional(
+    OrNull(
+      Closed(
+        {
+          run: Text('Installs the dependencies, in a folder that holds only the key files.'),
+          key: TextList('Globs for the files of base that it needs, such as the manifest and the lock file.'),
+        },
+        { description: 'Runs once for each distinct content of its key files. Cells and runs share what it leaves.' },
+      ),
+    ),
+  ),
+  setup: Optional(
+    OrNull(Text("Runs in each cell's base, after the install. Its tree and home are every workspace's start.")),
+  ),
   prepare: Optional(OrNull(Text('Runs after a diff is applied, before the checks.'))),
   protect: Optional(TextList('Globs left out of the source diff, besides tests and runner config. "!glob" exempts.')),
 };
