@@ -119,6 +119,8 @@ export interface Reading {
   whole: boolean;
   contextTokens?: number;
   conversation?: Json;
+  /** Where the agent names it as it runs. */
+  version?: string;
 }
 
 /** Runs the CLI in the session with other arguments, off the agent's clock, and gives its stdout. */
@@ -129,7 +131,7 @@ export interface Reader {
   /** A JSON line of stdout. */
   event(event: Fields): void;
   /** A line of a log that a user saved: the CLI's stdout, or its own record of a conversation. */
-  saved(line: Fields): void;
+  saved?(line: Fields): void;
   /** A line of stderr. */
   diagnostic?(line: string): void;
   /** Called several times a second, and once after the CLI has ended. */

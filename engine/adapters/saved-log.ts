@@ -33,7 +33,7 @@ async function replay(adapter: Adapter, lines: Fields[]): Promise<Pick<SavedLog,
   const reader = adapter.reader({ ...context, note });
   for (const line of lines) {
     at = dateOf(line.timestamp ?? line.written_at) ?? at;
-    reader.saved(line);
+    reader.saved?.(line);
   }
   const { calls, whole } = await reader.finish(0, async () => '');
   for (const call of calls) note({ type: 'usage', ...call });

@@ -64,19 +64,19 @@ export const pathsBearingOn = (adapter: Adapter, item: Item): string[] => [
 ];
 
 /** Why the CLI will not load an item in this workspace, as far as its files show. Null if nothing speaks against it. */
-export function whyHidden(adapter: Adapter, item: Item, workspace: ReadFile): string | null {
+export function whyHidden(adapter: Adapter, item: Item, workspace: ReadFile): { cause: string; by?: string } | null {
   const { program, instructions } = adapter;
   if (item.kind === 'instructions') {
     if (loadsOnDemand(item)) return null;
     const others = instructions.filter((path) => path !== item.name && !path.endsWith('/'));
     if (others.some((path) => bringsIn(workspace(path) ?? '', item))) return null;
-    if (!isRead(item, instructions)) return `${program} does not read a file of that name`;
+    if (!isRead(item, instructions)) return { cause: `${program} does not read a file of that name` };
   }
   const shadow = adapter.shadows(item).find(({ path, when }) => {
     const text = workspace(path);
     return text !== null && (when?.(text) ?? true);
   });
-  return shadow ? `${program} passes over it because of ${shadow.path}` : null;
+  return shadow ? { cause: `${program} passes over it because of ${shadow.path}`, by: shadow.path } : null;
 }
 
 export const describeItem = ({ kind, name }: Pick<Item, 'kind' | 'name'>): string =>

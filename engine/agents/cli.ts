@@ -6,11 +6,13 @@ import { allowedBy, entryFor } from '../sandbox/allowlist.js';
 import { findProgram } from '../sandbox/programs.js';
 import { foldersOfProgram } from '../sandbox/toolchain.js';
 import type { Network, Seat } from '../spec/types.js';
-import { notStarted, takeTurn } from './cli-turn.js';
+import { takeTurn } from './cli-turn.js';
 import { credentialProblem, findCredential, renewIfDue } from './credentials.js';
 import type { Driver } from './driver.js';
+import { notStarted } from './turn.js';
 
-const unmet = (reason: string, problem: Problem) => notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
+export const unmet = (reason: string, problem: Problem) =>
+  notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
 
 /** One sandbox or the other is always on. */
 function settingProblems(adapter: Adapter, seat: Seat, sandboxed: boolean): Problem[] {
@@ -57,6 +59,9 @@ export function unreachable(what: string, hosts: string[], network: Network | nu
   return [{ message: `"isolation.network" leaves out ${hosts[0]}, so ${what} cannot be reached.`, remedy }];
 }
 
+export const unreachableServers = (seat: Seat, network: Network | null): Problem[] =>
+  serverHosts(seat).flatMap(([name, host]) => unreachable(`the MCP server ${name}`, [host], network));
+
 /** The driver for a real CLI. */
 export function drive(adapter: Adapter): Driver {
   const absent: Problem = {
@@ -84,12 +89,12 @@ export function drive(adapter: Adapter): Driver {
       ];
     },
 
-    doubts(seat, { network, env }) {
+    hindrances(seat, { network, env }) {
       const redirected = adapter.redirects.some((name) => name in env || name in (seat.env ?? {}));
       const helpers = Object.entries(adapter.helpers ?? {}).filter(([name]) => !findProgram(name));
       return [
         ...(redirected ? [] : unreachable(`the model of ${adapter.program}`, hostsOf(adapter, seat), network)),
-        ...serverHosts(seat).flatMap(([name, host]) => unreachable(`the MCP server ${name}`, [host], network)),
+        ...unreachableServers(seat, network),
         ...helpers.map(([name, remedy]) => ({
           message: `Some tools of ${adapter.program} need ${name}, which is not on PATH.`,
           remedy,

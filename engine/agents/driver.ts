@@ -67,6 +67,6 @@ export interface Driver {
     machine: { sandboxed: boolean; seconds?: number; env?: Record<string, string> },
   ): Promise<Problem[]>;
   /** What would waste the run without stopping it. `network` is the study's own setting. */
-  doubts?(seat: Seat, machine: { network: Network | null; env: Record<string, string> }): Problem[];
+  hindrances?(seat: Seat, machine: { network: Network | null; env: Record<string, string> }): Problem[];
   turn(request: TurnRequest): Promise<TurnReport>;
 }

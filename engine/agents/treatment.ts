@@ -163,3 +163,9 @@ export class DeliveryWatch {
     return readIfPresent(join(this.turn.session.host.home, `${scriptOf(name)}.${stream}`), 1 << 16)?.data.toString();
   }
 }
+
+/** The commands that start an arm's servers. The inputs that they name are shown to that arm, and to no other. */
+export const serverCommandsOf = ({ mcp = {} }: Seat): string =>
+  Object.values(mcp)
+    .flatMap((server) => ('run' in server ? server.run : []))
+    .join('\n');

@@ -8,6 +8,7 @@ import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable }
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
 import { amountsTable, comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
+import { deliveryTable } from './tables/delivery.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
 import { unmeasuredTable } from './tables/limits.js';
@@ -58,6 +59,7 @@ export function viewOf(results: Results) {
     captureNotes: captureNotesTable(results),
     unmeasured: unmeasuredTable(results),
     settings: settingsTable(results),
+    delivery: deliveryTable(results),
     differences: differencesTable(results),
     pins: pinsTable(results),
     sittings: sittingsTable(results),

@@ -74,7 +74,7 @@ export async function findProblems(spec: Spec, load: StepLoader, machine: Machin
   }
   const [repositories, agents] = await Promise.all([
     sealing ? repositoryProblems(spec, sealing) : [],
-    seatProblems(seats, { sandboxed: machine.backend.isolates, seconds: spec.limits.time }),
+    seatProblems(seats, { sandboxed: machine.backend.isolates, seconds: spec.limits.time, env: spec.env }),
   ]);
   const secrets = live.length > 0 ? spec.isolation.secrets.flatMap((name) => unset(name, 'isolation.secrets')) : [];
   return [...machine.problems, ...repositories, ...mountProblems(spec), ...agents, ...secrets, ...ofSteps];
@@ -140,7 +140,10 @@ const unset = (name: string, path: string): Problem[] =>
     : [{ path, message: `The variable ${name} is not set.`, remedy: `Export ${name} before the run.` }];
 
 /** What agents lack, such as a CLI or a key. `seats` is keyed by where the study names each. */
-async function seatProblems(seats: Map<string, Seat>, machine: { sandboxed: boolean; seconds: number }) {
+async function seatProblems(
+  seats: Map<string, Seat>,
+  machine: { sandboxed: boolean; seconds: number; env: Spec['env'] },
+) {
   const asked = [...seats].map(async ([path, seat]) =>
     (await adapterFor(seat).prerequisites(seat, machine)).map((problem) => ({ ...problem, path })),
   );

@@ -1,8 +1,9 @@
+import { acpMisfits } from '../adapters/acp.js';
 import type { Adapter } from '../adapters/adapter.js';
 import { cloudMisfits } from '../adapters/clouds.js';
 import { ADAPTERS } from '../adapters/registry.js';
 
-export type AgentName = keyof typeof ADAPTERS | 'command' | 'recorded' | 'oracle' | 'noop';
+export type AgentName = keyof typeof ADAPTERS | 'acp' | 'command' | 'recorded' | 'oracle' | 'noop';
 
 interface AgentKind extends Pick<Adapter, 'misfits'> {
   kind: 'cli' | 'command' | 'recorded' | 'control';
@@ -32,6 +33,11 @@ export const COMMON_KEYS = ['agent', 'label', 'files', 'env'];
 
 export const AGENTS: Record<AgentName, AgentKind> = {
   ...(Object.fromEntries(clis) as Record<keyof typeof ADAPTERS, AgentKind>),
+  acp: {
+    kind: 'cli',
+    keys: ['run', 'model', 'effort', 'baseUrl', 'auth', 'price', 'skills', 'mcp'],
+    misfits: acpMisfits,
+  },
   command: { kind: 'command', keys: ['run', 'model', 'price'] },
   recorded: { kind: 'recorded', keys: ['commit', 'patch', 'cells', 'claim', 'marks', 'journal', 'awards', 'metrics'] },
   oracle: { kind: 'control', keys: [] },

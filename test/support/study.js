@@ -50,13 +50,21 @@ export const scripted = (run, more = {}) => ({ agent: 'command', run, ...more })
 
 /**
  * Writes a repository and a pinned study with one quick cell, `value`. `spec` replaces top-level keys, and may be a
- * function of the repository. `files` become inputs, and `exposed` inputs that agents see.
+ * function of the repository. `files` become inputs, and `exposed` inputs that agents see. Those under one of
+ * `folders` are pinned as that folder.
  */
-export function makeStudy(spec = {}, { history = [BASE, ORACLE], files = {}, exposed = {}, dir = tempDir() } = {}) {
+export function makeStudy(
+  spec = {},
+  { history = [BASE, ORACLE], files = {}, exposed = {}, folders = [], dir = tempDir() } = {},
+) {
   const repo = makeRepo(history, join(dir, 'repo'));
   const folder = writeFiles(join(dir, 'study'), { ...files, ...exposed, 'study.yaml': '' });
+  const pinnedAs = (path) => folders.find((top) => path.startsWith(`${top}/`)) ?? path;
   const pins = (map, expose) =>
-    Object.keys(map).map((path) => [path, { sha256: digestInput(join(folder, path)), expose }]);
+    [...new Set(Object.keys(map).map(pinnedAs))].map((path) => [
+      path,
+      { sha256: digestInput(join(folder, path)), expose },
+    ]);
   const { cell, isolation, ...rest } = typeof spec === 'function' ? spec(repo) : spec;
   const study = {
     version: 1,

@@ -138,6 +138,7 @@ export const FLAG_MEANINGS = new Map([
   ['nothing-dispatched', 'No job that outlives a turn was seen.'],
   ['unharvested', "A worker's result was never taken up."],
   ['unexpected-worker', 'A worker was not set up as its probe expects.'],
+  ['not-delivered', 'An instruction file, a skill or an MCP server of the arm did not reach the model.'],
   ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
 ]);
 

@@ -1,4 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { addressesOf } from '../../adapters/acp.js';
+import type { Settings } from '../../adapters/adapter.js';
 import type { Json } from '../../base/json.js';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
@@ -101,8 +103,9 @@ function reportedKs(repeats: number): number[] {
 
 export type Labelled = { name: string } & Pick<ArmResult, 'kind' | 'settings'>;
 
-export const isLocal = ({ settings: { baseUrl } }: Pick<ArmResult, 'settings'>): boolean =>
-  typeof baseUrl === 'string' && URL.canParse(baseUrl) && isLoopback(new URL(baseUrl).hostname);
+/** An `acp` agent may be given its model's address in a variable. */
+export const isLocal = ({ settings }: Pick<ArmResult, 'settings'>): boolean =>
+  addressesOf(settings as Settings).some((url) => isLoopback(new URL(url).hostname));
 
 /** What goes with an arm's name wherever its results show, unless it is a provider's model or its name says so. */
 export function labelOf(arm: Labelled): string | null {

@@ -3,7 +3,7 @@ import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
 import { Worker } from '../../receipts/assignments.js';
 import { Claim } from '../../receipts/claims.js';
-import { AnyJson, CheckSummary, CollectedTable, Metrics, StepResult } from '../../receipts/data.js';
+import { AnyJson, CheckSummary, CollectedTable, Delivery, Metrics, StepResult } from '../../receipts/data.js';
 import { ReviewRound } from '../../receipts/events.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
 import { TrialOutcome } from '../../receipts/judgement.js';
@@ -41,6 +41,7 @@ export const TrialResult = Closed(
     repeat: Type.Integer({ minimum: 1 }),
     ...ending,
     flags: Texts,
+    delivered: Type.Array(Delivery, { description: "The arm's instruction files, skills and MCP servers." }),
     reusedFrom: Nullable(Text, { description: 'The id of the run that did the work. Null: this one.' }),
     dir: Nullable(Text, { description: 'Relative to the root. Null before the first attempt.' }),
     seconds,

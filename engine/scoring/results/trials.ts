@@ -3,6 +3,7 @@ import type { Metrics } from '../../receipts/data.js';
 import { eventsOfType } from '../../receipts/events.js';
 import { type AttemptState, armTurnsOf, type TrialId, type TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
+import { deliveredIn, NOT_DELIVERED } from './delivery.js';
 import { interventionsIn, journalOf } from './journal.js';
 import { timelineOf } from './timeline.js';
 import type { AttemptResult, RoundResult, TrialResult } from './trial-schema.js';
@@ -17,13 +18,16 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
   const { usage, metering } = summaries.at(-1) ?? meterArm([]);
   const checks = Object.entries(last?.verdict?.checks ?? {});
   const claims = last ? claimsOf(last, last.verdict?.checks ?? {}) : [];
+  const delivered = last ? deliveredIn(armTurnsOf(last)) : [];
+  const undelivered = delivered.some(({ loaded }) => loaded === false) ? [NOT_DELIVERED] : [];
   return {
     cell: id.cell,
     arm: id.arm,
     repeat: id.repeat,
     ...endingOf(last),
     // A held trial has no verdict yet, and whoever decides on it should know of a false claim.
-    flags: last?.verdict?.flags ?? (claims.some(isFalseClaim) ? ['false-claim'] : []),
+    flags: [...(last?.verdict?.flags ?? (claims.some(isFalseClaim) ? ['false-claim'] : [])), ...undelivered],
+    delivered,
     reusedFrom: trial?.reused?.run ?? null,
     dir: last?.dir ?? null,
     seconds: summaries.at(-1)?.seconds ?? null,
