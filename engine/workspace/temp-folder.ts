@@ -10,10 +10,7 @@ export const TEMPORARY = 'benches';
 /** A folder for one process's temporary files. It is locked, which tells `clean` that it is in use. */
 export class TempFolder {
   readonly path = makeWorkFolder(TEMPORARY, randomName());
-
-  constructor() {
-    tryLock(this.path);
-  }
+  readonly #release = tryLock(this.path);
 
   /** A path inside the folder that nothing has used yet. */
   newPath(): string {
@@ -33,6 +30,7 @@ export class TempFolder {
   async remove(): Promise<void> {
     await emptyTrash();
     await removeTree(this.path);
+    this.#release?.();
   }
 }
 
