@@ -29,6 +29,7 @@ import type { Study } from './spec/types.js';
 
 export { type Problem, Refusal } from './base/refusal.js';
 export type { Receipt } from './receipts/receipt.js';
+export { decideCells } from './scoring/statistics/sequential.js';
 export type { Spec } from './spec/types.js';
 export * from './step/index.js';
 export type {

@@ -54,6 +54,14 @@ function misdescriptions(changes: StudyChange[]): Problem[] {
     }));
 }
 
+const lateDecisions = (changes: StudyChange[]): Problem[] =>
+  changes
+    .filter(({ path }) => /^decide\b/.test(path))
+    .map(({ path }) => ({
+      message: `${path} differs from the run's. A rule that is chosen once the results are known has no bound on its errors.`,
+      remedy: 'Change it back, or start a new run.',
+    }));
+
 /** Starts a root that grades another's saved diffs again. The other is only read. */
 export async function regradeRoot(folder: string, registry: Registry, request: RegradeRequest) {
   const earlier = new EarlierRoot(folder);
@@ -64,7 +72,7 @@ export async function regradeRoot(folder: string, registry: Registry, request: R
 
   const study = request.study ?? studyIn(earlier);
   const { changes } = request.study ? await diffStudies(store.root, study, async () => study) : { changes: [] };
-  const problems = misdescriptions(changes);
+  const problems = [...misdescriptions(changes), ...lateDecisions(changes)];
   if (problems.length > 0) throw new Refusal('invalid', problems);
   const judged = (id: string) => started.cells.includes(id) && state.cells.get(id)?.admission;
   const cells = study.spec.cells.map(({ id }) => id).filter(judged);

@@ -13,6 +13,7 @@ import { type Demands, findProblems, inspectMachine, refuse } from '../run/prere
 import { asWriter, openRoot } from '../run/root.js';
 import { type Controls, runRoot } from '../run/run.js';
 import { hasWorkspace } from '../run/scheduler.js';
+import { Decider } from '../scoring/decision/decider.js';
 import { whyWithdrawn } from '../scoring/results/amendments.js';
 import type { Started } from '../scoring/results/run.js';
 import { inputsDir } from '../spec/snapshot.js';
@@ -29,7 +30,10 @@ export interface ResumeRequest extends Controls {
 }
 
 /** What is left to do on this machine. An arm that has nothing left to pay for needs no key, for example. */
-function demandsOf(spec: Spec, started: Started, { cells, trials }: RunState, dispatch?: Dispatch): Demands {
+function demandsOf(spec: Spec, started: Started, state: RunState, dispatch?: Dispatch): Demands {
+  const { cells, trials } = state;
+  // A resume tries every fault again, so none of them is final.
+  const decider = spec.decide && new Decider(spec, spec.decide, state, () => false).advance();
   const waiting = started.cells.filter((id) => !cells.get(id)?.admission);
   const possible = started.cells.filter((id) => cells.get(id)?.admission?.admitted !== false);
   const here = started.mode === 'admit' || dispatch ? [] : trialsInOrder({ ...started, cells: possible }, spec.repeats);
@@ -40,6 +44,7 @@ function demandsOf(spec: Spec, started: Started, { cells, trials }: RunState, di
     const last = trial?.attempts.at(-1);
     const next = nextAction(last, { ...UNRESTRICTED, hasWorkspace: hasWorkspace(last) }).do;
     if (withdrawalOf(trial) || next === 'judge' || next === 'nothing') continue;
+    if (next === 'work' && decider?.needs(id) === false) continue;
     steps.add('graders');
     const isPaidFor = (next === 'grade' || next === 'capture') && last?.worked?.ending.status === 'ok';
     if (isPaidFor || last?.verdict?.stage === 'grade' || started.parent) continue;

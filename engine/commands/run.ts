@@ -129,6 +129,7 @@ export async function beginRun(study: Study, registry: Registry, request: StartR
         hidden: [folder, ...outside, ...seed.hidden],
         reuse: request.reuse?.map((earlier) => resolve(earlier)),
         ...{ toolchain, caveats, sandboxed: backend.isolates, jobs, queued: dispatch && true },
+        comparesScores: spec.scoring ? true : undefined,
         sheets: sheets?.frozenSheets(spec, root),
         ...seed.data,
       },

@@ -7,7 +7,7 @@ import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
 import { rejectedTable } from './tables/cells.js';
 import { amountsTable } from './tables/comparisons.js';
-import { decisionTable } from './tables/decision.js';
+import { decisionTable, goalIn } from './tables/decision.js';
 import { metricMeansTable } from './tables/measures.js';
 import { scoresTable } from './tables/scores.js';
 import { isUnresolved } from './tables/trials.js';
@@ -48,6 +48,18 @@ export function renderSummary(results: Results, { color, width }: { color: boole
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');
+}
+
+/** What `decide` prints. It has no final newline. */
+export function renderDecision(results: Results, width?: number): string {
+  const table = decisionTable(results);
+  const blocks = [
+    [wrap('', results.answer, width)],
+    [wrap('Goal: ', `${goalIn(results)}.`, width)],
+    table ? plainTable(table) : [],
+    results.caveats.map((caveat) => wrap('! ', caveat, width)),
+  ];
+  return blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n');
 }
 
 function ratesTable(results: Results): Table | null {

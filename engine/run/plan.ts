@@ -1,5 +1,6 @@
 import { invalid } from '../base/refusal.js';
 import type { TrialId } from '../receipts/state.js';
+import { seededOrder } from '../scoring/decision/cells.js';
 import { itemsOfCell, NO_SHEETS } from '../scoring/framework/marks.js';
 import { detectableGap } from '../scoring/statistics/power.js';
 import { sum } from '../scoring/statistics/rates.js';
@@ -98,8 +99,12 @@ export function* trialsInOrder({ cells, arms }: Selection, repeats: number): Gen
   }
 }
 
-export const trialsOfAdmitted = (
-  { cells, arms }: Selection,
-  admitted: Map<string, unknown>,
-  repeats: number,
-): TrialId[] => [...trialsInOrder({ cells: cells.filter((id) => admitted.has(id)), arms }, repeats)];
+/** A decision takes whole cells in their seeded order, so all the repeats of one cell come before the next cell. */
+export function trialsOfAdmitted({ cells, arms }: Selection, admitted: Map<string, unknown>, spec: Spec): TrialId[] {
+  const usable = cells.filter((id) => admitted.has(id));
+  if (!spec.decide) return [...trialsInOrder({ cells: usable, arms }, spec.repeats)];
+  return seededOrder(usable, spec.decide.seed).flatMap((cell, place) => {
+    const first = place % arms.length;
+    return [...trialsInOrder({ cells: [cell], arms: [...arms.slice(first), ...arms.slice(0, first)] }, spec.repeats)];
+  });
+}

@@ -121,7 +121,7 @@ async function runStages(runtime: Runtime, options: RunOptions, suspects: Set<st
   if (started.mode === 'admit') return null;
 
   const cells = preparedCells(runtime.recorder.store, log.state);
-  const trials = trialsOfAdmitted(started, cells, spec.repeats);
+  const trials = trialsOfAdmitted(started, cells, spec);
   regrade?.carry(trials);
   // Once a trial of its own has begun, a run has taken all that it will, and needs the other roots no longer.
   if (started.reuse && [...log.state.trials.values()].every(({ reused }) => reused)) {

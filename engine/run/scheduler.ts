@@ -11,6 +11,7 @@ import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js'
 import { isRecorded } from '../spec/agents.js';
 import { hasTicket } from '../workspace/agent-workspace.js';
 import type { PreparedCell } from '../workspace/prepared-cell.js';
+import { EarlyStop } from './early-stop.js';
 import { Policy, type Stop } from './policy.js';
 
 /** So many finished workspaces may wait for their receipts to reach the disk. Then trials wait too. */
@@ -26,6 +27,9 @@ export const hasWorkspace = (attempt: AttemptState | undefined): boolean =>
 /** Runs trials until each has a verdict, is held, or may not go on. */
 export class Scheduler {
   readonly #policy: Policy;
+  readonly #earlyStop: EarlyStop;
+  /** The trials that the policy kept from starting. */
+  readonly #keptBack: TrialId[] = [];
   readonly #removals = new Set<Promise<void>>();
   readonly #attemptsFolder = makeWorkFolder('attempts');
   #stop: Stop | null = null;
@@ -36,36 +40,39 @@ export class Scheduler {
     private readonly options: { cells: Map<string, PreparedCell>; execute: Executor; mayWork: boolean },
   ) {
     this.#policy = new Policy(runtime.study.spec, log, runtime.disk.folders);
+    this.#earlyStop = new EarlyStop(runtime.study.spec, log);
   }
 
   /** Returns what kept a trial from starting, if anything did. The trials named in `alone` go last, one at a time. */
   async run(trials: TrialId[], jobs: number, alone: Set<string>): Promise<Stop | null> {
     const { disk, signal } = this.runtime;
     const isAlone = (id: TrialId) => alone.has(trialKey(id));
+    const runTrial = (id: TrialId) => this.#earlyStop.run(id, jobs, () => this.#runTrial(id));
     try {
-      // A person may release a hold while other trials run.
-      for (let due = trials; due.length > 0 && !signal.aborted; due = trials.filter((id) => this.#isReleased(id))) {
+      // A person may release a hold, or amend a result, while other trials run.
+      for (let due = trials; due.length > 0 && !signal.aborted; due = trials.filter((id) => this.#isDueAgain(id))) {
         await inParallel(
           due.filter((id) => !isAlone(id)),
           jobs,
-          (id) => this.#runTrial(id),
+          runTrial,
         );
-        await disk.oneAtATime(() => inParallel(due.filter(isAlone), 1, (id) => this.#runTrial(id)));
+        await disk.oneAtATime(() => inParallel(due.filter(isAlone), 1, runTrial));
         if (this.#stop || !this.options.mayWork) break;
       }
     } finally {
       await Promise.all(this.#removals);
     }
-    return this.#stop;
+    return this.#keptBack.some((id) => this.#earlyStop.needs(id)) ? this.#stop : null;
   }
 
   #last(id: TrialId): AttemptState | undefined {
     return this.log.state.trials.get(trialKey(id))?.attempts.at(-1);
   }
 
-  #isReleased(id: TrialId): boolean {
+  #isDueAgain(id: TrialId): boolean {
     const last = this.#last(id);
-    return last?.approved === true && last.verdict === null;
+    const isReleased = last?.approved === true && last.verdict === null;
+    return isReleased ? this.#earlyStop.needs(id) : this.#earlyStop.isNeededAgain(id);
   }
 
   async #runTrial(id: TrialId): Promise<void> {
@@ -93,8 +100,10 @@ export class Scheduler {
   }
 
   #mayStart(id: TrialId): boolean {
+    if (!this.#earlyStop.needs(id)) return false;
     const stop = isRecorded(this.runtime.study.arm(id.arm)) ? null : this.#policy.stop;
     this.#stop ??= stop;
+    if (stop) this.#keptBack.push(id);
     return stop === null;
   }
 

@@ -76,6 +76,13 @@ export const FORMATS: Record<string, Format> = {
     remedy: 'Write it like node:22 or localhost/toolchain:1, with no scheme.',
     pattern: /^(?!.*:\/\/)[A-Za-z0-9][\w.:/@-]*$/,
   },
+  share: {
+    expected: 'a share above 0% and below 100%',
+    remedy: 'Write it like 10% or 2.5%, or as a fraction such as 0.1.',
+    pattern: /^(\d{1,2}(\.\d+)? ?%|0?\.\d+)$/,
+    allows: (text) => /[1-9]/.test(text),
+    resolve: (text) => Number(text.replace(/ ?%$/, 'e-2')),
+  },
   quantity: {
     expected: 'a number, a duration or a count',
     remedy: 'Write it like 12.5, 16h or 20M.',

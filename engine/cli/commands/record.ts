@@ -4,9 +4,17 @@ import { Argument, type Command, Option } from 'commander';
 import { EXPORT_FORMATS } from '../../authoring/export/types.js';
 import { isWithin, writeAtomic } from '../../base/files.js';
 import { isRecord, type Json } from '../../base/json.js';
-import { invalid, messageOf, unmet } from '../../base/refusal.js';
+import { invalid, messageOf, Refusal, unmet } from '../../base/refusal.js';
 import { oneLine, plural } from '../../base/text.js';
-import { auditRoot, diffStudies, type ExportOptions, exportRun, type StudyChange, writeReports } from '../../index.js';
+import {
+  auditRoot,
+  diffStudies,
+  type ExportOptions,
+  exportRun,
+  readResults,
+  type StudyChange,
+  writeReports,
+} from '../../index.js';
 import { addCommand, repeated, wholeNumber } from '../options.js';
 import {
   answer,
@@ -81,12 +89,37 @@ async function exportTrials(
   else printExactly(text);
 }
 
+async function showDecision(root: string, flags: JsonFlag): Promise<void> {
+  // Exit code 1 means keep, so a root that cannot answer must not get it.
+  const results = await readResults(root).catch((error) => {
+    throw error instanceof Refusal ? new Refusal('invalid', error.problems) : invalid(messageOf(error));
+  });
+  const { decision, status, caveats } = results;
+  if (!decision) {
+    throw results.run.mode === 'admit'
+      ? invalid(`${root} ran the gates only, so it has no decision.`, 'Run the study with "fairtrial run".')
+      : invalid(
+          `The study in ${root} has no "decide".`,
+          'Add it to the study, with a baseline and a goal, and run again.',
+        );
+  }
+  const { renderDecision } = await import('../../report/terminal.js');
+  const text = renderDecision(results, process.stdout.columns);
+  answer(flags, { ...decision, answer: results.answer, status, caveats }, text);
+  process.exitCode = { adopt: EXIT.done, keep: EXIT.no, open: EXIT.incomplete }[decision.verdict];
+}
+
 export function addRecordCommands(program: Command): void {
   addCommand(program, 'report <root>', 'write results.json and the reports again from the receipts', [
     'report runs/first',
   ]).action(async (root: string, flags: JsonFlag) =>
     showResults(await writeReports(root), flags, [whereIsReport(root)]),
   );
+
+  addCommand(program, 'decide <root>', "print the run's decision; exit 0 for adopt, 1 for keep and 3 for open", [
+    'decide runs/first',
+    'decide runs/first --json',
+  ]).action(showDecision);
 
   addCommand(program, 'audit <root>', 'verify the receipts, every file and the results', ['audit runs/first']).action(
     async (root: string, flags: JsonFlag) => {

@@ -57,7 +57,7 @@ export function decisionAnswer(decision: Decision, { arms }: Findings): string {
   return [lead[verdict], ...facts, ...moreOf(decision)].join(' ');
 }
 
-export function decisionCaveats({ decision, stoppedEarly, trials, comparisons }: Findings): (string | false)[] {
+export function decisionCaveats({ decision, stoppedEarly, trials, comparisons, parent }: Findings): (string | false)[] {
   if (!decision) return [];
   const { baseline, margin, stop, order } = decision;
   // With `stop: never` the decision still rests on the cells that the rule took.
@@ -67,7 +67,12 @@ export function decisionCaveats({ decision, stoppedEarly, trials, comparisons }:
     const gap = pair.b === name ? pair.difference : -pair.difference;
     return (verdict === 'worse' ? gap >= 0 : gap <= -(margin ?? 0)) ? name : [];
   });
+  const seen = trials.filter(
+    ({ arm, reusedFrom }) => reusedFrom && !parent && Object.hasOwn(decision.challengers, arm),
+  );
   return [
+    seen.length > 0 &&
+      `The decision reuses ${plural(seen.length, 'trial')} of a challenger. If this study was changed or enlarged because of their results, an error is more likely than 5%.`,
     stoppedEarly &&
       `The run stopped early, so ${plural(countOf(trials, 'unneeded'), 'trial')} of ${trials.length} went unneeded. Its intervals allow for that, and it has no p-values. A gap that stops a run tends to look larger than it is.`,
     contradicted.length > 0 &&

@@ -90,7 +90,7 @@ export const amended: Rule = ({ amendments }) => {
   ];
 };
 
-export const regraded: Rule = ({ parent, trials, run }) => {
+export const regraded: Rule = ({ parent, trials, run, decision }) => {
   if (!parent) return [];
   const lineage = lineageOf(parent);
   const roots = lineage.map(({ root }) => root).reverse();
@@ -100,12 +100,14 @@ export const regraded: Rule = ({ parent, trials, run }) => {
   const unfinished = trials.filter(
     ({ outcome, checks }) => ['pending', 'fault'].includes(outcome) && Object.keys(checks).length === 0,
   );
+  // The parent's own decision may not need those trials.
+  const remedy = decision ? 'run the study with --reuse and this root' : `resume ${roots.at(-1)} and regrade it again`;
   return [
     `This is a regrade of ${roots.join(', itself a regrade of ')}. ${changed}, and ${moved}.`,
     unfinished.length > 0 &&
       run.endedAt !== null &&
       run.stopped === null &&
-      `No arm runs in a regrade. To finish ${plural(unfinished.length, 'trial')}, resume ${roots.at(-1)} and regrade it again.`,
+      `No arm runs in a regrade. To finish ${plural(unfinished.length, 'trial')}, ${remedy}.`,
   ];
 };
 

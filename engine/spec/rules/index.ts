@@ -16,6 +16,7 @@ import {
   servicesAreDefined,
   trialsFitTheLimit,
 } from './cells.js';
+import { decisionCanBeMade } from './decide.js';
 import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist, textsCanBeRead } from './files.js';
 import type { Rule } from './rule.js';
 import {
@@ -41,6 +42,7 @@ export const RULES: Record<string, Rule> = {
   'skills-and-servers-can-load': skillsAndServersCanLoad,
   'vary-names-settings': varyNamesSettings,
   'arms-differ-only-in-vary': armsDifferOnlyInVary,
+  'decision-can-be-made': decisionCanBeMade,
   'points-add-up': pointsAddUp,
   'criteria-can-be-scored': criteriaCanBeScored,
   'metrics-can-be-measured': metricsCanBeMeasured,

@@ -73,7 +73,8 @@ const DecideSchema = Closed(
     goal: OneOf(['better', 'no-worse'], { description: "What a challenger's pass rate must be shown to be." }),
     margin: Optional(
       Type.Unsafe<number>({
-        type: 'number',
+        type: ['string', 'number'],
+        format: 'share',
         exclusiveMinimum: 0,
         exclusiveMaximum: 1,
         description: 'For no-worse: the loss of pass rate that is too much, such as 10%.',
