@@ -46,10 +46,10 @@ const hostsOf = (seat: Seat): string[] => addressesOf(seat).map(entryFor);
 
 const keyOf = ({ auth }: Seat): Record<string, string> => fromHost(auth && 'env' in auth ? [auth.env] : []);
 
-function problemsOf(seat: Seat, sandboxed: boolean): Problem[] {
+function problemsOf(seat: Seat, sandboxed: boolean, isInImage: boolean): Problem[] {
   const problems: Problem[] = [];
   const program = programOf(seat);
-  if (program && !program.includes('/') && !SHELL_WORDS.test(program) && !locate(seat)) {
+  if (program && !program.includes('/') && !SHELL_WORDS.test(program) && !isInImage && !locate(seat)) {
     problems.push({ message: `${program} is not on PATH.`, remedy: 'Install it, or correct "run".' });
   }
   if (!sandboxed) {
@@ -188,11 +188,15 @@ export const acp: Driver = {
   needs(seat) {
     const program = locate(seat);
     const hosts = [...hostsOf(seat), ...serverHosts(seat).map(([, host]) => host)];
-    const routine = adapterOf(basename(programOf(seat) ?? ''))?.routine;
-    return { hosts, routine, mounts: program ? foldersOfProgram(program) : [] };
+    const name = basename(programOf(seat) ?? '');
+    const mounts = program ? foldersOfProgram(program) : [];
+    return { hosts, routine: adapterOf(name)?.routine, mounts, program: { name, file: program } };
   },
   secrets: (seat) => Object.values(keyOf(seat)),
-  prerequisites: async (seat, { sandboxed }) => [...problemsOf(seat, sandboxed), ...keyProblems(seat)],
+  prerequisites: async (seat, { sandboxed, inImage }) => [
+    ...problemsOf(seat, sandboxed, Boolean(inImage?.(programOf(seat) ?? ''))),
+    ...keyProblems(seat),
+  ],
   hindrances: (seat, { network }) => [
     ...unreachable("the agent's model", hostsOf(seat), network),
     ...unreachableServers(seat, network),
@@ -200,7 +204,10 @@ export const acp: Driver = {
 
   async turn(request) {
     const { seat, session, treatment, conversation, redactor } = request;
-    const [[unfit], [keyless]] = [problemsOf(seat, session.sandboxed), keyProblems(seat)];
+    const [[unfit], [keyless]] = [
+      problemsOf(seat, session.sandboxed, session.programInImage !== null),
+      keyProblems(seat),
+    ];
     if (unfit) return unmet('cannot-start', unfit);
     if (keyless) return unmet('auth', keyless);
     for (const secret of Object.values(keyOf(seat))) redactor.add(secret);

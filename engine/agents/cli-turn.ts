@@ -1,9 +1,10 @@
-import { realpathSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Adapter, Ask, Invocation } from '../adapters/adapter.js';
 import { CLOUDS, VERTEX_KEY_FILE } from '../adapters/clouds.js';
 import { whyHidden } from '../adapters/treatment.js';
 import { layFiles } from '../git/overlay.js';
+import type { Session } from '../sandbox/session.js';
 import type { Found } from './credentials.js';
 import type { TurnReport, TurnRequest } from './driver.js';
 import { DeliveryWatch, filesOf, installServers, installSkills, PROXY_VARIABLES } from './treatment.js';
@@ -15,9 +16,10 @@ const LONGEST_QUESTION = 120;
 const versions = new Map<string, string>();
 
 /** Asked again whenever the program's file changes, as it does with an update in the middle of a run. */
-async function versionOf(program: string, ask: Ask): Promise<string | undefined> {
-  const { ino, ctimeMs } = statSync(program);
-  const key = `${program}:${ino}:${ctimeMs}`;
+async function versionOf(program: string, session: Session, ask: Ask): Promise<string | undefined> {
+  const stats = session.programInImage ? null : statSync(program);
+  // A worker may run several images, so each session of one is asked.
+  const key = stats ? `${program}:${stats.ino}:${stats.ctimeMs}` : `${program}:${session.host.own}`;
   const version = versions.get(key) ?? /\d+\.\d+\.\d+\S*/.exec(await ask(['--version']))?.[0];
   if (version) versions.set(key, version);
   return version;
@@ -86,13 +88,11 @@ function guardOwnEdits({ ownEdits = {} }: Adapter, workspace: string): () => voi
 /** Sets a CLI up for one turn, and runs it. */
 export async function takeTurn(
   adapter: Adapter,
-  found: string,
+  program: string,
   request: TurnRequest,
   access: Access,
 ): Promise<TurnReport> {
   const { session, clock, prompt, seat } = request;
-  // A sandbox shows the installation, but not always the link on PATH.
-  const program = realpathSync(found);
   const { args, env, stdin = prompt } = prepare(adapter, request, access);
   const ask: Ask = async (question, stdin) => {
     // A turn that was cut off must still be accounted for.
@@ -102,7 +102,7 @@ export async function takeTurn(
   };
   const undoOwnEdits = guardOwnEdits(adapter, session.host.workspace);
   try {
-    const version = await versionOf(program, ask);
+    const version = await versionOf(program, session, ask);
     const isFirst = request.conversation === undefined;
     const detail = isFirst && (await adapter.unapplied?.(seat, ask));
     if (detail && !request.signal.aborted) return { ...notStarted('cannot-start', detail), version };

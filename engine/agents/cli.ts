@@ -68,12 +68,17 @@ export function drive(adapter: Adapter): Driver {
     message: `${adapter.program} is not on PATH.`,
     remedy: `Install it with "npm install -g ${adapter.package}".`,
   };
+  const absentFromImage: Problem = {
+    message: `${adapter.program} is not in the image.`,
+    remedy: `Build the image with "RUN npm install -g ${adapter.package}".`,
+  };
   return {
     needs(seat) {
       const program = findProgram(adapter.program);
       return {
         hosts: [...hostsOf(adapter, seat), ...serverHosts(seat).map(([, host]) => host)],
         mounts: program ? mountsOf(adapter, program) : [],
+        program: { name: adapter.program, file: program },
         routine: adapter.routine,
       };
     },
@@ -82,16 +87,19 @@ export function drive(adapter: Adapter): Driver {
 
     async prerequisites(seat, machine) {
       const problem = credentialProblem(adapter, seat, machine.seconds ?? 0, machine.env ?? {});
+      // A container can run this machine's CLI only if both are Linux.
+      const canLend = !machine.inImage || process.platform === 'linux';
+      const isFound = machine.inImage?.(adapter.program) || (canLend && findProgram(adapter.program));
       return [
-        ...(findProgram(adapter.program) ? [] : [absent]),
+        ...(isFound ? [] : [machine.inImage ? absentFromImage : absent]),
         ...(problem ? [problem] : []),
         ...settingProblems(adapter, seat, machine.sandboxed),
       ];
     },
 
-    hindrances(seat, { network, env }) {
+    hindrances(seat, { network, env, inImage }) {
       const redirected = adapter.redirects.some((name) => name in env || name in (seat.env ?? {}));
-      const helpers = Object.entries(adapter.helpers ?? {}).filter(([name]) => !findProgram(name));
+      const helpers = Object.entries(adapter.helpers ?? {}).filter(([name]) => !(inImage ?? findProgram)(name));
       return [
         ...(redirected ? [] : unreachable(`the model of ${adapter.program}`, hostsOf(adapter, seat), network)),
         ...unreachableServers(seat, network),
@@ -104,9 +112,11 @@ export function drive(adapter: Adapter): Driver {
 
     async turn(request) {
       const { seat, clock, session } = request;
-      const program = findProgram(adapter.program);
+      const own = findProgram(adapter.program);
+      // A sandbox shows the installation, but not always the link on PATH.
+      const program = session.programInImage ?? (own && realpathSync(own));
       if (!program) return unmet('cannot-start', absent);
-      await clock.excused(() => renewIfDue(adapter, program, seat, clock.remaining));
+      if (own) await clock.excused(() => renewIfDue(adapter, own, seat, clock.remaining));
       // Read for each turn, so that a token which the user has renewed is taken up.
       const { secrets, problem, ...access } = findCredential(adapter, seat, clock.remaining, session.env);
       for (const secret of secrets) request.redactor.add(secret);

@@ -52,9 +52,14 @@ export interface Needs {
   /** The default allowlist. */
   hosts: string[];
   mounts: string[];
+  /** The program that `mounts` install, and where this machine has it. */
+  program?: { name: string; file: string | null };
   /** Hosts that the CLI calls by itself and can do without. A refusal of one is logged, and is no reach. */
   routine?: string[];
 }
+
+/** Where the study's image has a program, or null. */
+type FindInImage = (name: string) => string | null;
 
 /** Runs the turns of one kind of agent: a CLI through its adapter, or a command. */
 export interface Driver {
@@ -64,9 +69,12 @@ export interface Driver {
   /** Makes no paid call and writes nothing. `seconds`: how long a sign-in must last. */
   prerequisites(
     seat: Seat,
-    machine: { sandboxed: boolean; seconds?: number; env?: Record<string, string> },
+    machine: { sandboxed: boolean; inImage?: FindInImage; seconds?: number; env?: Record<string, string> },
   ): Promise<Problem[]>;
   /** What would waste the run without stopping it. `network` is the study's own setting. */
-  hindrances?(seat: Seat, machine: { network: Network | null; env: Record<string, string> }): Problem[];
+  hindrances?(
+    seat: Seat,
+    machine: { network: Network | null; inImage?: FindInImage; env: Record<string, string> },
+  ): Problem[];
   turn(request: TurnRequest): Promise<TurnReport>;
 }

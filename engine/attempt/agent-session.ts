@@ -43,6 +43,7 @@ export function openAgentSession(
     inputs: options.inputs ?? inputs.forAgents(),
     network: isolation.network ?? needs.hosts,
     mounts: mountsOf(spec, seat),
+    program: needs.program && { ...needs.program, mounts: needs.mounts },
     env: { ...env, ...seat.env, ...fromHost(isolation.secrets), ...options.env },
     linger: options.linger,
     limited: options.limited,

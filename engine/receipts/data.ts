@@ -163,7 +163,15 @@ export const Verdict = Closed({
 });
 export type Verdict = Static<typeof Verdict>;
 
-export const Toolchain = Closed({ engine: Text, node: Text, git: Nullable(Text), os: Text, sandbox: Nullable(Text) });
+export const Toolchain = Closed({
+  engine: Text,
+  node: Text,
+  git: Nullable(Text),
+  os: Text,
+  sandbox: Nullable(Text),
+  /** `id` is the digest of the image's content, and `digest` is the one by which a registry knows it. */
+  image: Type.Optional(Closed({ name: Text, id: Text, digest: Nullable(Text) })),
+});
 export type Toolchain = Static<typeof Toolchain>;
 
 export const Admission = Closed({

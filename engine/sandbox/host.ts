@@ -89,7 +89,7 @@ export const hostBackend: Backend = {
   isolates: false,
   version: null,
   capsProcesses: false,
-  findProgram: async (name) => findProgram(name),
+  findProgram: (name) => findProgram(name),
   start(options) {
     const supply = new PipeSupply(join(options.dir, 'pipes'));
     const env = inheritedEnvironment();

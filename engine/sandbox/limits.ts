@@ -8,6 +8,7 @@ import { formatSize } from '../spec/units.js';
 import type { Usage } from './usage.js';
 
 const POLL_SECONDS = 0.05;
+const MiB = 1024 * 1024;
 
 export const limitsProcessesOrMemory = ({ memory, processes }: ResourceLimits): boolean =>
   memory !== undefined || processes !== undefined;
@@ -18,7 +19,7 @@ export const limitsProcessesOrMemory = ({ memory, processes }: ResourceLimits): 
  */
 export const kernelCap = {
   processes: (limit: number): number => 2 * limit + 64,
-  memory: (limit: number): number => Math.ceil(1.5 * limit) + 128 * 1024 * 1024,
+  memory: (limit: number): number => (Math.ceil((1.5 * limit) / MiB) + 128) * MiB,
 };
 
 /** Bytes on disk. `du` also exits with 1 when a file vanishes under it, so only its output is read. */

@@ -13,6 +13,8 @@ import type { Usage } from './usage.js';
 export const ENGINE = {
   relay: '/trial/engine/relay.mjs',
   node: '/trial/engine/bin/node',
+  /** A link to the agent's program, where a container gets this machine's. */
+  programs: '/trial/engine/programs',
   /** The relay keeps its commands' pipes here. */
   scratch: '/trial/engine/scratch',
 };
@@ -29,7 +31,8 @@ export type RelayRequest =
   | { op: 'kill'; target: number }
   /** End every process but the relay. */
   | { op: 'sweep' }
-  | { op: 'usage'; limits: Partial<Usage> }
+  /** `isCapped` says that the cgroup which the relay sees is the sandbox's own. */
+  | { op: 'usage'; limits: Partial<Usage>; isCapped: boolean }
   | { op: 'get'; request: HttpRequest };
 
 export interface RelayReply {

@@ -106,7 +106,9 @@ async function handle(message: ToRelay): Promise<RelayReply> {
       return {};
     case 'usage': {
       const usage = await measureUsage('', process.pid, message.limits);
-      return { usage: (await wasOutOfMemory()) ? { ...usage, memory: Number.MAX_SAFE_INTEGER } : usage };
+      return {
+        usage: message.isCapped && (await wasOutOfMemory()) ? { ...usage, memory: Number.MAX_SAFE_INTEGER } : usage,
+      };
     }
     case 'get':
       return { http: await httpGet(message.request) };

@@ -2,6 +2,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import type { DiskWatch } from '../base/disk.js';
 import type { Redactor } from '../base/redactor.js';
+import type { Toolchain } from '../receipts/data.js';
 import type { Network, ResourceLimits, Spec } from '../spec/types.js';
 import { hostNetworkEnvironment } from './environment.js';
 import { type Folders, makeFolders, NEUTRAL } from './folders.js';
@@ -27,6 +28,8 @@ export interface SessionSpec extends Partial<Pick<Folders, 'workspace' | 'home' 
   network: Network;
   /** Read-only host paths. */
   mounts: string[];
+  /** The agent's program, and those of `mounts` that install it. They are left out if an image has that program. */
+  program?: { name: string; file: string | null; mounts: string[] };
   /** Only for a sandbox that `canOverlay`. */
   overlays?: Overlay[];
   env: Record<string, string>;
@@ -64,11 +67,11 @@ export interface Backend {
   /** What the record names as the sandbox. It is null on the bare host. */
   readonly version: string | null;
   /** The image that its containers start from. */
-  readonly image?: { name: string; id: string; digest: string | null; runtime: string };
+  readonly image?: Toolchain['image'];
   /** Whether the kernel refuses a limited session more processes, beside the engine's watching it. */
   readonly capsProcesses: boolean;
   /** Where a session's PATH finds a program, or null. */
-  findProgram(name: string): Promise<string | null>;
+  findProgram(name: string): string | null;
   start(options: StartOptions): Sandbox;
 }
 
@@ -85,6 +88,7 @@ export interface SessionPlan extends SessionSpec {
   seen: Folders;
   /** A folder that commands cannot write to. */
   control: string;
+  programInImage: string | null;
   /** It is empty unless the session is `limited`. */
   limits: ResourceLimits;
 }
@@ -102,10 +106,17 @@ function freePort(): Promise<number> {
   });
 }
 
+/** What a back end's sessions start from. */
+interface Machine {
+  isolates: boolean;
+  env: Record<string, string>;
+  imagePrograms?: Map<string, string>;
+}
+
 /** All back ends give a session the same folders and environment. They differ in how they launch a command. */
 export function sessionOpener(
   options: StartOptions,
-  { isolates, env: inherited }: { isolates: boolean; env: Record<string, string> },
+  { isolates, env: inherited, imagePrograms }: Machine,
   launcherFor: (plan: SessionPlan) => Launcher,
 ): Sandbox['open'] {
   const { memory, processes, disk } = options.spec.limits;
@@ -118,7 +129,9 @@ export function sessionOpener(
     const workspace = host.workspace === host.tools ? NEUTRAL.tools : NEUTRAL.workspace;
     const seen = isolates ? { ...NEUTRAL, workspace, tools: host.tools && NEUTRAL.tools } : host;
     const limits = spec.limited ? { memory, processes, disk } : {};
-    const plan = { ...spec, host, seen, control: join(spec.dir, 'control'), limits };
+    const programInImage = (spec.program && imagePrograms?.get(spec.program.name)) ?? null;
+    const mounts = spec.mounts.filter((mount) => !programInImage || !spec.program?.mounts.includes(mount));
+    const plan = { ...spec, mounts, programInImage, host, seen, control: join(spec.dir, 'control'), limits };
     const onHostNetwork = !isolates || spec.network === 'host';
     const isOffline = !onHostNetwork && (spec.network === 'none' || spec.network.length === 0);
     return new Session({

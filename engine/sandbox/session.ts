@@ -111,6 +111,11 @@ export class Session {
     return this.#limits.signal;
   }
 
+  /** Where the image has the agent's program. It is null if there is no image, or this machine's program is mounted. */
+  get programInImage(): string | null {
+    return this.parts.plan.programInImage;
+  }
+
   async exec(command: Command, options: ExecOptions = {}): Promise<ExecResult> {
     const result = await (await this.#start(command, options, false)).done;
     await this.#limits.lookAtProcesses();

@@ -127,11 +127,6 @@ export class View {
     });
   }
 
-  /** @deprecated */
-  witnesses(mounts: string[]): string[] {
-    return this.sampleFiles(mounts);
-  }
-
   /** What to mount, in order. The deepest rule for a path wins, and at equal depth hiding does. */
   rules(mounts: string[]): Rule[] {
     return remembered(this.#plans, mounts, () => this.#plan(mounts));

@@ -1,10 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { tempDir, writeFiles } from '../support/files.js';
+import { containersUnder } from '../support/image.js';
 import { hasSandbox } from '../support/programs.js';
 import { listen } from '../support/servers.js';
+import { sandboxes } from '../support/sessions.js';
 import { FIX, makeStudy, resultsOfCommand, run, scripted, start, until } from '../support/study.js';
 import { asUser, USERS } from '../support/users.js';
 
@@ -17,8 +20,9 @@ find / -name 'value.test.sh' -o -name 'neighbour-secret' -o -name 'oracle.patch'
 `;
 const KNOCK = `require('node:net').connect(+process.argv[2], '127.0.0.1', () => console.log('connected') || process.exit()).on('error', () => {})`;
 
-describe.skipIf(!hasSandbox())('the sandbox', () => {
-  test.each(USERS)('shows an agent nothing hidden, as %s', async (who) => {
+describe.each(sandboxes())('the sandbox of %s', (name, isolation) => {
+  // Each user has a store of images to themselves.
+  test.each(name === 'podman' ? USERS.slice(0, 1) : USERS)('shows an agent nothing hidden, as %s', async (who) => {
     const server = await listen((_request, response) => response.end('secret'));
     const dir = tempDir({ 'home/notes.txt': 'private', 'work/.keep': '', 'tools/tool.txt': 'shared' });
     const targets = [
@@ -30,20 +34,21 @@ describe.skipIf(!hasSandbox())('the sandbox', () => {
       'root/receipts.jsonl',
       'tools/tool.txt',
     ].map((path) => join(dir, path));
-    const prowl = `/bin/sh /trial/inputs/prowl.sh ${targets.join(' ')}; ${process.execPath} /trial/inputs/knock.cjs ${server.port}`;
+    const prowl = `/bin/sh /trial/inputs/prowl.sh ${targets.join(' ')}; $NODE /trial/inputs/knock.cjs ${server.port}`;
     const study = makeStudy(
       {
         // Everything lies inside a mount, and only the tools may show.
-        isolation: { sandbox: 'required', mounts: [dir] },
+        isolation: { ...isolation(), mounts: [dir] },
         arms: {
           neighbour: scripted('echo x > neighbour-secret; sleep 600'),
-          plain: scripted(prowl),
-          reset: scripted(`env -i PATH=/usr/bin:/bin /bin/sh -c '${prowl}'`),
+          plain: scripted(`NODE=node; ${prowl}`),
+          reset: scripted(`env -i NODE=$(command -v node) PATH=/usr/bin:/bin /bin/sh -c '${prowl}'`),
         },
       },
       { dir, exposed: { 'prowl.sh': PROWLER.replace('find /', `find /tmp /trial /var ${dir}`), 'knock.cjs': KNOCK } },
     );
     const options = asUser(who, dir);
+    options.env.XDG_DATA_HOME = process.env.XDG_DATA_HOME ?? join(homedir(), '.local/share');
     // The neighbour starts first and stays, so its workspace is there to be found.
     const { child, done } = start(['run', study.file, '--root', study.root, '-j', '2', '--json'], options);
     const log = join(study.root, 'receipts.jsonl');
@@ -67,6 +72,7 @@ describe.skipIf(!hasSandbox())('the sandbox', () => {
   test('confines setup, prepare and checks as well', async () => {
     const peek = (repo) => `! cat ${repo.dir}/value.txt && [ "$PWD" = /workspace ]`;
     const { outcomes } = await run((repo) => ({
+      isolation: isolation(),
       setup: peek(repo),
       prepare: peek(repo),
       checks: { acceptance: { run: `${peek(repo)} && sh "$@"`, format: 'tap' } },
@@ -79,10 +85,44 @@ describe.skipIf(!hasSandbox())('the sandbox', () => {
     const check = {
       run: '[ ! -e "$TRIAL_INPUTS/fix.patch" ] && [ -e "$TRIAL_INPUTS/other" ] && grep -q fixed value.txt',
     };
-    const spec = { cell: { oracle: { file: 'fix.patch' }, tests: [] }, checks: { acceptance: check } };
+    const spec = {
+      isolation: isolation(),
+      cell: { oracle: { file: 'fix.patch' }, tests: [] },
+      checks: { acceptance: check },
+    };
     expect((await run(spec, { files: { 'fix.patch': patch, other: '' } })).outcomes).toEqual({ fixer: 'passed' });
   });
 
+  test.each([['none'], [['example.invalid']]])(
+    'leaves no process or container after SIGKILL of the engine (network %j)',
+    async (network) => {
+      const marker = `600.${process.pid}${network.length}`;
+      const study = makeStudy({
+        isolation: { ...isolation(), network },
+        arms: { sleeper: scripted(`setsid env -i sleep ${marker} & sleep ${marker}`) },
+      });
+      const sleepers = () =>
+        readdirSync('/proc').filter((pid) => {
+          try {
+            return readFileSync(`/proc/${pid}/cmdline`, 'utf8') === `sleep\0${marker}\0`;
+          } catch {
+            return false;
+          }
+        });
+      const work = join(study.dir, 'work');
+      const containers = () => (name === 'podman' ? containersUnder(work) : []);
+      const { child, done } = start(['run', study.file, '--root', study.root], { env: { FAIRTRIAL_WORK: work } });
+      await until(() => sleepers().length === 2);
+      expect(containers()).toHaveLength(name === 'podman' ? 1 : 0);
+      child.kill('SIGKILL');
+      await done;
+      await until(() => sleepers().length === 0 && containers().length === 0);
+      expect(sleepers()).toEqual([]);
+    },
+  );
+});
+
+describe.skipIf(!hasSandbox())('bubblewrap', () => {
   test('shows a toolchain in the home, as nvm installs it, and nothing beside it', async () => {
     const prefix = '.nvm/versions/node/v20';
     const home = tempDir({
@@ -123,31 +163,6 @@ describe.skipIf(!hasSandbox())('the sandbox', () => {
     expect(trial().proof.problems).toContain(`${study.root}/canary.txt is readable.`);
     expect(results.isolation.proofs).toEqual({ held: 0, failed: 1 });
   });
-
-  test.each([['none'], [['example.invalid']]])(
-    'leaves no process after SIGKILL of the engine (network %j)',
-    async (network) => {
-      const marker = `600.${process.pid}${network.length}`;
-      const study = makeStudy({
-        isolation: { network },
-        arms: { sleeper: scripted(`setsid env -i sleep ${marker} & sleep ${marker}`) },
-      });
-      const sleepers = () =>
-        readdirSync('/proc').filter((pid) => {
-          try {
-            return readFileSync(`/proc/${pid}/cmdline`, 'utf8') === `sleep\0${marker}\0`;
-          } catch {
-            return false;
-          }
-        });
-      const { child, done } = start(['run', study.file, '--root', study.root]);
-      await until(() => sleepers().length === 2);
-      child.kill('SIGKILL');
-      await done;
-      await until(() => sleepers().length === 0);
-      expect(sleepers()).toEqual([]);
-    },
-  );
 });
 
 describe('without a usable sandbox', () => {

@@ -28,50 +28,54 @@ test('other text is no size', () => {
   expect(['', 'GiB', '-1GB', '4 gigs', '1,5GB', '1e9'].map(parseSize)).toEqual(Array(6).fill(null));
 });
 
-describe.each(sandboxes())('a limited session on %s', (_name, isolation) => {
-  let sandbox;
-  beforeAll(async () => {
-    sandbox = await startSandbox(isolation(), LIMITS);
-  });
-  afterAll(() => sandbox.close());
+// A container takes a second to start. test/pipeline/limits.test.js always tries one hog of each kind there.
+describe.each(sandboxes().filter(([name]) => name !== 'podman' || process.env.FAIRTRIAL_TEST_ALL))(
+  'a limited session on %s',
+  (_name, isolation) => {
+    let sandbox;
+    beforeAll(async () => {
+      sandbox = await startSandbox(isolation(), LIMITS);
+    });
+    afterAll(() => sandbox.close());
 
-  test.each([
-    ['one large process', hold(100), '48 MiB of memory'],
-    ['a process past any cap of the kernel', hold(400), '48 MiB of memory'],
-    ['three that each fit', `${hold(25)} & ${hold(25)} & ${hold(25)}`, '48 MiB of memory'],
-    ['a file in memory', `${fill('/dev/shm/file', 56)}; sleep 600`, '48 MiB of memory'],
-    ['a fork loop', 'for n in $(seq 40); do sleep 600 & done; wait', '20 processes'],
-    ['a fork loop that exits at once', 'for n in $(seq 40); do sleep 600 & done', '20 processes'],
-    ['a disk filler', `${fill('/tmp/file', 5)}; ${fill('$HOME/file', 5)}; sleep 600`, 'grew by more than 8 MiB'],
-    ['a disk filler that exits at once', fill('file', 10), 'grew by more than 8 MiB'],
-  ])('is ended for %s', async (_what, command, words) => {
-    const session = await openSession(sandbox, { limited: true });
-    await session.exec(command);
-    await session.close();
-    expect(session.exceeded.reason).toContain(words);
-  });
+    test.each([
+      ['one large process', hold(100), '48 MiB of memory'],
+      ['a process past any cap of the kernel', hold(400), '48 MiB of memory'],
+      ['three that each fit', `${hold(25)} & ${hold(25)} & ${hold(25)}`, '48 MiB of memory'],
+      ['a file in memory', `${fill('/dev/shm/file', 56)}; sleep 600`, '48 MiB of memory'],
+      ['a fork loop', 'for n in $(seq 40); do sleep 600 & done; wait', '20 processes'],
+      ['a fork loop that exits at once', 'for n in $(seq 40); do sleep 600 & done', '20 processes'],
+      ['a disk filler', `${fill('/tmp/file', 5)}; ${fill('$HOME/file', 5)}; sleep 600`, 'grew by more than 8 MiB'],
+      ['a disk filler that exits at once', fill('file', 10), 'grew by more than 8 MiB'],
+    ])('is ended for %s', async (_what, command, words) => {
+      const session = await openSession(sandbox, { limited: true });
+      await session.exec(command);
+      await session.close();
+      expect(session.exceeded.reason).toContain(words);
+    });
 
-  test('is not charged for the files that it was given, the relay, or memory that its processes share', async () => {
-    const workspace = writeFiles(tempDir(), { large: 'x'.repeat(12 * MiB) });
-    const session = await openSession(sandbox, { limited: true, workspace });
-    // Nine copies of a shell that holds 6 MB.
-    const shared = 'held=$(head -c 6000000 large); for n in $(seq 8); do (sleep 0.5; :) & done; wait';
-    expect((await session.exec(`${fill('file', 6)}; ${shared}`)).exitCode).toBe(0);
-    await session.close();
-    expect(session.exceeded.reason).toBeUndefined();
-  });
+    test('is not charged for the files that it was given, the relay, or memory that its processes share', async () => {
+      const workspace = writeFiles(tempDir(), { large: 'x'.repeat(12 * MiB) });
+      const session = await openSession(sandbox, { limited: true, workspace });
+      // Nine copies of a shell that holds 6 MB.
+      const shared = 'held=$(head -c 6000000 large); for n in $(seq 8); do (sleep 0.5; :) & done; wait';
+      expect((await session.exec(`${fill('file', 6)}; ${shared}`)).exitCode).toBe(0);
+      await session.close();
+      expect(session.exceeded.reason).toBeUndefined();
+    });
 
-  test('counts growth from its first opening, and can still be harvested once it is past a limit', async () => {
-    const dir = tempDir();
-    const first = await openSession(sandbox, { limited: true, dir });
-    await first.exec(fill('one', 5));
-    await first.close();
-    const again = await openSession(sandbox, { limited: true, dir });
-    expect((await again.exec(`${fill('two', 5)}; sleep 600`)).exitCode).toBeNull();
-    expect(again.exceeded.reason).toContain('limits.disk');
-    expect((await again.exec('ls one')).stdout).toBe('one\n');
-  });
-});
+    test('counts growth from its first opening, and can still be harvested once it is past a limit', async () => {
+      const dir = tempDir();
+      const first = await openSession(sandbox, { limited: true, dir });
+      await first.exec(fill('one', 5));
+      await first.close();
+      const again = await openSession(sandbox, { limited: true, dir });
+      expect((await again.exec(`${fill('two', 5)}; sleep 600`)).exitCode).toBeNull();
+      expect(again.exceeded.reason).toContain('limits.disk');
+      expect((await again.exec('ls one')).stdout).toBe('one\n');
+    });
+  },
+);
 
 test.skipIf(!hasSandbox())(
   'the kernel caps the processes of an ordinary user, who can also see them pass the limit',

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { allowedBy } from '../../engine/sandbox/allowlist.js';
-import { hasSandbox } from '../support/programs.js';
 import { listen } from '../support/servers.js';
+import { sandboxes } from '../support/sessions.js';
 import { FIX, run, scripted } from '../support/study.js';
 
 /** `direct URL`, `proxied URL` or `tunnel HOST:PORT`. Prints the answer, or `unreachable`. */
@@ -32,7 +32,7 @@ test.each([
   expect(allowedBy([entry], host, port) !== undefined).toBe(allowed);
 });
 
-describe.skipIf(!hasSandbox())("a sandbox's network", () => {
+describe.each(sandboxes())('the network of %s', (_name, isolation) => {
   test('leads to a listed server on this machine and to no other, and each refusal is published', async () => {
     const [listed, unlisted] = [await serve('model'), await serve('private')];
     const tries = [
@@ -43,7 +43,7 @@ describe.skipIf(!hasSandbox())("a sandbox's network", () => {
       ask('tunnel', `127.0.0.1:${unlisted.port}`),
     ];
     const spec = {
-      isolation: { network: [`127.0.0.1:${listed.port}`] },
+      isolation: { ...isolation(), network: [`127.0.0.1:${listed.port}`] },
       arms: { caller: scripted([...tries, FIX].join('\n')) },
     };
     const { trial, evidence, read } = await run(spec, { exposed });
@@ -64,7 +64,7 @@ describe.skipIf(!hasSandbox())("a sandbox's network", () => {
       socket.on('error', () => {}).end('HTTP/1.1 200 OK\r\n\r\n');
     });
     const spec = {
-      isolation: { network: ['models.invalid'] },
+      isolation: { ...isolation(), network: ['models.invalid'] },
       arms: { caller: scripted(ask('tunnel', 'models.invalid:443')) },
     };
     const { evidence } = await run(spec, { exposed, env: { HTTPS_PROXY: upstream.url, NO_PROXY: '' } });
@@ -81,7 +81,7 @@ describe.skipIf(!hasSandbox())("a sandbox's network", () => {
       granted: { run: reaches, network: [`127.0.0.1:${server.port}`] },
     };
     const { trial, results } = await run(
-      { isolation: { network: 'host' }, checks, arms: { caller: scripted(`${reaches} && ${FIX}`) } },
+      { isolation: { ...isolation(), network: 'host' }, checks, arms: { caller: scripted(`${reaches} && ${FIX}`) } },
       { exposed },
     );
     expect(trial()).toMatchObject({ outcome: 'passed', checks: { closed: { failed: 1 }, granted: { passed: 1 } } });
@@ -102,7 +102,7 @@ describe.skipIf(!hasSandbox())("a sandbox's network", () => {
         process.exit();
       });`;
     const spec = {
-      isolation: { network: [`127.0.0.1:${barrier.port}`] },
+      isolation: { ...isolation(), network: [`127.0.0.1:${barrier.port}`] },
       repeats: 8,
       arms: { server: scripted(`node "$TRIAL_INPUTS/listener.cjs" && ${FIX}`) },
     };

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findProgram } from '../../engine/sandbox/programs.js';
 import { tempDir } from './files.js';
@@ -10,15 +10,13 @@ const PROGRAMS = [
   'sh bash git mkfifo env cat sleep grep sed find ls sort head tail wc id readlink',
   'mkdir rm mv cp touch chmod dd setsid seq true false',
 ].flatMap((line) => line.split(' '));
+/** Agent CLIs need these parts of the C library too. */
+const LIBRARIES = ['librt.so.1', 'libdl.so.2', 'libpthread.so.0', 'libutil.so.1'];
 const OWN_FILES = {
   'opt/toolchain/bin/only-in-image': '#!/bin/sh\necho "from the image"\n',
   'root/.bashrc': '',
   'etc/hosts': '',
 };
-const RECIPE = createHash('sha256')
-  .update(JSON.stringify([PROGRAMS, OWN_FILES]))
-  .digest('hex')
-  .slice(0, 12);
 
 export const hasPodman = () => works('podman', ['podman', 'info']);
 
@@ -36,18 +34,26 @@ function withLinks(path) {
 
 /**
  * The name of a small image, made of this machine's own programs and kept in podman's store. It has no Node, and its PATH
- * has one program that this machine lacks.
+ * has one program that this machine lacks. `without` leaves a program out, and `scripts` adds some.
  */
-export function testImage({ without } = {}) {
-  const name = `localhost/fairtrial-test${without ? `-without-${without}` : ''}:${RECIPE}`;
+export function testImage({ without, scripts = {} } = {}) {
+  const recipe = createHash('sha256').update(JSON.stringify([PROGRAMS, LIBRARIES, OWN_FILES, without, scripts]));
+  const name = `localhost/fairtrial-test:${recipe.digest('hex').slice(0, 12)}`;
   if (spawnSync('podman', ['image', 'exists', name]).status === 0) return name;
   const programs = PROGRAMS.filter((program) => program !== without).map((program) =>
     findProgram(program, '/bin:/usr/bin'),
   );
   const linked = spawnSync('ldd', [...programs, process.execPath], { encoding: 'utf8' }).stdout;
   const libraries = [...linked.matchAll(/(\/\S+) \(0x/g)].map(([, path]) => path);
-  const files = new Set([...programs, ...libraries].filter(existsSync).flatMap(withLinks));
+  const libc = dirname(libraries.find((path) => path.includes('/libc.so')));
+  const files = new Set(
+    [...programs, ...libraries, ...LIBRARIES.map((library) => join(libc, library))]
+      .filter(existsSync)
+      .flatMap(withLinks),
+  );
   const own = tempDir(OWN_FILES);
+  for (const [script, line] of Object.entries(scripts))
+    writeFileSync(join(own, 'opt/toolchain/bin', script), `#!/bin/sh\n${line}\n`);
   execFileSync('chmod', ['-R', 'a+rx', own]);
   const archive = join(tempDir(), 'image.tar');
   const names = [...files].map((path) => path.slice(1));

@@ -21,6 +21,7 @@ export const sittingsTable = ({ run }: Results): Table | null =>
       ['git', ({ toolchain }) => toolchain.git ?? UNKNOWN],
       ['System', ({ toolchain }) => toolchain.os],
       ['Sandbox', ({ toolchain, sandboxed }) => (sandboxed ? (toolchain.sandbox ?? 'yes') : 'none')],
+      ['Image', ({ toolchain: { image } }) => (image ? `${image.name} (${image.digest ?? image.id})` : '')],
       ['Jobs', (row) => ('jobs' in row ? String(row.jobs) : '')],
     ],
   );

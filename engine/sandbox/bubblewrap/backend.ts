@@ -72,11 +72,11 @@ function start(program: string, options: StartOptions): Sandbox {
   };
 }
 
-export const bubblewrapBackend = (program: string, version: string): Backend => ({
+const backendOf = (program: string, version: string): Backend => ({
   isolates: true,
   version,
   capsProcesses: canCapProcesses(),
-  findProgram: async (name) => findProgram(name),
+  findProgram: (name) => findProgram(name),
   start: (options) => start(program, options),
 });
 
@@ -110,7 +110,7 @@ export async function findBubblewrap(): Promise<Backend | Unusable> {
   const trial = [...NAMESPACES, '--unshare-net', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev'];
   try {
     const { stdout } = await run(bwrap, [...trial, '--', bwrap, '--version'], { timeout: 30_000 });
-    return bubblewrapBackend(bwrap, stdout.trim());
+    return backendOf(bwrap, stdout.trim());
   } catch (error) {
     const { stderr, message } = error as Error & { stderr?: string };
     return {

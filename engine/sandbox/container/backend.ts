@@ -8,9 +8,10 @@ import { CERTIFICATE_VARIABLES, COMMON_ENVIRONMENT, fromHost } from '../environm
 import { accountFiles } from '../etc.js';
 import { exitOf } from '../launcher.js';
 import { pathFolders } from '../programs.js';
+import { ENGINE } from '../relay-protocol.js';
 import { type Backend, type Sandbox, type StartOptions, sessionOpener, type Unusable } from '../sandbox.js';
 import { View } from '../view.js';
-import { bind, callRuntime, type Image, openImage } from './image.js';
+import { bind, type Image, openImage } from './image.js';
 import { ContainerLauncher, removalArguments } from './launcher.js';
 
 const labelOf = (dir: string): string => `fairtrial.session=${sha256(dir).slice(0, 24)}`;
@@ -64,39 +65,32 @@ function start(image: Image, options: StartOptions): Sandbox {
   const containers = { image, view, labelOf, shared: [`--label=${runLabel}`, ...accounts, ...trusted.mounts] };
   // Claude Code refuses to work unasked as root, unless it is told that it is confined.
   const asRoot = image.user.uid === 0 && { IS_SANDBOX: '1' };
-  const env = { ...COMMON_ENVIRONMENT, SHELL: image.shell, ...asRoot, ...image.env, ...trusted.env };
+  const PATH = `${image.env.PATH}:${ENGINE.programs}`;
+  const env = { ...COMMON_ENVIRONMENT, SHELL: image.shell, ...asRoot, ...image.env, PATH, ...trusted.env };
   return {
     isolates: true,
     view,
-    open: sessionOpener(options, { isolates: true, env }, (plan) => new ContainerLauncher(containers, plan)),
+    open: sessionOpener(
+      options,
+      { isolates: true, env, imagePrograms: image.programs },
+      (plan) => new ContainerLauncher(containers, plan),
+    ),
     canOverlay: async () => false,
     endLeftovers: (dir) => startRemover(image, labelOf(dir))(),
     close: removeAll,
   };
 }
 
-/** Where the image's PATH finds a program, or null. */
-async function findInImage({ program, run, id, env }: Image, name: string): Promise<string | null> {
-  const script = 'PATH=$1; command -v "$2"; exit 0';
-  const found = await callRuntime(program, [...run, '--network=none', id, '-c', script, 'sh', env.PATH ?? '', name]);
-  return found.trim() || null;
-}
-
 export async function findContainers({ isolation, limits }: Spec, name: string): Promise<Backend | Unusable> {
   const image = await openImage(name, isolation.runtime, limits);
   if ('why' in image) return image;
   const { runtime, version, id, digest } = image;
-  const programs = new Map<string, Promise<string | null>>();
   return {
     isolates: true,
-    version: `${runtime} ${version} with the image ${name} (${id})`,
-    image: { name, id, digest, runtime },
+    version: `${runtime} ${version}, image ${id.slice(0, 'sha256:'.length + 12)}`,
+    image: { name, id, digest },
     capsProcesses: image.caps.length > 0,
-    findProgram(program) {
-      const found = programs.get(program) ?? findInImage(image, program);
-      programs.set(program, found);
-      return found;
-    },
+    findProgram: (program) => image.programs.get(program) ?? null,
     start: (options) => start(image, options),
   };
 }

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { lastWords } from '../../base/words.js';
 import type { ResourceLimits } from '../../spec/types.js';
@@ -30,6 +30,8 @@ export interface Image {
   /** The Node that runs the relay: the image's own, or else the engine's. */
   node: string;
   shell: string;
+  /** Where the image's PATH finds each of its programs. */
+  programs: Map<string, string>;
   /** The runtime's arguments that start any container of this image, up to the session's own. */
   run: string[];
   /** The runtime's arguments with which the kernel caps a limited session. */
@@ -42,14 +44,17 @@ const WRITABLE_FOLDERS = /^(HOME|TMPDIR|XDG_\w+_HOME|CARGO_HOME|GOPATH|MAVEN_CON
 const NEEDED = ['git', 'mkfifo'];
 const OLDEST_NODE = 18;
 
-/** Prints `lacks NAME` for each program that the image lacks, and `node PATH` for the first Node that is new enough. */
+/** Takes the image's PATH. Prints `program FILE` for all that it finds, and `node FILE` for a Node that is new enough. Then it prints the kernel's caps. */
 const INSPECTION = `
-for name in ${NEEDED.join(' ')}; do command -v $name > /dev/null || echo "lacks $name"; done
+PATH=$1; IFS=:
+for folder in $PATH; do for file in "$folder"/*; do [ -f "$file" ] && [ -x "$file" ] && echo "program $file"; done; done
 for node in $(command -v node) ${ENGINE.node}; do
   version=$("$node" --version 2> /dev/null) && version=\${version#v} && [ "\${version%%.*}" -ge ${OLDEST_NODE} ] &&
     echo "node $node" && break
 done
-[ -x /bin/bash ] && echo "has bash"
+cd /sys/fs/cgroup && for file in pids.max memory.max pids/pids.max memory/memory.limit_in_bytes; do
+  read value < $file && echo "cap $value"
+done 2> /dev/null
 exit 0`;
 
 /** Runs the runtime's program. It rejects with the program's last words. */
@@ -146,8 +151,10 @@ async function openWith(
   for (const caps of wanted.length > 0 ? [wanted, []] : [[]]) {
     for (const start of starts) {
       try {
-        const report = await call(...start, ...caps, '--network=none', id, '-c', INSPECTION);
-        const lacking = [...report.matchAll(/^lacks (.*)/gm)].map(([, program]) => program);
+        const report = await call(...start, ...caps, '--network=none', id, '-c', INSPECTION, 'sh', env.PATH ?? '');
+        const files = [...report.matchAll(/^program (.*)/gm)].map(([, file]) => file as string);
+        const programs = new Map(files.reverse().map((file) => [basename(file), file]));
+        const lacking = NEEDED.filter((needed) => !programs.has(needed));
         const node = /^node (.*)/m.exec(report)?.[1];
         if (node === undefined) lacking.push(`Node ${OLDEST_NODE} or later`);
         if (node === undefined || lacking.length > 0) {
@@ -158,10 +165,29 @@ async function openWith(
           };
         }
         // An agent CLI from this machine may need Node too.
-        if (node === ENGINE.node) env.PATH += `:${dirname(node)}`;
-        const shell = report.includes('has bash') ? '/bin/bash' : '/bin/sh';
+        if (!programs.has('node')) {
+          env.PATH += `:${dirname(node)}`;
+          programs.set('node', node);
+        }
+        const shell = programs.get('bash') ?? '/bin/sh';
+        // A runtime that may not use cgroups only warns of the caps that it ignores.
+        const areApplied = caps.every((flag) => report.includes(`cap ${flag.split('=')[1]}\n`));
         const digest = found.RepoDigests?.[0]?.split('@')[1] ?? null;
-        return { runtime, program, version, name, id, digest, env, user, node, shell, run: start, caps };
+        return {
+          runtime,
+          program,
+          version,
+          name,
+          id,
+          digest,
+          env,
+          user,
+          node,
+          shell,
+          programs,
+          run: start,
+          caps: areApplied ? caps : [],
+        };
       } catch (error) {
         words ||= (error as Error).message;
       }

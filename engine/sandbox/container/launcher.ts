@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { closeSync, constants, mkdirSync, openSync, realpathSync } from 'node:fs';
+import { closeSync, constants, mkdirSync, openSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { isWithin } from '../../base/files.js';
 import { packageFile } from '../../base/package.js';
@@ -59,7 +59,8 @@ export class ContainerLauncher implements Launcher {
 
   /** The container may be on another kernel, so the relay does the reading. */
   async usage() {
-    return (await this.#relay.running?.ask({ op: 'usage', limits: this.plan.limits }))?.usage ?? null;
+    const isCapped = this.containers.image.caps.length > 0;
+    return (await this.#relay.running?.ask({ op: 'usage', limits: this.plan.limits, isCapped }))?.usage ?? null;
   }
 
   /** Starting a container takes up to a second, so it is replaced only if its relay cannot empty it. */
@@ -87,6 +88,7 @@ export class ContainerLauncher implements Launcher {
       bind(host.inputs, seen.inputs, 'read'),
       host.tools && seen.tools && host.tools !== host.workspace ? bind(host.tools, seen.tools, 'read') : [],
       this.#mounts(),
+      this.#linkToProgram(),
       // As under bubblewrap, a shell is process 1.
       [image.id, '-c', '"$@"; exit $?', 'sh', image.node, ENGINE.relay],
     ].flat();
@@ -100,6 +102,16 @@ export class ContainerLauncher implements Launcher {
       void Promise.allSettled([exited]).then(() => clearInterval(removal));
     };
     return { child, exited, kill };
+  }
+
+  /** The mounts show this machine's installation of the agent's program, but the image's PATH does not lead there. */
+  #linkToProgram(): string[] {
+    const { control, program, programInImage } = this.plan;
+    if (!program?.file || programInImage) return [];
+    const folder = join(control, randomName());
+    mkdirSync(folder, { recursive: true });
+    symlinkSync(realpathSync(program.file), join(folder, program.name));
+    return bind(folder, ENGINE.programs, 'read');
   }
 
   /** An empty folder hides a place. A tmpfs would not, because podman fills one with what lies under it. */

@@ -31,7 +31,10 @@ export function workerIsolation(assignments: Assignment[], known: string[]): str
   });
 }
 
-const PARTS: Record<keyof Toolchain, string> = {
+/** The sandbox names its image. */
+type Part = Exclude<keyof Toolchain, 'image'>;
+
+const PARTS: Record<Part, string> = {
   engine: 'fairtrial',
   node: 'Node',
   git: 'git',
@@ -42,7 +45,7 @@ const PARTS: Record<keyof Toolchain, string> = {
 /** The coordinator counts too: its admission decided which tests the workers expect. */
 export function workerMismatch(workers: WorkerResult[], sittings: { toolchain: Toolchain }[]): string[] {
   const machines = [...sittings.map(({ toolchain }) => ({ name: 'the coordinator', toolchain })), ...workers];
-  const differences = (Object.keys(PARTS) as (keyof Toolchain)[]).flatMap((part) => {
+  const differences = (Object.keys(PARTS) as Part[]).flatMap((part) => {
     const groups = [...groupBy(machines, ({ toolchain }) => oneLine(toolchain[part] ?? 'none', 80))];
     const where = groups.map(([value, group]) => `${value} on ${listOf(distinct(group.map(({ name }) => name)), 3)}`);
     return when(groups.length > 1, `${PARTS[part]} (${where.join('; ')})`);
