@@ -262,13 +262,21 @@ export class CodexReader implements Reader {
 
   #item(item: Fields, done: boolean): void {
     this.#delegated ||= item.tool === 'spawn_agent' && item.status === 'completed';
-    if (item.type === 'error') this.context.note({ type: 'notice', text: text(item.message) ?? '' });
+    if (item.type === 'error') this.#warned(text(item.message) ?? '');
     else if (item.type === 'reasoning') this.context.progress.heard();
     else if (item.type !== 'agent_message') this.#tools.printed(item, done);
     else if (done) {
       this.context.progress.heard();
       this.#reply = text(item.text) ?? '';
       this.context.note({ type: 'reply', text: this.#reply });
+    }
+  }
+
+  #warned(text: string): void {
+    this.context.note({ type: 'notice', text });
+    // It would go on, with every tool call failing.
+    if (/^Code Mode is unavailable.*fail closed/.test(text) && !this.context.progress.acted) {
+      this.context.progress.refuse(`codex has no tools without codex-code-mode-host beside it. Install it again. ${text}`);
     }
   }
 

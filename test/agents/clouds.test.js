@@ -52,6 +52,9 @@ const CASES = [
   ['codex', 'bedrock-mantle.us-east-1.api.aws', 'openai.gpt-5.6-terra', bedrock],
   ['codex', 'team.openai.azure.com', 'gpt-5.6-luna', azure],
   ['gemini', 'us-east5-aiplatform.googleapis.com', 'gemini-2.5-pro', vertex],
+  ['opencode', 'bedrock-mantle.us-east-1.api.aws', 'amazon-bedrock/openai.gpt-5.6-terra', bedrock],
+  ['opencode', 'us-east5-aiplatform.googleapis.com', 'google-vertex/gemini-2.5-pro', vertex],
+  ['opencode', 'team.openai.azure.com', 'azure/gpt-5.6-luna', azure],
 ];
 
 for (const [agent, host, model, { cloud, env, sends }] of CASES.filter(([name]) => THOROUGHLY_TESTED.includes(name))) {

@@ -21,7 +21,7 @@ export function refusal(error, resetsAt) {
 }
 
 function itemFor(reply, { number, text }) {
-  const call = { id: `item_${number}`, call_id: `call_${number}` };
+  const call = { id: `item_${number}`, call_id: `call_${number}`, status: 'completed' };
   const custom = (name, input) => ({ ...call, type: 'custom_tool_call', name, input });
   // The models that codex knows call their tools from JavaScript.
   const use = (name, input) =>
