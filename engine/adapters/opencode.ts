@@ -267,6 +267,9 @@ class OpencodeReader implements Reader {
   diagnostic(line: string): void {
     const server = /message="server unavailable" key=(\S+)/.exec(line)?.[1];
     if (server) this.#unavailable.add(server);
+    // Stdout calls this an error of its own server.
+    const unknown = / error="ProviderModelNotFoundError: ([^"]*)/.exec(line)?.[1];
+    if (unknown && !this.context.progress.acted) this.context.progress.refuse(unknown);
     const [, message, provider, model] =
       /message=(stream|"stream error") providerID=(\S+) modelID=(\S+)/.exec(line) ?? [];
     if (message === undefined) return;

@@ -53,7 +53,7 @@ const CASES = [
   ['codex', 'team.openai.azure.com', 'gpt-5.6-luna', azure],
   ['gemini', 'us-east5-aiplatform.googleapis.com', 'gemini-2.5-pro', vertex],
   ['opencode', 'bedrock-mantle.us-east-1.api.aws', 'amazon-bedrock/openai.gpt-5.6-terra', bedrock],
-  ['opencode', 'us-east5-aiplatform.googleapis.com', 'google-vertex/gemini-2.5-pro', vertex],
+  ['opencode', 'us-east5-aiplatform.googleapis.com', 'google-vertex/gemini-3.1-flash-lite', vertex],
   ['opencode', 'team.openai.azure.com', 'azure/gpt-5.6-luna', azure],
 ];
 
