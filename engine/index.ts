@@ -134,12 +134,22 @@ async function dispatched<T extends QueueOptions>(options: T) {
 /** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
   const { checkRun } = await import('./commands/run.js');
-  const { plan, problems, machine } = await checkRun(
-    await loaded(study, options),
-    builtInSteps,
-    await dispatched(options),
-  );
+  const {
+    plan,
+    problems: unmet,
+    waste,
+    machine,
+  } = await checkRun(await loaded(study, options), builtInSteps, await dispatched(options));
+  const problems = [...unmet, ...waste];
   return { ok: problems.length === 0, problems, plan, sandboxed: machine.backend.isolates, caveats: machine.caveats };
+}
+
+/** One tiny real turn for each live arm, which proves its sign-in, network, model, shell and usage. It makes no root. */
+export async function smokeStudy(
+  study: Study | string,
+  options: Pick<RunOptions, 'cells' | 'arms' | 'signal'> & LoadOptions = {},
+) {
+  return (await import('./commands/smoke.js')).smokeStudy(await loaded(study, options), builtInSteps, options);
 }
 
 /** The root that a run gets when none is named: `runs/NAME-TIME`, under the current folder. */

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import type { Clock } from '../agents/clock.js';
 import { Conversation, INTERRUPTED, pastDeadline } from '../agents/conversation.js';
 import type { Transcript } from '../agents/transcript.js';
+import { treatmentOf } from '../agents/treatment.js';
 import type { Json } from '../base/json.js';
 import { randomName } from '../base/scratch.js';
 import type { StepResult } from '../receipts/data.js';
@@ -34,6 +36,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
   const readWork = () => workspace.read(recorder.redactor.secrets);
   const conversation = new Conversation({
     seat: attempt.arm,
+    treatment: treatmentOf(attempt.arm, (input) => join(study.inputs.frozen, input)),
     speaker: { role: 'arm' },
     session,
     transcript,

@@ -10,6 +10,7 @@ import { type Plan, planRun, type Selection } from '../run/plan.js';
 import { findProblems, inspectMachine, located, type Machine, refuse, rootProblems } from '../run/prerequisites.js';
 import { asWriter, clearUnbegun } from '../run/root.js';
 import { type Controls, runRoot } from '../run/run.js';
+import { findWaste } from '../run/waste.js';
 import { pinProblems } from '../spec/inputs.js';
 import { hasSheets, JUDGE_ROLES } from '../spec/scoring.js';
 import { writeSnapshot } from '../spec/snapshot.js';
@@ -32,6 +33,8 @@ export interface Checked {
   machine: Machine;
   /** Every unmet prerequisite. */
   problems: Problem[];
+  /** What would waste the run without stopping it. `--check` counts these as problems, and `run` warns of them. */
+  waste: Problem[];
 }
 
 /** Plans a run and looks for everything that would stop it. `run` executes this very plan. */
@@ -63,15 +66,23 @@ export async function checkRun(
     dispatch?.problems(spec, load),
   ]);
   const root = request.root === undefined ? [] : rootProblems(request.root);
-  return { plan, machine, problems: located(study, [...pins, ...here, ...queue, ...root]) };
+  const paying = { cells: plan.cells, arms: runs && pins.length === 0 ? plan.paying : [] };
+  const waste = await findWaste(study, paying, { sandboxed: machine.backend.isolates, here: !dispatch });
+  return {
+    plan,
+    machine,
+    waste: located(study, waste),
+    problems: located(study, [...pins, ...here, ...queue, ...root]),
+  };
 }
 
-type StartRequest = RunRequest & Controls & { root: string };
+type StartRequest = RunRequest & Controls & { root: string; onNotice?(text: string): void };
 
 /** Checks, snapshots and runs a study in a new root. */
 export async function startRun(study: Study, registry: Registry, request: StartRequest) {
   const checked = await checkRun(study, registry, request);
   refuse(checked.problems);
+  for (const { message, remedy } of checked.waste) request.onNotice?.(`Warning: ${message} ${remedy}`);
   return beginRun(study, registry, request, checked, { files: { [CANARY]: newCanary() }, hidden: [], data: {} });
 }
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
-import type { Command } from 'commander';
-import { oneLine, plural } from '../../base/text.js';
+import { type Command, Option } from 'commander';
+import { listOf, oneLine, plural } from '../../base/text.js';
 import {
   checkStudy,
   defaultRoot,
@@ -9,15 +9,19 @@ import {
   loadStudy,
   type RunOptions,
   runStudy,
+  smokeStudy,
   type Verification,
   verifyWorktree,
 } from '../../index.js';
+import { money, tokens } from '../../report/format.js';
+import { tokensOf } from '../../scoring/usage.js';
 import { addCommand, repeated, withJobs, withQueue, withRoot, withSet } from '../options.js';
 import { answer, EXIT, type JsonFlag, printAside, printProblems, stopOnSignals } from '../output.js';
 import { describePlan } from '../plan-text.js';
 import { watchRun } from '../watch.js';
 
-type RunFlags = JsonFlag & Omit<RunOptions, 'cells' | 'arms'> & { cell?: string[]; arm?: string[]; check?: boolean };
+type RunFlags = JsonFlag &
+  Omit<RunOptions, 'cells' | 'arms'> & { cell?: string[]; arm?: string[]; check?: boolean; smoke?: boolean };
 
 async function check(file: string, flags: JsonFlag, options: RunOptions): Promise<void> {
   const checked = await checkStudy(file, { ...options, onNotice: printAside });
@@ -28,9 +32,34 @@ async function check(file: string, flags: JsonFlag, options: RunOptions): Promis
   if (!checked.ok) process.exitCode = EXIT.no;
 }
 
-async function run(file: string, { cell, arm, check: checkOnly, json, ...rest }: RunFlags): Promise<void> {
+async function smoke(file: string, flags: JsonFlag, options: RunOptions): Promise<void> {
+  const smoked = await smokeStudy(file, { ...options, signal: stopOnSignals() });
+  printProblems(smoked.problems);
+  const lines = smoked.arms.map(({ arm, ok, answered, shell, model, usage, delivered }) => {
+    const loaded = delivered.filter((item) => item.loaded).map(({ name }) => name);
+    const facts = [
+      answered ? `${oneLine(model ?? 'it', 80)} answered` : 'no answer',
+      shell !== null && (shell ? 'a shell command ran' : 'no shell command ran'),
+      usage ? `${tokens(tokensOf(usage))} tokens` : 'usage unknown',
+      usage?.cost != null && money(usage.cost),
+      loaded.length > 0 && `loaded ${listOf(loaded)}`,
+    ];
+    return `${ok ? 'ok    ' : 'FAILED'} ${arm}: ${facts.filter(Boolean).join(', ')}`;
+  });
+  const verdict = smoked.ok
+    ? 'Every arm works. Ready to run.'
+    : `Not ready: ${plural(smoked.problems.length, 'problem')}.`;
+  answer(flags, smoked, [...(lines.length > 0 ? [...lines, ''] : ['No agent was started.']), verdict].join('\n'));
+  if (!smoked.ok) process.exitCode = EXIT.no;
+}
+
+async function run(
+  file: string,
+  { cell, arm, check: checkOnly, smoke: smokeOnly, json, ...rest }: RunFlags,
+): Promise<void> {
   const options = { ...rest, cells: cell, arms: arm };
   if (checkOnly) return check(file, { json }, options);
+  if (smokeOnly) return smoke(file, { json }, options);
   const study = await loadStudy(file, options);
   const root = options.root ?? defaultRoot(study);
   await watchRun(root, { json }, (controls) => runStudy(study, { ...options, ...controls, root }));
@@ -53,6 +82,7 @@ function describeVerification({ cell, outcome, reason, detail, flags, checks }: 
 export function addRunCommands(program: Command): void {
   const examples = [
     'run study.yaml --check',
+    'run study.yaml --smoke',
     'run study.yaml --root runs/first -j 4',
     'run study.yaml --arm luna --set repeats=1',
   ];
@@ -63,6 +93,9 @@ export function addRunCommands(program: Command): void {
   )
     .option('--reuse <roots...>', 'take the matching, finished trials of earlier roots')
     .option('--check', 'list every unmet prerequisite and the plan; start nothing')
+    .addOption(
+      new Option('--smoke', 'give each arm one tiny real turn, and run no trial').conflicts(['check', 'queue']),
+    )
     .action(run);
 
   withRunOptions(

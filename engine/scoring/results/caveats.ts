@@ -1,6 +1,7 @@
 import { canonical } from '../../base/json.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { decisionCaveats } from '../decision/words.js';
+import { undelivered } from './delivery.js';
 import {
   brokenControls,
   cellCaveats,
@@ -120,6 +121,7 @@ const RULES: Rule[] = [
   amended,
   regraded,
   brokenControls,
+  undelivered,
   suspect,
   steered,
   notLiveModels,
