@@ -276,7 +276,9 @@ export class CodexReader implements Reader {
     this.context.note({ type: 'notice', text });
     // It would go on, with every tool call failing.
     if (/^Code Mode is unavailable.*fail closed/.test(text) && !this.context.progress.acted) {
-      this.context.progress.refuse(`codex has no tools without codex-code-mode-host beside it. Install it again. ${text}`);
+      this.context.progress.refuse(
+        `codex has no tools without codex-code-mode-host beside it. Install it again. ${text}`,
+      );
     }
   }
 

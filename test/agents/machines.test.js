@@ -50,7 +50,10 @@ for (const [name, command, definition] of [
   });
 }
 
-for (const [parts, outcome] of [[['codex', 'codex-code-mode-host'], 'passed'], [['codex'], 'fault:cannot-start']]) {
+for (const [parts, outcome] of [
+  [['codex', 'codex-code-mode-host'], 'passed'],
+  [['codex'], 'fault:cannot-start'],
+]) {
   test.runIf(hasCli('codex'))(`a standalone install of ${parts.join(' and ')} ends as ${outcome}`, async () => {
     const packages = join(binOf('codex'), '../@openai');
     const vendor = join(
