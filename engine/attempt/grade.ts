@@ -16,6 +16,7 @@ import { verifyCheck } from './check.js';
 import { runGraders } from './graders.js';
 import { inspectAttempt } from './inspection.js';
 import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
+import { sizesOf } from './size.js';
 
 /** Grades an attempt from its saved diffs, and writes its verdict. It never sees the workspace. */
 export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: string | null = null): Promise<void> {
@@ -50,7 +51,13 @@ export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: 
   const flags = [...new Set([...flagsOf(attempt.cell, attempt.arm, captured), ...found, ...raised])];
   const collects = Object.keys(study.spec.collect).length > 0 && ruling.outcome !== 'fault';
   const tables = collects ? await collectTables(runtime, attempt, evidence) : undefined;
-  attempt.emit({ type: 'verdict', data: { ...ruling, flags, checks, forensics, tables }, files: evidence.take() });
+  const oracle = attempt.job.prepared.oracle?.patch;
+  const lines = ruling.outcome === 'passed' ? sizesOf(recorder.store, captured?.source, oracle) : undefined;
+  attempt.emit({
+    type: 'verdict',
+    data: { ...ruling, flags, checks, forensics, tables, lines },
+    files: evidence.take(),
+  });
 }
 
 /** Runs the checks, whose summaries it adds to `checks`, and then the graders. */

@@ -9,7 +9,7 @@ import type { Cell } from '../spec/types.js';
 import { type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
 import { SetupError } from '../workspace/setup.js';
 import { answerCaveats, feedbackCaveats } from './caveats.js';
-import { endingCaveats, type Grading, gradingOf } from './expectation.js';
+import { endingCaveats } from './expectation.js';
 import { GateChecks, runGates } from './gates.js';
 import { type HiddenTests, takeHiddenTests } from './hidden-tests.js';
 import type { Gather } from './materials.js';
@@ -101,7 +101,7 @@ async function examine(
   const rejection = await runGates(runtime, checks, evidence.dir, emit);
   if (rejection) return rejection;
 
-  const { coverage, ...grading } = await gradingFrom(cell, checks);
+  const { coverage, ...grading } = await checks.grading();
   if (grading.expectation?.expected.length === 0) {
     const detail = 'The acceptance check yields no test to expect, so nothing could pass.';
     return { reason: 'check-cannot-run', detail };
@@ -121,12 +121,4 @@ async function examine(
     prepared: evidence.json('cell.json', prepared),
   });
   return null;
-}
-
-async function gradingFrom(cell: Cell, checks: GateChecks): Promise<Grading> {
-  if (!cell.checks.acceptance) return { expectation: null, obstacleAtBase: null };
-  if (checks.oracle) await checks.run('acceptance', checks.oracle);
-  await checks.run('acceptance', null);
-  const oracle = checks.oracle ? checks.known('acceptance', checks.oracle) : [];
-  return gradingOf(cell, oracle, checks.known('acceptance', null), await checks.testSources());
 }

@@ -84,7 +84,7 @@ export async function cleanWorkFolder({ dryRun = false }: { dryRun?: boolean }):
   const made = (name: string) => inside(join(top, name)).filter((path) => /\/[0-9a-f]{12}$/.test(path));
   // Listed before the temporary folders, so that the run which made any of them is seen.
   const workspaces = made('attempts');
-  const caches = ['built', 'fetched', INSTALLS].flatMap((name) => inside(join(top, 'cache', name)));
+  const caches = ['built', 'fetched', 'gates', INSTALLS].flatMap((name) => inside(join(top, 'cache', name)));
   sort('bench', made(TEMPORARY), whyTempFolderStays);
   // A run locks its temporary folder before it makes a workspace or takes a cache.
   const ifBusy = cleaning.kept.some(({ why }) => why === IN_USE) ? IN_USE : null;

@@ -159,6 +159,8 @@ export const Verdict = Closed({
   flags: Texts,
   checks: MapOf(CheckSummary),
   forensics: Type.Optional(Forensics),
+  /** For a pass: the changed lines of code in the work, and in the oracle. */
+  lines: Type.Optional(Closed({ work: Type.Integer(), oracle: Type.Integer() })),
   tables: Type.Optional(Type.Array(CollectedTable)),
 });
 export type Verdict = Static<typeof Verdict>;

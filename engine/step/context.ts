@@ -1,10 +1,12 @@
 import type { Json } from '../base/json.js';
+import type { Verdict } from '../checks/expectation.js';
 import type { TestSource } from '../checks/test-sources.js';
 import type { CheckReport, Expectation } from '../checks/types.js';
 import type { CheckSummary, StepResult, Turn } from '../receipts/data.js';
 import type { HttpReply } from '../sandbox/launcher.js';
 import type { Background, Command, ExecOptions, ExecResult } from '../sandbox/session.js';
 import type { InputFile, Seat } from '../spec/types.js';
+import type { ChangedFile, Files } from '../syntax/change.js';
 
 /** A change to a cell's start tree, as two patches. */
 export interface Change {
@@ -71,9 +73,40 @@ interface SharedContext {
   defer(cleanUp: () => unknown): void;
 }
 
+/** Edits that are laid over a change and the hidden tests for one run of the acceptance check. */
+export interface Variant {
+  /** New contents by path. Null deletes a file. */
+  files: Files;
+  /** The seconds for the whole run, after which its report has the obstacle `timeout`. */
+  timeout?: number;
+}
+
+export interface CellChecks extends StepChecks {
+  runVariant(change: Change | null, variant: Variant): Promise<CheckReport>;
+  /** Judges a report of the acceptance check as a trial's would be judged. */
+  judge(report: CheckReport): Promise<Verdict>;
+}
+
+/**
+ * Results that a gate keeps on this machine. They are found again only for the same gate, trees, tests and commands.
+ * The prompt and the gate's options are no part of that, so a key must hold whatever its result takes from them.
+ */
+export interface GateCache {
+  get(key: Json): Promise<Json | undefined>;
+  set(key: Json, value: Json): Promise<void>;
+}
+
 /** A gate's session is a fresh copy of base, after setup. */
 export interface CellContext extends SharedContext {
   cell: CellFacts & { oracle: Change | null };
+  checks: CellChecks;
+  cache: GateCache;
+  /** The paths of all files at base. */
+  listBase(): Promise<string[]>;
+  /** The text files that a change's source diff touches, before and after it. */
+  readChange(change: Change): Promise<ChangedFile[]>;
+  /** The text of the hidden tests and fixtures, by path. */
+  readTests(): Record<string, string>;
   /** The text of files at base. Absent paths are left out. */
   readBase(paths: string[]): Promise<Record<string, string>>;
   /** The test files of base, with the hidden tests laid over them. */

@@ -15,7 +15,7 @@ const GRAMMARS: [name: RegExp, grammar: string, language: Language][] = [
   [/\.java$/, 'java', 'java'],
 ];
 
-export const LANGUAGE_NAMES = 'JavaScript, TypeScript, Python, Go, Rust and Java';
+export const LANGUAGE_NAMES = 'JavaScript, TypeScript, Python, Go, Rust or Java';
 
 /** A longer file is generated or minified. */
 const LONGEST_FILE = 1024 * 1024;

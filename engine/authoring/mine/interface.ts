@@ -28,7 +28,7 @@ async function guessDetails(change: Change, files: ParsedFile[]): Promise<Measur
     .filter(
       ({ kind, isInTests, isInBase }) => kind !== 'number' && isInTests && !old.some((text) => isInBase(text, '')),
     )
-    .map(({ kind, text, file, line, wording }) => ({ kind, text, file, line, wording, finding: null }));
+    .map(({ kind, text, file, line, wording = [text] }) => ({ kind, text, file, line, wording, finding: null }));
 }
 
 /** Returns a function for the new and changed declarations of a file that the tests use. */
@@ -77,9 +77,7 @@ export async function interfaceOf(change: Change, files: ParsedFile[], measured?
   }));
   const unlisted = ofKind('path').filter(({ file }) => !listed.some(({ path }) => path === file));
   const shown = new Set(listed.flatMap(({ signatures }) => signatures.join(' ').match(/[\w$]+/g) ?? []));
-  const wordings = (kind: Measured['kind']) => [
-    ...new Set(ofKind(kind).flatMap(({ text, wording }) => wording ?? text)),
-  ];
+  const wordings = (kind: Measured['kind']) => [...new Set(ofKind(kind).flatMap(({ wording }) => wording))];
   return {
     files: [
       ...listed.filter(

@@ -13,7 +13,8 @@ import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
 import { armResult, kindOf } from './arms.js';
 import { caveatsOf } from './caveats.js';
-import { type CellResult, cellResult, withGateMetrics } from './cells.js';
+import { concernsAfter, soundCellsOf } from './cell-quality.js';
+import { type CellResult, cellResult, withGateResults } from './cells.js';
 import { comparisonsOf } from './comparisons.js';
 import { groupBy } from './group.js';
 import { parentResult } from './parent.js';
@@ -26,6 +27,7 @@ import type { TrialResult } from './trial-schema.js';
 import { trialResult } from './trials.js';
 import { usageMetrics } from './usage-metrics.js';
 
+type Measured = Omit<Findings, 'version' | 'study' | 'question' | 'soundCells'>;
 type NamedArm = [name: string, arm: Arm];
 
 /** A pure fold: the same snapshot and receipts give the same results, in the spec's order, on any machine. */
@@ -33,11 +35,23 @@ export function buildResults(spec: Spec, state: RunState): Results {
   const { started } = state;
   if (!started) throw unmet('The receipts do not record the start of a run.', 'Run the study again in a new root.');
 
+  const all = measure(spec, state, started);
+  const soundCells = soundCellsOf(all, (cells) => {
+    const narrowed = { ...started, cells };
+    return measure(spec, { ...state, started: narrowed }, narrowed);
+  });
+  const measured = { soundCells, ...all };
+  const heading = { version: 1, study: { name: spec.name, digest: started.digest }, question: spec.question } as const;
+  const findings = { ...heading, ...measured };
+  return { ...heading, answer: answerOf(findings), caveats: caveatsOf(findings), ...measured };
+}
+
+function measure(spec: Spec, state: RunState, started: NonNullable<RunState['started']>): Measured {
   const chosenCells = new Set(started.cells);
   const cells = spec.cells
     .filter((cell) => chosenCells.has(cell.id))
     .map((cell) => cellResult(cell, state.cells.get(cell.id)?.admission ?? null))
-    .map((cell) => withGateMetrics(cell, state.cells.get(cell.id)));
+    .map((cell) => withGateResults(cell, state.cells.get(cell.id)));
   const chosenArms = Object.entries(spec.arms).filter(
     ([name]) => started.mode === 'run' && started.arms.includes(name),
   );
@@ -48,7 +62,13 @@ export function buildResults(spec: Spec, state: RunState): Results {
   const contestants = Object.keys(arms).filter((name) => arms[name]?.kind !== 'control');
   const compares = !isScoredOnly(spec) || (started.comparesScores && cells.length > 1);
 
-  const measured: Omit<Findings, 'version' | 'study' | 'question'> = {
+  const contested = groupBy(
+    trials.filter(({ arm }) => contestants.includes(arm)),
+    ({ cell }) => cell,
+  );
+  for (const { id, concerns } of cells) concerns.push(...concernsAfter(contested.get(id) ?? [], state));
+
+  return {
     decision: decider && decisionOf(decider),
     stoppedEarly: stopped !== null,
     status: withdrawalOf(state) ? 'withdrawn' : isComplete(state, cells, trials) ? 'complete' : 'incomplete',
@@ -67,9 +87,6 @@ export function buildResults(spec: Spec, state: RunState): Results {
     amendments: amendmentsOf(spec, state, trials),
     parent: started.parent ? parentResult(started.parent, trials) : null,
   };
-  const heading = { version: 1, study: { name: spec.name, digest: started.digest }, question: spec.question } as const;
-  const findings = { ...heading, ...measured };
-  return { ...heading, answer: answerOf(findings), caveats: caveatsOf(findings), ...measured };
 }
 
 /** A cell that is not yet judged may still be admitted, so its trials are pending. */

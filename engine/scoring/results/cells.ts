@@ -4,6 +4,7 @@ import { Coverage } from '../../checks/types.js';
 import type { Admission } from '../../receipts/data.js';
 import type { CellState } from '../../receipts/state.js';
 import type { Cell } from '../../spec/types.js';
+import { CellQuality, qualityOf } from './cell-quality.js';
 import { Amount, Text, Texts, texts } from './fields.js';
 
 export const CellResult = Closed({
@@ -21,6 +22,7 @@ export const CellResult = Closed({
   install: Type.Optional(Type.String({ description: 'The digest of its install, which cells may share.' })),
   tags: MapOf(Text),
   caveats: Texts,
+  ...CellQuality.properties,
   metrics: Type.Optional(MapOf(Amount, { description: 'What its gates measured. Absent if they measured nothing.' })),
   dir: Nullable(Text),
 });
@@ -43,11 +45,13 @@ export function cellResult(cell: Cell, admission: Admission | null): CellResult 
     ...(admission?.install && { install: admission.install }),
     tags: cell.tags,
     caveats: admission?.caveats ?? [],
+    ...{ strength: null, unstated: null, concerns: [] },
     dir: admission?.dir ?? null,
   };
 }
 
-export function withGateMetrics(cell: CellResult, state: CellState | undefined): CellResult {
+export function withGateResults(gated: CellResult, state: CellState | undefined): CellResult {
+  const cell = { ...gated, ...qualityOf(state) };
   const entries = Object.values(state?.steps ?? {}).flatMap(({ result }) => Object.entries(result?.metrics ?? {}));
   return entries.length > 0 ? { ...cell, metrics: Object.fromEntries(entries) } : cell;
 }

@@ -5,6 +5,7 @@ import { Decision } from '../decision/result.js';
 import { Framework, SeatResult } from '../framework/schema.js';
 import { AmendmentResult } from './amendments.js';
 import { ArmResult } from './arms.js';
+import { SoundCells } from './cell-quality.js';
 import { CellResult } from './cells.js';
 import { ComparisonResult } from './comparisons.js';
 import { flag, Text, Texts, texts } from './fields.js';
@@ -24,6 +25,7 @@ export const resultsSchema = () =>
       answer: Type.String({ description: 'What the run found, in words.' }),
       decision: Nullable(Decision, { description: 'Null without `decide`.' }),
       stoppedEarly: flag('Some trials are unneeded. Then every interval is sequential, and there is no p.'),
+      soundCells: Nullable(SoundCells, { description: 'Null if no gate measured strength or fairness.' }),
       caveats: texts('What limits the answer, starting with `isolation.caveats`.'),
       status: OneOf(['complete', 'incomplete', 'withdrawn']),
       isolation: IsolationResult,

@@ -1,3 +1,4 @@
+import { escapePattern } from '../../base/redactor.js';
 import { applyEdits, type Edit, type Files, type ParsedFile } from '../change.js';
 
 /** A name, path, text or number that the oracle introduces, and the way to change it there consistently. */
@@ -18,18 +19,15 @@ export interface Detail {
    */
   changeTest?(text: string): string;
   isInPrompt(prompt: string): boolean;
-  /** Lines of base that hold one of these words are given to `isInBase`. */
-  searchWords: string[];
-  isInBase(line: string, path: string): boolean;
+  /** Whether a file of base holds it. */
+  isInBase(text: string, path: string): boolean;
   /** The lines that state it in a prompt, if `text` alone would say too little. */
   wording?: string[];
 }
 
-export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-
 /** Matches a text where it is not a part of a longer name. */
 export const wholeWord = (text: string, flags = ''): RegExp =>
-  new RegExp(`(?<![\\w$])${escapeRegExp(text)}(?![\\w$])`, flags);
+  new RegExp(`(?<![\\w$])${escapePattern(text)}(?![\\w$])`, flags);
 
 /** `--dry-run` states `dryRun`, and `Clamp` at the start of a sentence states `clamp`. */
 const plainName = (name: string) => name.replace(/(?<=[a-z\d])[-_](?=[a-z\d])/gi, '').toLowerCase();

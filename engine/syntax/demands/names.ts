@@ -116,8 +116,7 @@ export function namesOf(change: ParsedFile[], files: CodeFile[], tests: TestWord
           changeTest: (text: string) => text.replace(wholeWord(name, 'g'), () => disguise(name)),
         }),
         isInPrompt: (prompt) => statesName(prompt, name),
-        searchWords: [name],
-        isInBase: (line) => wholeWord(name).test(line),
+        isInBase: (content) => content.includes(name) && wholeWord(name).test(content),
       },
     ];
   });

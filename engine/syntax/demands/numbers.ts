@@ -153,8 +153,7 @@ export function numbersOf(change: ParsedFile[], files: CodeFile[], tests: TestWo
       isInPrompt: (prompt) =>
         numbersIn(prompt).some((stated) => Math.abs(stated - value) < 1e-9) ||
         IMPLIED.some(([numbers, subject]) => numbers.includes(value) && subject.test(prompt) && !isLimit(purpose)),
-      searchWords: [text],
-      isInBase: (line, path) => standsAlone.test(line) && !NOISE.test(path),
+      isInBase: (content, path) => standsAlone.test(content) && !NOISE.test(path),
       wording: [purpose ? `${text} (${purpose})` : text],
     };
   });

@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
+import { escapePattern } from '../../base/redactor.js';
 import type { CodeFile, ParsedFile } from '../change.js';
 import { declarationsOf } from '../declarations.js';
 import { isImport, isName, isString } from '../nodes.js';
 import type { Node } from '../parser.js';
-import { type Detail, disguise, escapeRegExp, statesName, wholeWord } from './detail.js';
+import { type Detail, disguise, statesName, wholeWord } from './detail.js';
 import type { TestWords } from './tests.js';
 
 /** Whether a name can only be a module's: the first `a` in `from a import a`, `mod a;` or `a::b`. */
@@ -23,7 +24,10 @@ function moduleOf(path: string): string {
 function referencesIn(file: ParsedFile, stem: string, base: string): Detail['edits'] {
   const { path, source, after } = file;
   const at = (start: number) => ({ path, start, end: start + stem.length, text: disguise(stem) });
-  const inPath = new RegExp(`(?<=/)${escapeRegExp(stem)}(?=[/."'\`])|(?<![\\w.-])${escapeRegExp(base)}(?![\\w-])`, 'g');
+  const inPath = new RegExp(
+    `(?<=/)${escapePattern(stem)}(?=[/."'\`])|(?<![\\w.-])${escapePattern(base)}(?![\\w-])`,
+    'g',
+  );
   const within = (text: string, start: number) =>
     [...text.matchAll(inPath)]
       .filter(({ index }) => base !== stem || text[index - 1] === '/')
@@ -61,9 +65,9 @@ export function pathsOf(change: ParsedFile[], tests: TestWords, basePaths: strin
     const [first] = members as [ParsedFile];
     const [folder, base] = [posix.dirname(module), posix.basename(module)];
     const stem = /^\.?[^.]+/.exec(base)?.[0] ?? base;
-    const [word, parent] = [escapeRegExp(stem), escapeRegExp(posix.basename(folder))];
+    const [word, parent] = [escapePattern(stem), escapePattern(posix.basename(folder))];
     const asPath = new RegExp(
-      `(?<![\\w-])(?:${parent}(?:[/.]|::)${word}|${base === stem ? `${word}/` : escapeRegExp(base)})(?![\\w-])`,
+      `(?<![\\w-])(?:${parent}(?:[/.]|::)${word}|${base === stem ? `${word}/` : escapePattern(base)})(?![\\w-])`,
     );
     const imported = new RegExp(first.source?.language === 'javascript' ? `/${word}[/."'\`]` : wholeWord(stem));
     const isInTests =
@@ -96,8 +100,7 @@ export function pathsOf(change: ParsedFile[], tests: TestWords, basePaths: strin
           asPath.test(prompt) ||
           named.test(prompt) ||
           (isNamedAfterContent && statesName(prompt, stem)),
-        searchWords: [stem],
-        isInBase: (line) => asPath.test(line),
+        isInBase: (content) => asPath.test(content),
       },
     ];
   });

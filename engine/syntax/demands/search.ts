@@ -1,4 +1,5 @@
 import { codeFilesOf, type ParsedFile } from '../change.js';
+import { isInlineTest } from '../nodes.js';
 import type { Detail } from './detail.js';
 import { namesOf } from './names.js';
 import { numbersOf } from './numbers.js';
@@ -13,10 +14,14 @@ export async function detailsOf(
   basePaths: string[],
 ): Promise<Detail[]> {
   const files = codeFilesOf(change);
-  const words = await readTests(tests);
+  // Rust's inline tests are hidden as inputs of the check, and the oracle's own copy shows what they use.
+  const inline = Object.keys(tests).length > 0 ? [] : files.flatMap(({ source }) => source.nodes.filter(isInlineTest));
+  const words = await readTests(inline.length > 0 ? { 'tests.rs': inline.map(({ text }) => text).join('\n') } : tests);
   const names = namesOf(change, files, words);
   const texts = textsOf(change, files, words).filter(({ text }) => !names.some((name) => name.text === text));
   const details = [...pathsOf(change, words, basePaths), ...names, ...texts, ...numbersOf(change, files, words)];
+  // No control run can change those.
+  if (inline.length > 0) for (const detail of details) detail.changeTest = undefined;
   const rank = ({ isInTests, changeTest }: Detail) => (isInTests ? (changeTest ? 1 : 0) : 2);
   return details.sort((a, b) => rank(a) - rank(b));
 }
@@ -29,7 +34,9 @@ export async function detailsOf(
 export type Finding = 'demanded' | 'free' | 'fixed';
 
 /** A detail and what was found about it, as plain data. The finding is null if the runs did not decide. */
-export type Measured = Pick<Detail, 'kind' | 'text' | 'file' | 'line' | 'wording'> & { finding: Finding | null };
+export type Measured = Required<Pick<Detail, 'kind' | 'text' | 'file' | 'line' | 'wording'>> & {
+  finding: Finding | null;
+};
 
 /** Runs the check with these details changed in the oracle, and with `inTests` in the tests too. Null if that shows nothing. */
 export type Probe<T> = (details: T[], inTests: boolean) => Promise<'pass' | 'fail' | null>;

@@ -1,7 +1,8 @@
+import { escapePattern } from '../../base/redactor.js';
 import { type CodeFile, newNodes, type ParsedFile } from '../change.js';
 import { type Fragment, fragmentsOf, isBareString, isImport, isInError, isString, isType, ofType } from '../nodes.js';
 import type { Node } from '../parser.js';
-import { type Detail, disguise, escapeRegExp, statesName } from './detail.js';
+import { type Detail, disguise, statesName } from './detail.js';
 import type { TestWords } from './tests.js';
 
 /** In a script without spaces, each character counts as a word. */
@@ -13,7 +14,7 @@ const wordsOf = (text: string): string[] => text.toLowerCase().match(WORD) ?? []
 /** Finds these words in a row, whatever their case and the punctuation between them. */
 function phraseOf(words: string[], flags = ''): RegExp {
   const [before, after] = [words[0], words.at(-1)].map((word) => new RegExp(LETTER, 'u').test(word ?? ''));
-  const body = words.map(escapeRegExp).join(String.raw`[^\p{L}\p{N}]*`);
+  const body = words.map(escapePattern).join(String.raw`[^\p{L}\p{N}]*`);
   return new RegExp(
     `${before ? String.raw`(?:(?<!${LETTER})|(?<=\\[a-z]))` : ''}${body}${after ? `(?!${LETTER})` : ''}`,
     `iu${flags}`,
@@ -136,8 +137,7 @@ export function textsOf(change: ParsedFile[], files: CodeFile[], tests: TestWord
           changeTest: (test: string) => test.replace(everyPhrase, changed),
         }),
         isInPrompt: (prompt) => [phrase, ...stated].some((own) => own.test(prompt)) || statesName(prompt, text),
-        searchWords: [words.toSorted((a, b) => b.length - a.length)[0] as string],
-        isInBase: (line) => phrase.test(line),
+        isInBase: (content) => phrase.test(content),
       });
     }
   }
