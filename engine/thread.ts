@@ -1,6 +1,11 @@
 /* Where a worker thread starts. Each module that calls `threaded` is imported here. */
 
 import { answerTask } from './base/thread.js';
+import './attempt/check-report.js';
+import './sandbox/kept-files.js';
+import './forensics/inspect.js';
+import './git/baseline.js';
+import './receipts/store.js';
 import { emptyTrash } from './git/trash.js';
 
 await answerTask(emptyTrash);

@@ -1,5 +1,6 @@
 import type { DiskWatch } from '../base/disk.js';
 import { now } from '../base/time.js';
+import type { Protection } from '../git/split.js';
 import { type Emit, toReceipt } from '../receipts/receipt.js';
 import type { Recorder } from '../receipts/recorder.js';
 import { type AttemptState, foldAttempt, newAttempt, type TrialId } from '../receipts/state.js';
@@ -9,7 +10,7 @@ import { tokenOf } from '../sandbox/token.js';
 import type { Arm, Cell, Spec, StepUse } from '../spec/types.js';
 import type { TrialFacts } from '../step/context.js';
 import type { FrozenStudy } from '../workspace/frozen-study.js';
-import { type PreparedCell, type Protection, protectionOf } from '../workspace/prepared-cell.js';
+import { type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
 import type { Workspaces } from '../workspace/workspaces.js';
 
 /** What a machine needs to work on a study. A function that uses only some of these takes only those. */

@@ -1,6 +1,8 @@
+import { type Content, removeFiles } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { type Captured, type Diffs, PatchError } from '../git/baseline.js';
+import { showPatch } from '../git/patch.js';
 import { isManifest } from '../git/protect.js';
 import type { Capture } from '../receipts/data.js';
 import { workspaceIn } from '../sandbox/folders.js';
@@ -12,7 +14,7 @@ import { type Attempt, hidingToken, type Runtime } from './attempt.js';
 export const PATHS_IN_RECEIPT = 200;
 const NO_CHANGE: Diffs = { full: Buffer.alloc(0), source: Buffer.alloc(0), changed: [], protected: [] };
 
-type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable' | 'foreign'>;
+type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable'>;
 
 /** The workspace of a live arm's attempt: a new one, or the one that it has. */
 export async function workspaceOf(
@@ -37,10 +39,10 @@ export async function workspaceOf(
 
 /** Saves an attempt's work as diffs, and writes the `captured` receipt. Returns why that failed, or null. */
 export async function capture(runtime: Runtime, attempt: Attempt): Promise<string | null> {
-  const { sandbox, recorder } = runtime;
+  const { study, sandbox, recorder } = runtime;
   const { job, state } = attempt;
   if (isRecorded(attempt.arm)) {
-    recordCapture(runtime, attempt, await recordedWork(runtime, attempt));
+    await recordCapture(runtime, attempt, await recordedWork(runtime, attempt));
     return null;
   }
   const dir = state.scratch ?? '';
@@ -49,9 +51,12 @@ export async function capture(runtime: Runtime, attempt: Attempt): Promise<strin
   if (job.prior) await sandbox.endLeftovers(dir);
   const read = async () => {
     const workspace = await workspaceOf(runtime, attempt);
-    const captured = await workspace.read(recorder.redactor.secrets);
-    const foreign = await workspace.baseline.holds(workspace.tree.path, solutionsOf(job.prepared));
-    recordCapture(runtime, attempt, { ...captured, foreign });
+    const sought = {
+      secrets: recorder.redactor.secrets,
+      canary: study.canary.token,
+      solutions: solutionsOf(job.prepared),
+    };
+    await recordCapture(runtime, attempt, await workspace.capture(sought));
   };
   try {
     await hidingToken(runtime, attempt, read);
@@ -87,29 +92,26 @@ function listed(paths: string[]): string[] {
   return [...manifests, ...paths.filter((path) => !manifests.has(path))].slice(0, PATHS_IN_RECEIPT).sort();
 }
 
-export function recordCapture({ recorder }: Pick<Runtime, 'recorder'>, attempt: Attempt, work: Work): void {
+export async function recordCapture(
+  { recorder }: Pick<Runtime, 'recorder'>,
+  attempt: Attempt,
+  work: Work,
+): Promise<void> {
   const evidence = attempt.evidence();
   const { commits = [], bundle, notes = [] } = work;
-  // A binary patch hides a secret from the redactor, so of those only the headers are shown.
-  const shown = (patch: Buffer) =>
-    recorder.redactor.bytes(
-      Buffer.from(
-        patch.toString('latin1').replace(/^GIT binary patch\n[\s\S]*?(?=^diff --git |(?![\s\S]))/gm, ''),
-        'latin1',
-      ),
-    );
-  const keep = (name: string, patch: Buffer) =>
-    work.holdsSecret ? evidence.withhold(name, patch, shown(patch)) : evidence.write(name, patch);
+  const keep = async (name: string, patch: Content) => {
+    if (!work.holdsSecret) return evidence.keep(name, patch);
+    const shown = await showPatch(patch.length, patch, recorder.redactor.secrets);
+    return evidence.withhold(name, patch, shown).finally(() => removeFiles(shown));
+  };
 
-  const files = { full: keep('full.diff', work.full), source: keep('source.diff', work.source) };
+  const files = { full: await keep('full.diff', work.full), source: await keep('source.diff', work.source) };
   if (bundle && work.bundleHoldsSecret) {
-    const { withheld } = evidence.withhold(
-      'commits.txt',
-      bundle,
-      'The commits hold a secret, and lie outside the root.\n',
-    );
+    const shown = 'The commits hold a secret, and lie outside the root.\n';
+    const { withheld } = await evidence.withhold('commits.txt', bundle, shown);
     notes.push(`The commits hold a secret. Their bundle is in the work folder, as withheld/${withheld}.`);
-  } else if (bundle) evidence.write('commits.bundle', bundle);
+  } else if (bundle) await evidence.keep('commits.bundle', bundle);
+  await removeFiles(work.full, work.source, bundle);
   if (work.changed.length > PATHS_IN_RECEIPT) {
     notes.push(`Only ${PATHS_IN_RECEIPT} of ${work.changed.length} changed paths are listed.`);
   }

@@ -1,28 +1,28 @@
 import { join } from 'node:path';
-import { inMiB, LIMITS } from '../base/limits.js';
+import { LIMITS } from '../base/limits.js';
 import { randomName } from '../base/scratch.js';
 import { plain } from '../base/text.js';
 import { stopwatch } from '../base/time.js';
 import { compilerLines, notBuilt } from '../checks/build-errors.js';
 import { judge } from '../checks/expectation.js';
 import { REPORTS } from '../checks/formats/index.js';
-import { readReport } from '../checks/read.js';
-import { readWrittenReport } from '../checks/report-files.js';
 import { goingOnAfterFailures } from '../checks/runners.js';
 import type { CheckReport, Obstacle } from '../checks/types.js';
 import { layFiles } from '../git/overlay.js';
+import { layTestDependencies } from '../git/test-dependencies.js';
 import { emptyTrash } from '../git/trash.js';
 import type { Evidence } from '../receipts/store.js';
-import { keepOutFolder } from '../sandbox/kept-files.js';
+import { saveOutFolder } from '../sandbox/kept-files.js';
 import { type Death, Services } from '../sandbox/services.js';
 import type { Session } from '../sandbox/session.js';
 import { tokenOf } from '../sandbox/token.js';
 import type { Check } from '../spec/types.js';
 import type { Change, Verified } from '../step/context.js';
-import { type CheckableCell, type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
+import { type CheckableCell, type PreparedCell, patchOf, protectionOf } from '../workspace/prepared-cell.js';
 import { SetupError } from '../workspace/setup.js';
 import { type Tree, using } from '../workspace/workspaces.js';
 import type { Runtime } from './attempt.js';
+import { readCheckReport, saveResult } from './check-report.js';
 
 const OUTPUT_CHARACTERS = 6000;
 
@@ -97,9 +97,12 @@ export async function runCheck(runtime: Runtime, cell: CheckableCell, run: Check
   const checked =
     run.name === 'acceptance' && !run.feedback
       ? cell
-      : { ...cell, hidden: [], tests: [], goesOn: false, expectation: null };
+      : { ...cell, hidden: [], tests: [], testDependencies: undefined, goesOn: false, expectation: null };
+  // A cell that 0.1.0 sealed was admitted with .git only where the check seemed to need it.
+  const git = cell.sealed.asClone ? !check.withoutGit : check.git;
+  const patch = run.change ? patchOf(run.change, check.tree) : undefined;
   const inTree = (signal: AbortSignal) =>
-    using(workspaces.create(cell, { patch: run.change?.[check.tree], git: check.git }), (tree) => {
+    using(workspaces.create(cell, { patch, git }), (tree) => {
       const proceed = () => runIn(tree, { ...runtime, signal }, checked, check, run);
       return hasServices(check) ? recorder.redactor.during(tokenOf(tree.dir), proceed) : proceed();
     });
@@ -107,7 +110,7 @@ export async function runCheck(runtime: Runtime, cell: CheckableCell, run: Check
   runtime.signal.throwIfAborted();
   const filled = blocked('resources', 'The check filled the disk.');
   const report = { check: run.name, ...(reading ?? filled), seconds: elapsed(), dir: run.evidence.dir };
-  run.evidence.json('result.json', recorder.redactor.json(report));
+  await saveResult(report, run.evidence, recorder.redactor);
   return report;
 }
 
@@ -124,6 +127,7 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
   }));
 
   layFiles(tree.path, hidden);
+  if (cell.testDependencies) await layTestDependencies(tree.path, recorder.store.read(cell.testDependencies));
   if (prepare !== null) {
     try {
       await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, evidence });
@@ -153,7 +157,7 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
     return { ...reading, obstacle: obstacleAfter(services.death, reading) };
   } finally {
     const notes = await services.harvest().finally(() => session.close());
-    notes.push(...keepOutFolder(session.host.own, evidence, recorder.redactor));
+    notes.push(...(await saveOutFolder(session.host.own, evidence, recorder.redactor)));
     if (notes.length > 0) evidence.write('notes.txt', `${notes.join('\n')}\n`);
   }
 }
@@ -192,27 +196,23 @@ async function execute(
     onStdout: raw?.out.push,
     onStderr: raw?.err.push,
   });
-  const written = readWrittenReport(join(session.host.own, name), check.format, LIMITS.reportBytes);
-  if (written?.size) evidence.write('report.txt', redactor.bytes(written.data));
-  // What was cut may be the one failure.
-  if ((written?.size || Buffer.byteLength(stdout)) > LIMITS.reportBytes) {
-    return blocked('no-report', `The test report is larger than ${inMiB(LIMITS.reportBytes)}, the limit for one.`);
-  }
-  const printed = { stdout: raw?.out.text() ?? stdout, stderr: raw?.err.text() ?? stderr };
-  const streams = written?.size
-    ? { ...printed, text: written.data.toString() }
-    : { text: printed.stdout, stderr: printed.stderr };
-  const known = expectation && !expectation.listed ? [...expectation.expected, ...expectation.tolerated] : undefined;
-  const report = await readReport({
-    format: check.format,
-    ...streams,
-    exitCode,
-    timedOut,
-    strip: [session.seen.workspace],
-    known,
-  });
+  const report = await readCheckReport(
+    {
+      format: check.format,
+      written: join(session.host.own, name),
+      stdout: raw?.out.text() ?? stdout,
+      stderr: raw?.err.text() ?? stderr,
+      exitCode,
+      timedOut,
+      strip: [session.seen.workspace],
+      known: expectation && !expectation.listed ? [...expectation.expected, ...expectation.tolerated] : undefined,
+    },
+    evidence,
+    redactor,
+  );
+  if (typeof report === 'string') return blocked('no-report', report);
   const output = [stdout, stderr].map((stream) => stream.slice(-OUTPUT_CHARACTERS)).filter(Boolean);
-  return { exitCode, ...redactor.distinctive(report), output: output.join('\n') };
+  return { exitCode, ...report, output: output.join('\n') };
 }
 
 /** A red beside a dead service may be the service's, so a control has to tell. A green stands. */

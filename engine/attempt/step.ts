@@ -5,7 +5,7 @@ import { onAbort } from '../base/time.js';
 import type { StepResult } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
-import { keepOutFolder } from '../sandbox/kept-files.js';
+import { saveOutFolder } from '../sandbox/kept-files.js';
 import type { Session } from '../sandbox/session.js';
 import type { Cell, StepUse } from '../spec/types.js';
 import type { CellFacts, Change, Contexts, StepChecks, StepSession } from '../step/context.js';
@@ -13,6 +13,7 @@ import type { Stage } from '../step/define.js';
 import { toResult } from '../step/result.js';
 import type { FrozenStudy } from '../workspace/frozen-study.js';
 import type { SealedCell } from '../workspace/prepared-cell.js';
+import { patchOf } from '../workspace/prepared-cell.js';
 import type { Tree } from '../workspace/workspaces.js';
 import type { Runtime } from './attempt.js';
 
@@ -103,7 +104,7 @@ export async function withStepSession<T>(
   let tree: Tree | undefined;
   let opening: Promise<Session> | undefined;
   const open = async () => {
-    tree = await workspaces.create(cell, { patch: change?.full });
+    tree = await workspaces.create(cell, { patch: change ? patchOf(change, 'full') : undefined });
     const env = { ...spec.env, TRIAL_CELL: cell.id };
     return tree.open({ inputs: inputs.forChecks(), network: 'none', mounts: spec.isolation.mounts, env });
   };
@@ -115,7 +116,7 @@ export async function withStepSession<T>(
   } finally {
     const session = await opening?.catch(() => undefined);
     await session?.close();
-    if (session) keepOutFolder(session.host.own, evidence, recorder.redactor);
+    if (session) await saveOutFolder(session.host.own, evidence, recorder.redactor);
     await tree?.remove();
   }
 }

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 
 /** Bytes in memory or, if they are many, in a file. */
 export type Content = Buffer | { file: string; length: number };
@@ -12,6 +13,11 @@ export function contentOf(file: string): Content {
 }
 
 export const bytesOf = (content: Content): Buffer => (Buffer.isBuffer(content) ? content : readFileSync(content.file));
+
+/** Removes those of the contents that are files. */
+export async function removeFiles(...contents: (Content | null | undefined)[]): Promise<void> {
+  for (const content of contents) if (content && 'file' in content) await rm(content.file, { force: true });
+}
 
 /** An open file from its start, in blocks. Each block is overwritten by the next. */
 export function* blocksIn(fd: number): Generator<Buffer> {

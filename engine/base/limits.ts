@@ -16,10 +16,12 @@ export const LIMITS = {
   eventCharacters: 2 * MiB,
   /** A test report that a check writes or prints. */
   reportBytes: 128 * MiB,
+  reportTests: 250_000,
   /** Failing tests that a receipt lists for one check. */
   listedFailures: 50,
   /** Everything that one attempt or check leaves in `$TRIAL_OUT`. */
   outBytes: 256 * MiB,
+  outFiles: 10_000,
 } as const;
 
 /** Free bytes under the root and the work folder. */

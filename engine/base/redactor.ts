@@ -53,6 +53,14 @@ export class Redactor {
   #pattern: RegExp | null = null;
   #long: RegExp | null = null;
 
+  /** A redactor for another thread, which can be sent only the secrets. */
+  static of(secrets: string[]): Redactor {
+    const redactor = new Redactor();
+    redactor.secrets = secrets;
+    redactor.#compile();
+    return redactor;
+  }
+
   add(secret: string | undefined): void {
     if (secret === undefined || secret.length < SHORTEST || this.secrets.includes(secret)) return;
     this.secrets.push(secret);

@@ -27,7 +27,8 @@ export async function answerCaveats(
 ): Promise<string[]> {
   const { mounts } = study.spec.isolation;
   const { tree } = start.baseline;
-  const installed = cell.setup === null ? [] : [tree, start.home];
+  const [home = ''] = start.folders.home;
+  const installed = cell.setup === null ? [] : [tree, home];
   const sought = telltaleLines(parsePatch(oracle.source)).slice(0, LINES_SOUGHT);
   if (sought.length === 0 || installed.length + mounts.length === 0) return [];
 
@@ -38,7 +39,7 @@ export async function answerCaveats(
   const atBase = await start.baseline.filesAfter(null, (path) => found.has(`${tree}/${path}`));
   for (const { path } of atBase) found.delete(`${tree}/${path}`);
   const shown = (file: string) =>
-    isWithin(tree, file) ? relative(tree, file) : isWithin(start.home, file) ? `~/${relative(start.home, file)}` : file;
+    isWithin(tree, file) ? relative(tree, file) : isWithin(home, file) ? `~/${relative(home, file)}` : file;
   const visible = (file: string) => shown(file) !== file || !sandbox.view.conceals(file, mounts);
 
   return [...new Set(sought.map(({ path }) => path))]

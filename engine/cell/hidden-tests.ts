@@ -12,7 +12,7 @@ export type HiddenTests = Pick<PreparedCell, 'hidden' | 'tests'> & {
 
 /** Takes a cell's hidden tests and fixtures from the oracle's tree, or from base if it has no oracle. */
 export async function takeHiddenTests(cell: Cell, baseline: Baseline, oracle: Buffer | null, evidence: Evidence) {
-  const changed = oracle ? (await baseline.adopt(oracle, { isProtected: () => false })).changed : [];
+  const changed = oracle ? (await baseline.adopt(oracle, {})).changed : [];
   const changedOf = (kind: 'test' | 'fixture') => {
     const paths = new Set(changed.filter((path) => classifyTestFile(path) === kind));
     return (path: string) => paths.has(path);
@@ -21,7 +21,7 @@ export async function takeHiddenTests(cell: Cell, baseline: Baseline, oracle: Bu
   const isFixture = cell.fixtures ? matcher(cell.fixtures) : changedOf('fixture');
   const wanted = (path: string) => isTest(path) || isFixture(path);
 
-  const files = await baseline.filesAfter(oracle, wanted);
+  const files = await baseline.filesAfter(oracle, wanted, { checkedOut: true });
   const present = new Set(files.map(({ path }) => path));
   const removed = changed.filter((path) => wanted(path) && !present.has(path));
   // A glob or a folder may cover data and helpers, and some runners refuse those as arguments.

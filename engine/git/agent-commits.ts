@@ -1,5 +1,6 @@
-import { chmodSync, copyFileSync, mkdirSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { type Content, contentOf, holdsAny } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { LIMITS } from '../base/limits.js';
 import { messageOf } from '../base/refusal.js';
@@ -15,7 +16,7 @@ export interface AgentCommits {
   /** Oldest first, base excluded. */
   commits: Commit[];
   /** Its commits on all its refs, as a git bundle that needs only base. */
-  bundle: Buffer | null;
+  bundle: Content | null;
   bundleHoldsSecret: boolean;
   notes: string[];
 }
@@ -57,11 +58,13 @@ async function bundleUp(scratch: ObjectStore, refs: [RawPath, string][], { head,
     '',
   ]);
   const options = { input: objects, maxBytes: LIMITS.diffBytes };
-  const pack = await scratch.git(['pack-objects', '--quiet', '--stdout', '--delta-base-offset'], options);
-  const bundle = Buffer.concat([Buffer.from(header, 'latin1'), pack]);
+  const [packed, plain] = [scratch.newPath(), scratch.newPath()];
+  writeFileSync(packed, header, 'latin1');
+  await scratch.git(['pack-objects', '--quiet', '--stdout', '--delta-base-offset'], { ...options, output: packed });
   // A pack is compressed, so the search goes through the objects themselves.
-  const plain = secrets.length > 0 ? [bundle, await scratch.git(['cat-file', '--batch'], options)] : [];
-  return { bundle, bundleHoldsSecret: secrets.some((secret) => plain.some((bytes) => bytes.includes(secret))) };
+  if (secrets.length > 0) await scratch.git(['cat-file', '--batch'], { ...options, output: plain });
+  const bundleHoldsSecret = secrets.length > 0 && [packed, plain].some((file) => holdsAny(contentOf(file), secrets));
+  return { bundle: scratch.keep(packed), bundleHoldsSecret };
 }
 
 /** The agent's commits. The files on disk are the work, so whatever is wrong with its `.git` is only a note. */

@@ -4,7 +4,7 @@ import { digestFile, sha256 } from '../base/digest.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf, unmet } from '../base/refusal.js';
 import { isGitUrl, withoutCredentials } from './locate.js';
-import { run } from './run.js';
+import { type RunOptions, run } from './run.js';
 import { removeTree } from './tree-copy.js';
 
 /** These would point git at some repository other than the mirror. */
@@ -12,7 +12,7 @@ const REDIRECTS =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|(SHALLOW|GRAFT)_FILE)$/;
 
 /** The one place where git runs with the user's configuration, which knows their credentials and proxies. */
-function gitAsUser(args: string[]): Promise<Buffer> {
+export function gitAsUser(args: string[], options: RunOptions = {}): Promise<Buffer> {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !REDIRECTS.test(name)));
   const settings = [
     'core.hooksPath=/dev/null',
@@ -21,6 +21,7 @@ function gitAsUser(args: string[]): Promise<Buffer> {
     'clone.defaultRemoteName=origin',
   ];
   return run('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
+    ...options,
     env: { ...env, GIT_TERMINAL_PROMPT: '0' },
   });
 }
@@ -44,10 +45,14 @@ async function refresh(location: string, mirror: string): Promise<void> {
 
 const underWay = new Map<string, Promise<void>>();
 
+/** Where the mirror of a bundle or a URL lies, once it is fetched. */
+export const mirrorOf = (location: string, cacheDir: string): string =>
+  join(resolve(cacheDir), `${(isGitUrl(location) ? sha256(location) : digestFile(location)).slice(0, 32)}.git`);
+
 /** Brings a bundle or a URL into a bare repository under `cacheDir`, and returns its path. */
 export async function fetchMirror(location: string, cacheDir: string): Promise<string> {
   const isUrl = isGitUrl(location);
-  const mirror = join(resolve(cacheDir), `${(isUrl ? sha256(location) : digestFile(location)).slice(0, 32)}.git`);
+  const mirror = mirrorOf(location, cacheDir);
   mkdirSync(cacheDir, { recursive: true });
   if (!underWay.has(mirror)) {
     const work = refresh(isUrl ? location : resolve(location), mirror).finally(() => underWay.delete(mirror));

@@ -1,16 +1,21 @@
 import { constants, mkdirSync, writeFileSync } from 'node:fs';
 import { copyFile, link } from 'node:fs/promises';
 import { join } from 'node:path';
+import { LIMITS } from '../base/limits.js';
 import type { ObjectFormat } from './listing.js';
 import { asLines } from './run.js';
 
 interface Layout {
   objectFormat: ObjectFormat;
   shallow: string[];
+  asClone?: true;
 }
 
-/** This file outranks every `.gitattributes`, so bytes on disk are the bytes of the blobs. */
-const NO_CONVERSIONS = '* -text -eol -ident -filter -working-tree-encoding';
+/**
+ * These outrank every `.gitattributes`. A filter is a program, which a clone does not bring along. Without `asClone`,
+ * the bytes on disk are the bytes of the blobs.
+ */
+const attributesOf = ({ asClone }: Layout) => `* -filter${asClone ? '' : ' -text -eol -ident -working-tree-encoding'}`;
 
 /** Writes an empty git folder by hand: `git init` would add templates, and each file is copied for every trial. */
 export function writeGitDir(gitDir: string, layout: Layout, config: string[], attributes = ''): void {
@@ -21,13 +26,18 @@ export function writeGitDir(gitDir: string, layout: Layout, config: string[], at
       : ['[extensions]', `\tobjectformat = ${layout.objectFormat}`, '[core]', '\trepositoryformatversion = 1'];
   writeFileSync(join(gitDir, 'config'), asLines([...format, '\tfilemode = true', ...config]));
   writeFileSync(join(gitDir, 'HEAD'), 'ref: refs/heads/main\n');
-  writeFileSync(join(gitDir, 'info/attributes'), `${NO_CONVERSIONS}${attributes}\n`);
+  writeFileSync(join(gitDir, 'info/attributes'), `${attributesOf(layout)}${attributes}\n`);
   if (layout.shallow.length > 0) writeFileSync(join(gitDir, 'shallow'), asLines(layout.shallow));
 }
 
 /** A git folder that only the engine uses. No attribute decides how a file shows in its diffs. */
 export const writeEngineGitDir = (gitDir: string, layout: Layout): void =>
-  writeGitDir(gitDir, layout, ['\tbare = true', '\tfsync = none'], ' !diff !whitespace');
+  writeGitDir(
+    gitDir,
+    layout,
+    ['\tbare = true', '\tfsync = none', `\tbigFileThreshold = ${LIMITS.textBytes}`],
+    ' !diff !whitespace',
+  );
 
 export const packName = (head: string): string => `pack-${head}`;
 

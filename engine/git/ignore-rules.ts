@@ -1,7 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { withoutBom } from '../base/text.js';
-import { type Listing, MODE } from './listing.js';
-import { onDisk, parentsOf, type RawPath, toText } from './raw-path.js';
+import { parentsOf, type RawPath, toText } from './raw-path.js';
+
+/** The text of each `.gitignore` of a tree. */
+export type IgnoreFiles = ReadonlyMap<RawPath, string>;
 
 /** Whether a file is part of the work, or a folder may hold some that is. */
 export type Counts = (path: RawPath, isFolder: boolean) => boolean;
@@ -15,21 +16,31 @@ function fromTop(folder: string, line: string): string {
   return `${sign}/${folder.replace(/[\\*?[\]]/g, '\\$&')}${isAnchored ? '' : '**/'}${pattern.replace(/^\//, '')}`;
 }
 
-/** Reads the rules from a fresh checkout of base, so that nobody's later edit of them changes what is captured. */
-export async function readIgnoreRules(checkout: string, base: Listing): Promise<Counts> {
-  const files = [...base.keys()]
-    .filter((path) => /(^|\/)\.gitignore$/.test(path) && base.get(path)?.mode !== MODE.link)
-    .sort((a, b) => a.length - b.length);
-  if (files.length === 0) return () => true;
+export const isIgnoreFile = (path: RawPath): boolean => /(^|\/)\.gitignore$/.test(path);
+
+/** What counts by these rules. A tracked file always does. */
+export async function countsBy(files: IgnoreFiles, tracked: Iterable<RawPath>): Promise<Counts> {
+  if (files.size === 0) return () => true;
   const { default: ignore } = await import('ignore');
   const rules = ignore({ ignorecase: false, allowRelativePaths: true });
-  for (const file of files) {
-    const lines = withoutBom(readFileSync(onDisk(checkout, file), 'utf8')).split(/\r?\n/);
-    rules.add(lines.map((line) => fromTop(toText(file.slice(0, -'.gitignore'.length)), line)));
+  for (const [path, text] of [...files].sort(([a], [b]) => a.length - b.length)) {
+    const folder = toText(path.slice(0, -'.gitignore'.length));
+    rules.add(
+      withoutBom(text)
+        .split(/\r?\n/)
+        .map((line) => fromTop(folder, line)),
+    );
   }
-  const trackedFolders = new Set([...base.keys()].flatMap(parentsOf));
+  const trackedFiles = new Set(tracked);
+  const trackedFolders = new Set([...trackedFiles].flatMap(parentsOf));
   return (path, isFolder) =>
     isFolder
       ? trackedFolders.has(path) || !rules.ignores(`${toText(path)}/`)
-      : base.has(path) || !rules.ignores(toText(path));
+      : trackedFiles.has(path) || !rules.ignores(toText(path));
+}
+
+/** False if the new text only adds rules that ignore more. */
+export function mayIgnoreLess(before: string, after: string): boolean {
+  const kept = before === '' || before.endsWith('\n') ? before : `${before}\n`;
+  return after !== before && (!after.startsWith(kept) || /^!/m.test(after.slice(kept.length)));
 }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Content } from '../base/content.js';
 import { parentsOf, type RawPath } from './raw-path.js';
 
 export type ObjectFormat = 'sha1' | 'sha256';
@@ -20,6 +21,12 @@ export type Listing = ReadonlyMap<RawPath, Entry>;
 /** What turns one listing into another. `null` deletes. */
 export type Changes = Map<RawPath, FileVersion | null>;
 
+/** A new version of a file. It has no content if git already stores it. */
+export type Edit = Entry & { content?: Content };
+
+/** Changes whose content need not be in memory. */
+export type Edits = Map<RawPath, Edit | null>;
+
 const idBytes = (format: ObjectFormat): number => (format === 'sha1' ? 20 : 32);
 
 export const blobId = (format: ObjectFormat, content: Buffer): string =>
@@ -27,7 +34,7 @@ export const blobId = (format: ObjectFormat, content: Buffer): string =>
 
 export const sameEntry = (a?: Entry | null, b?: Entry | null): boolean => a?.id === b?.id && a?.mode === b?.mode;
 
-export function withChanges(listing: Listing, changes: Changes): Listing {
+export function withChanges(listing: Listing, changes: Edits): Listing {
   const result = new Map(listing);
   for (const [path, file] of changes) {
     if (file) result.set(path, { mode: file.mode, id: file.id });
@@ -41,8 +48,12 @@ export const differingPaths = (a: Listing, b: Listing): RawPath[] => [
   ...[...b.keys()].filter((path) => !a.has(path)),
 ];
 
+/** What turns `from` into `to`. */
+export const editsBetween = (from: Listing, to: Listing): Edits =>
+  new Map(differingPaths(from, to).map((path) => [path, to.get(path) ?? null]));
+
 /** Pairs of a new file and a file that stays, where one of them needs the other's path to be a folder. */
-export function clashes(listing: Listing, changes: Changes): { added: RawPath; kept: RawPath }[] {
+export function clashes(listing: Listing, changes: Edits): { added: RawPath; kept: RawPath }[] {
   const added = new Set([...changes.keys()].filter((path) => changes.get(path) && !listing.has(path)));
   if (added.size === 0) return [];
   const stays = (path: RawPath) => listing.has(path) && changes.get(path) !== null;
@@ -59,13 +70,15 @@ export function clashes(listing: Listing, changes: Changes): { added: RawPath; k
 
 /*
  * Git's index, version 2 (gitformat-index(5)). Reading and writing it here saves `update-index` and `write-tree`,
- * which would be more than half of the processes of a capture. Only indexes of the engine's own are read.
+ * which would be more than half of the processes of a capture.
  */
 
 const HEADER_BYTES = 12;
 const MODE_AT = 24;
 const ID_AT = 40;
 const MAX_NAME_LENGTH = 0xfff;
+/** In version 3, an entry with this flag has two more bytes before its name. */
+const EXTENDED = 0x4000;
 
 const nameOffset = (format: ObjectFormat): number => ID_AT + idBytes(format) + 2;
 
@@ -92,15 +105,17 @@ export function encodeIndex(format: ObjectFormat, listing: Listing): Buffer {
 }
 
 export function decodeIndex(format: ObjectFormat, index: Buffer): Listing {
-  if (index.readUInt32BE(4) !== 2) throw new Error(`git wrote an index of version ${index.readUInt32BE(4)}, not 2.`);
+  const version = index.readUInt32BE(4);
+  if (version !== 2 && version !== 3) throw new Error(`git wrote an index of version ${version}, not 2 or 3.`);
   const listing = new Map<RawPath, Entry>();
   let at = HEADER_BYTES;
   for (let left = index.readUInt32BE(8); left > 0; left--) {
-    const nameAt = at + nameOffset(format);
+    const flagsAt = at + nameOffset(format) - 2;
+    const nameAt = flagsAt + (index.readUInt16BE(flagsAt) & EXTENDED ? 4 : 2);
     const path = index.toString('latin1', nameAt, index.indexOf(0, nameAt));
     const mode = index.readUInt32BE(at + MODE_AT).toString(8);
-    listing.set(path, { mode, id: index.toString('hex', at + ID_AT, nameAt - 2) });
-    at += entryBytes(format, path);
+    listing.set(path, { mode, id: index.toString('hex', at + ID_AT, flagsAt) });
+    at += (nameAt - at + path.length + 8) & ~7;
   }
   return listing;
 }

@@ -14,10 +14,13 @@ export const readLines = (file: string): string[] =>
 
 export const commonDirOf = (gitDir: string): string => resolve(gitDir, readLines(join(gitDir, 'commondir'))[0] ?? '.');
 
+/** The commits whose parents a shallow clone lacks. */
+export const shallowCommits = (gitDir: string): string[] => readLines(join(commonDirOf(gitDir), 'shallow'));
+
 const isGitDir = (dir: string): boolean =>
   existsSync(join(dir, 'HEAD')) && ['objects', 'refs'].every((name) => existsSync(join(commonDirOf(dir), name)));
 
-function gitDirAt(folder: string): string | undefined {
+export function gitDirAt(folder: string): string | undefined {
   const dotGit = join(folder, '.git');
   const isPointer = existsSync(dotGit) && statSync(dotGit).isFile();
   const target = isPointer ? resolve(folder, readLines(dotGit)[0]?.replace(/^gitdir: /, '') ?? '.git') : dotGit;

@@ -1,11 +1,16 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { deflateSync } from 'node:zlib';
+import { type Content, contentOf } from '../base/content.js';
 import { LIMITS } from '../base/limits.js';
+import { randomName } from '../base/scratch.js';
 import {
+  blobId,
   type Changes,
   decodeIndex,
   differingPaths,
+  type Edits,
+  type Entry,
   encodeIndex,
   type FileVersion,
   type Listing,
@@ -15,7 +20,7 @@ import {
 } from './listing.js';
 import { PatchError, quoteAmbiguousNames } from './patch.js';
 import { type RawPath, toText } from './raw-path.js';
-import { asLines, CommandError, DIFF_FLAGS, git, type RunOptions } from './run.js';
+import { asLines, asNames, CommandError, DIFF_FLAGS, git, linesOf, type RunOptions } from './run.js';
 import { discard } from './trash.js';
 
 /** A tree that the store holds for good. */
@@ -27,9 +32,12 @@ export interface StoredTree {
 /** What git says when the machine fails it, and not the patch. */
 const MACHINE_FAULT = /No space left|quota exceeded|out of memory|unable to (write|create)|Input\/output error/i;
 
+/** For a list of paths, which a colon or a line feed in one of them would split. */
+const quoted = (path: string): string => `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+
 /** The engine's own git folder. New objects go to `objects`, which is its own or a scratch folder over it. */
 export class ObjectStore {
-  private indexes = 0;
+  private names = 0;
 
   constructor(
     readonly gitDir: string,
@@ -38,9 +46,10 @@ export class ObjectStore {
   ) {}
 
   get env(): Record<string, string> {
-    // Quoted, since a colon would split the path.
-    const lasting = `"${join(this.gitDir, 'objects').replace(/["\\]/g, '\\$&')}"`;
-    return { GIT_OBJECT_DIRECTORY: this.objects, GIT_ALTERNATE_OBJECT_DIRECTORIES: lasting };
+    return {
+      GIT_OBJECT_DIRECTORY: this.objects,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(join(this.gitDir, 'objects')),
+    };
   }
 
   git(args: string[], options: RunOptions = {}): Promise<Buffer> {
@@ -57,29 +66,72 @@ export class ObjectStore {
     }
   }
 
-  private writeIndex(listing: Listing): { GIT_INDEX_FILE: string } {
-    const file = join(this.objects, `index-${this.indexes++}`);
+  /** A path that is gone with the scratch store. */
+  newPath(): string {
+    return join(this.objects, `file-${this.names++}`);
+  }
+
+  writeIndex(listing: Listing): { GIT_INDEX_FILE: string } {
+    const file = this.newPath();
     writeFileSync(file, encodeIndex(this.format, listing));
     return { GIT_INDEX_FILE: file };
   }
 
-  private writeBlobs(changes: Changes): void {
-    for (const file of changes.values()) {
-      if (!file) continue;
-      const folder = join(this.objects, file.id.slice(0, 2));
-      const loose = join(folder, file.id.slice(2));
-      if (existsSync(loose)) continue;
-      mkdirSync(folder, { recursive: true });
-      const object = Buffer.concat([Buffer.from(`blob ${file.content.length}\0`), file.content]);
-      writeFileSync(loose, deflateSync(object, { level: 1 }));
-    }
+  readIndex({ GIT_INDEX_FILE }: { GIT_INDEX_FILE: string }): Listing {
+    return decodeIndex(this.format, readFileSync(GIT_INDEX_FILE));
   }
 
-  async writeTree(from: StoredTree, changes: Changes): Promise<StoredTree> {
-    if (changes.size === 0) return from;
-    this.writeBlobs(changes);
-    const listing = withChanges(from.listing, changes);
-    return { id: (await this.git(['write-tree'], { env: this.writeIndex(listing) })).toString().trim(), listing };
+  /** Stores files byte for byte, and returns their ids. */
+  async writeFiles(files: string[]): Promise<string[]> {
+    if (files.length === 0) return [];
+    const input = asLines(files.map(quoted));
+    return linesOf(await this.git(['hash-object', '-w', '--no-filters', '--stdin-paths'], { input }));
+  }
+
+  async writeBlobs(edits: Edits): Promise<void> {
+    const large: string[] = [];
+    for (const edit of edits.values()) {
+      if (!edit?.content) continue;
+      const { id, content } = edit;
+      const folder = join(this.objects, id.slice(0, 2));
+      const loose = join(folder, id.slice(2));
+      if (!Buffer.isBuffer(content)) large.push(content.file);
+      else if (!existsSync(loose)) {
+        mkdirSync(folder, { recursive: true });
+        const object = Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]);
+        writeFileSync(loose, deflateSync(object, { level: 1 }));
+      }
+    }
+    await this.writeFiles(large);
+  }
+
+  async writeTree(listing: Listing): Promise<string> {
+    return (await this.git(['write-tree'], { env: this.writeIndex(listing) })).toString().trim();
+  }
+
+  async writeCommit(text: string): Promise<string> {
+    const input = Buffer.from(text, 'latin1');
+    return (await this.git(['hash-object', '-t', 'commit', '-w', '--literally', '--stdin'], { input }))
+      .toString()
+      .trim();
+  }
+
+  /**
+   * A commit like `head`, but with another tree. Under `refs/replace/`, it makes git take that tree for HEAD's, while
+   * HEAD keeps its id, its history and its tags (git-replace(1)).
+   */
+  async writeStandIn({ head, shallow }: { head: string; shallow: string[] }, tree: string): Promise<string> {
+    const text = (await this.git(['cat-file', 'commit', head])).toString('latin1');
+    return this.writeCommit(
+      text.replace(shallow.includes(head) ? /^tree \w+(\nparent \w+)*/ : /^tree \w+/, `tree ${tree}`),
+    );
+  }
+
+  /** Writes these paths of the listing under `dir`, converted as its attributes say. */
+  async checkOut(listing: Listing, paths: RawPath[], dir: string): Promise<void> {
+    if (paths.length === 0) return;
+    const env = { ...this.writeIndex(listing), GIT_WORK_TREE: resolve(dir) };
+    await this.git(['checkout-index', '--force', '-z', '--stdin'], { cwd: dir, env, input: asNames(paths) });
   }
 
   /** Those of `paths` that the listing has, with their content. The others are null. */
@@ -99,43 +151,74 @@ export class ObjectStore {
     return new Map(paths.map((path) => [path, next(path)]));
   }
 
-  async diff(from: StoredTree, changes: Changes): Promise<Buffer> {
-    if (changes.size === 0) return Buffer.alloc(0);
-    this.writeBlobs(changes);
-    const env = this.writeIndex(withChanges(from.listing, changes));
-    const args = ['diff-index', '--cached', ...DIFF_FLAGS, from.id, '--'];
-    return quoteAmbiguousNames(await this.git(args, { env, maxBytes: LIMITS.diffBytes }));
+  async sizes(ids: string[]): Promise<number[]> {
+    if (ids.length === 0) return [];
+    return linesOf(await this.git(['cat-file', '--batch-check=%(objectsize)'], { input: asLines(ids) })).map(Number);
   }
 
-  /** A diff that is known to turn `from` into exactly `from` with the changes. A `draft` is proven as well. */
-  async provenDiff(from: StoredTree, changes: Changes, draft?: Buffer): Promise<Buffer> {
-    const patch = draft ?? (await this.diff(from, changes));
+  /** A file with the changes of both `ours` and `theirs`. Null if they clash, or the file is not text. */
+  async merge(ours: Entry, original: Entry, theirs: Entry): Promise<FileVersion | null> {
+    const sides = new Map([ours, original, theirs].map((entry) => [this.newPath(), entry]));
+    if ([...sides.values()].some(({ mode }) => mode === MODE.link)) return null;
+    for (const [file, version] of await this.read(sides, [...sides.keys()]))
+      writeFileSync(file, version?.content ?? '');
+    try {
+      const content = await this.git(['merge-file', '--stdout', ...sides.keys()]);
+      return { mode: ours.mode === original.mode ? theirs.mode : ours.mode, id: blobId(this.format, content), content };
+    } catch (error) {
+      if (error instanceof CommandError && error.exitCode !== null) return null;
+      throw error;
+    }
+  }
+
+  /** The edits' blobs must be stored. */
+  async diff(from: StoredTree, edits: Edits): Promise<Content> {
+    const [env, output] = [this.writeIndex(withChanges(from.listing, edits)), this.newPath()];
+    await this.git(['diff-index', '--cached', ...DIFF_FLAGS, from.id, '--'], {
+      env,
+      output,
+      maxBytes: LIMITS.diffBytes,
+    });
+    if ([...edits.keys()].some((path) => path.includes(' /')))
+      writeFileSync(output, quoteAmbiguousNames(readFileSync(output)));
+    return this.keep(output);
+  }
+
+  /** The content of a scratch file. A large one moves to where it outlives the scratch store. */
+  keep(scratchFile: string): Content {
+    const content = contentOf(scratchFile);
+    if (Buffer.isBuffer(content)) return content;
+    const file = join(this.gitDir, `large-${randomName()}`);
+    renameSync(scratchFile, file);
+    return { ...content, file };
+  }
+
+  /** A diff that is known to turn `from` into exactly `from` with the edits. A `draft` is proven as well. */
+  async provenDiff(from: StoredTree, edits: Edits, draft?: Buffer): Promise<Content> {
+    if (edits.size === 0) return Buffer.alloc(0);
+    if (!draft) await this.writeBlobs(edits);
+    const patch = draft ?? (await this.diff(from, edits));
     const applied = await this.apply(from.listing, patch).catch((error) => {
       throw error instanceof PatchError ? new Error(`The captured diff does not apply. ${error.message}`) : error;
     });
-    const [wrong] = differingPaths(applied, withChanges(from.listing, changes));
+    const [wrong] = differingPaths(applied, withChanges(from.listing, edits));
     if (wrong !== undefined) throw new Error(`The captured diff does not reproduce ${toText(wrong)}.`);
     return patch;
   }
 
   /** Applies to an index, so no folder on disk, nor a repository around one, can change the result. */
-  async apply(listing: Listing, patch: Buffer): Promise<Listing> {
-    if (patch.every((byte) => byte === 0x20 || byte === 0x0a || byte === 0x0d)) return listing;
+  async apply(listing: Listing, patch: Content): Promise<Listing> {
+    if (Buffer.isBuffer(patch) && patch.every((byte) => byte === 0x20 || byte === 0x0a || byte === 0x0d))
+      return listing;
     const env = this.writeIndex(listing);
     await this.git(['apply', '--cached', '--whitespace=nowarn'], { env, input: patch }).catch((error) => {
       const refused = error instanceof CommandError && error.exitCode !== null && !MACHINE_FAULT.test(error.words);
       throw refused ? new PatchError(error.words) : error;
     });
-    const applied = decodeIndex(this.format, readFileSync(env.GIT_INDEX_FILE));
+    const applied = this.readIndex(env);
     for (const [path, { mode }] of applied) {
       if (mode === MODE.submodule) throw new PatchError(`${toText(path)} is a submodule, whose files no patch holds.`);
     }
     return applied;
-  }
-
-  /** What a patch does to a listing. */
-  async changesOf(listing: Listing, patch: Buffer): Promise<Changes> {
-    const applied = await this.apply(listing, patch);
-    return this.read(applied, differingPaths(listing, applied));
   }
 }

@@ -1,7 +1,17 @@
-import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  rmdirSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { posix } from 'node:path';
+import { blocksOf, bytesOf, type Content } from '../base/content.js';
 import { invalid } from '../base/refusal.js';
-import { type Changes, MODE } from './listing.js';
+import { type Edits, MODE } from './listing.js';
 import { onDisk, parentsOf, type RawPath, toRaw } from './raw-path.js';
 import { removeNow } from './tree-copy.js';
 
@@ -33,12 +43,18 @@ function remove(dir: string, path: RawPath): boolean {
   return reach(dir, path, false) && removeNow(onDisk(dir, path));
 }
 
-function write(dir: string, path: RawPath, mode: string | undefined, content: Buffer): void {
+function write(dir: string, path: RawPath, mode: string | undefined, content: Content | undefined): void {
   const place = onDisk(dir, path);
   reach(dir, path, true);
   removeNow(place);
-  if (mode === MODE.link) symlinkSync(content, place);
-  else writeFileSync(place, content, { flag: 'wx', mode: mode === MODE.executable ? 0o777 : 0o666 });
+  if (content === undefined) return;
+  const options = { flag: 'wx', mode: mode === MODE.executable ? 0o777 : 0o666 };
+  if (mode === MODE.link) symlinkSync(bytesOf(content), place);
+  else if (Buffer.isBuffer(content)) writeFileSync(place, content, options);
+  else {
+    writeFileSync(place, '', options);
+    for (const block of blocksOf(content)) appendFileSync(place, block);
+  }
 }
 
 function inside(path: string): RawPath {
@@ -56,14 +72,14 @@ export function layFiles(dir: string, files: LaidFile[]): void {
   for (const { path, mode, content } of checked) if (content !== null) write(dir, path, mode, content);
 }
 
-/** As `git apply` would: a folder goes with its last file. */
-export function layChanges(dir: string, changes: Changes): void {
-  for (const [path, file] of changes) {
-    if (file || !remove(dir, path)) continue;
-    for (const parent of parentsOf(path).reverse()) {
-      if (readdirSync(onDisk(dir, parent)).length > 0) break;
-      rmdirSync(onDisk(dir, parent));
-    }
+/** As `git apply` would: a folder goes with its last file. For an edit without content, it only makes room. */
+export function layChanges(dir: string, changes: Edits): void {
+  const folders = new Set<RawPath>();
+  for (const [path, file] of changes)
+    if (!file && remove(dir, path)) for (const parent of parentsOf(path)) folders.add(parent);
+  for (const folder of [...folders].sort().reverse()) {
+    const place = onDisk(dir, folder);
+    if (lstatSync(place, { throwIfNoEntry: false })?.isDirectory() && readdirSync(place).length === 0) rmdirSync(place);
   }
   for (const [path, file] of changes) if (file) write(dir, path, file.mode, file.content);
 }

@@ -1,5 +1,8 @@
-import { type Content, linesIn } from '../base/content.js';
+import { appendFileSync, statSync, writeFileSync } from 'node:fs';
+import { type Content, IN_MEMORY_BYTES, linesIn } from '../base/content.js';
 import { LIMITS } from '../base/limits.js';
+import { Redactor } from '../base/redactor.js';
+import { threaded } from '../base/thread.js';
 import { toText } from './raw-path.js';
 
 export interface FilePatch {
@@ -106,3 +109,21 @@ export function* readPatch(patch: Content, bounds = UNBOUNDED): Generator<FilePa
 }
 
 export const parsePatch = (patch: Buffer): FilePatch[] => [...readPatch(patch)];
+
+/** A patch without its secrets. A binary part would hide one from the redactor, so of those only the headers stay. */
+export const showPatch = threaded('show-patch', (patch: Content, secrets: string[]): Content => {
+  const [stream, parts] = [Redactor.of(secrets).stream(), [] as Buffer[]];
+  const file = Buffer.isBuffer(patch) ? null : `${patch.file}-shown`;
+  if (file) writeFileSync(file, '');
+  const put = (bytes: Buffer) => (file ? appendFileSync(file, bytes) : parts.push(bytes));
+  let [text, isBinary] = ['', false];
+  for (const line of linesIn(patch)) {
+    isBinary = line === 'GIT binary patch' || (isBinary && !line.startsWith('diff --git '));
+    if (!isBinary) text += `${line}\n`;
+    if (text.length < IN_MEMORY_BYTES) continue;
+    put(stream.push(Buffer.from(text, 'latin1')));
+    text = '';
+  }
+  put(Buffer.concat([stream.push(Buffer.from(text, 'latin1')), stream.end()]));
+  return file ? { file, length: statSync(file).size } : Buffer.concat(parts);
+});

@@ -21,7 +21,7 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 const SCRIPT = /\.([cm]?[jt]sx?|coffee)$/;
 
 /** A test wherever it lies. */
-const TEST_NAME = anyOf(
+export const TEST_NAME = anyOf(
   /[._](test|spec)\.[cm]?[jt]sx?$/,
   /^tests?\.([cm]?[jt]s)$/,
   /^test_.*\.py$|_test\.(py|go|rb|exs)$|^tests\.py$/,
@@ -45,12 +45,13 @@ const TEST_FOLDER = anyOf(
   /^spec\/(.*\.rb$|(fixtures|support|helpers)\/|.*Spec\.js$)/,
 );
 
-const FIXTURE_ANYWHERE = /(^|\/)(__snapshots__|__fixtures__|__mocks__|testdata)\/|(^|\/)conftest\.py$|\.snap$/;
+export const FIXTURE_ANYWHERE = /(^|\/)(__snapshots__|__fixtures__|__mocks__|testdata)\/|(^|\/)conftest\.py$|\.snap$/;
 const FIXTURE_FOLDER = /(^|\/)_*(fixtures?|data|snapshots?|resources|golden|expected|assets)\//;
 const HELPER_FOLDER = /(^|\/)_*(helpers?|support|utils?|common|mocks?|stubs?)\//;
-const HELPER_NAME = /^(_.*|(test[_-]?)?(helpers?|utils?|setup|common|support|fixtures?)|mod|.*\.d|.*\.config)\.\w+$/;
+export const HELPER_NAME =
+  /^(_.*|(test[_-]?)?(helpers?|utils?|setup|common|support|fixtures?)|mod|.*\.d|.*\.config)\.\w+$/;
 
-const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
 /** Source that helps others to test: a JVM package named `test`, or Django's `django/test`. */
 const isTestingLibrary = (path: string, folderAt: number): boolean =>
@@ -89,13 +90,18 @@ const RUNNER_PATH = anyOf(
   /^(_?pytest|unittest)\.py$/,
 );
 
-const protectedByDefault: PathTest = (path) =>
-  classifyTestFile(path) !== null || RUNNER_CONFIG.test(nameOf(path)) || RUNNER_PATH.test(path);
+export const isRunnerConfig: PathTest = (path) => RUNNER_CONFIG.test(nameOf(path)) || RUNNER_PATH.test(path);
 
-/** Tests and runner configuration, then the study's globs. The last one to match decides, and `!` unprotects. */
-export function protector(globs: string[]): PathTest {
+/** What a study's globs say of a path, if anything. The last one to match decides, and `!` unprotects. */
+export function rulingOf(globs: string[]): (path: string) => boolean | undefined {
   const rules = globs.map((glob) => ({ protects: !glob.startsWith('!'), matches: matcher([glob.replace(/^!/, '')]) }));
-  return (path) => rules.findLast(({ matches }) => matches(path))?.protects ?? protectedByDefault(path);
+  return (path) => rules.findLast(({ matches }) => matches(path))?.protects;
+}
+
+/** Tests and runner configuration, unless the study's globs say otherwise. */
+export function protector(globs: string[]): PathTest {
+  const ruling = rulingOf(globs);
+  return (path) => ruling(path) ?? (classifyTestFile(path) !== null || isRunnerConfig(path));
 }
 
 const MANIFEST = anyOf(

@@ -1,10 +1,14 @@
 import { spawn } from 'node:child_process';
+import { appendFileSync, closeSync, openSync } from 'node:fs';
+import type { Content } from '../base/content.js';
 import { codeOf, unmet } from '../base/refusal.js';
 
 export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
-  input?: Buffer | string;
+  input?: Content | string;
+  /** A file to which the output is added, so that it is never whole in memory. */
+  output?: string;
   /** The command is ended, and the call throws, past this much output. */
   maxBytes?: number;
 }
@@ -32,23 +36,32 @@ const KEPT_ERROR_CHARS = 4000;
 
 /** Runs one of the engine's own tools and returns its output as bytes. */
 export function run(program: string, args: string[], options: RunOptions = {}): Promise<Buffer> {
-  const { cwd, env, input, maxBytes = Number.POSITIVE_INFINITY } = options;
+  const { cwd, env, input, output, maxBytes = Number.POSITIVE_INFINITY } = options;
   const command = `${program} ${args[0]}`;
   return new Promise((resolve, reject) => {
+    if (output !== undefined) appendFileSync(output, '');
+    const stdin = typeof input === 'object' && 'file' in input ? openSync(input.file, 'r') : 'pipe';
     const child = spawn(program, args, {
       cwd,
       env: { PATH: process.env.PATH, LC_ALL: 'C', ...env },
-      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+      stdio: [input === undefined ? 'ignore' : stdin, 'pipe', 'pipe'],
       // Ctrl-C reaches the whole process group, and must not cut short a capture of paid work.
       detached: true,
     });
+    if (stdin !== 'pipe') closeSync(stdin);
     const chunks: Buffer[] = [];
     let size = 0;
     let words = '';
     child.stdout?.on('data', (chunk: Buffer) => {
       size += chunk.length;
-      if (size <= maxBytes) chunks.push(chunk);
-      else child.kill('SIGKILL');
+      try {
+        if (size > maxBytes) child.kill('SIGKILL');
+        else if (output === undefined) chunks.push(chunk);
+        else appendFileSync(output, chunk);
+      } catch (error) {
+        child.kill('SIGKILL');
+        reject(error);
+      }
     });
     child.stderr?.on('data', (chunk: Buffer) => {
       if (words.length < KEPT_ERROR_CHARS) words += chunk.toString().slice(0, KEPT_ERROR_CHARS);
@@ -105,5 +118,8 @@ export const git = (gitDir: string, args: string[], options: RunOptions = {}): P
 export const linesOf = (output: Buffer): string[] => output.toString().split('\n').filter(Boolean);
 
 export const asLines = (items: string[]): string => items.map((item) => `${item}\n`).join('');
+
+/** Names as `-z` reads them. Each character stands for one byte. */
+export const asNames = (paths: string[]): Buffer => Buffer.from(paths.map((path) => `${path}\0`).join(''), 'latin1');
 
 export const DIFF_FLAGS = ['--binary', '--full-index', '--no-renames', '--no-ext-diff', '--no-textconv'];

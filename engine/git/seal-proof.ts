@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { walk } from './guarded-read.js';
-import { git, linesOf } from './run.js';
+import { asLines, git, linesOf } from './run.js';
 
 /** The repository `/main` is not named by `refs/heads/main`, nor a relative location by anything. */
 const names = (text: string, place: string): boolean =>
@@ -24,12 +24,21 @@ function filesNaming(gitDir: string, places: string[]): string[] {
 }
 
 /** Measures a checkout, and throws unless it holds what `head` reaches and no trace of anything else. */
-export async function proveSeal(checkout: string, head: string, sourcePlaces: string[]) {
+export async function proveSeal(
+  checkout: string,
+  head: string,
+  sourcePlaces: string[],
+  { tags = [], standIn }: { tags?: string[]; standIn?: string } = {},
+) {
   const gitDir = join(checkout, '.git');
   const ask = async (...args: string[]) => linesOf(await git(gitDir, args));
-  const [stored, reached, refs, remotes, [actualHead]] = await Promise.all([
+  const revList = async (flags: string[], revisions: string[]) =>
+    linesOf(await git(gitDir, ['rev-list', ...flags, '--stdin'], { input: asLines(revisions) }));
+  const extraTips = [...tags.map((tag) => tag.slice(0, head.length)), ...(standIn ? [standIn] : [])];
+  const [stored, reached, later, refs, remotes, [actualHead]] = await Promise.all([
     ask('cat-file', '--batch-all-objects', '--unordered', '--batch-check=%(objectname)'),
-    ask('rev-list', '--objects', '--no-object-names', head, '--'),
+    revList(['--objects', '--no-object-names'], [head, ...extraTips]),
+    extraTips.length > 0 ? revList([], [...extraTips, `^${head}`]) : [],
     ask('for-each-ref', '--format=%(refname)'),
     ask('remote'),
     ask('rev-parse', 'HEAD'),
@@ -40,7 +49,8 @@ export async function proveSeal(checkout: string, head: string, sourcePlaces: st
     objects: stored.length,
     reachable: reachable.size,
     unreachable: stored.filter((id) => !reachable.has(id)).length,
-    refs,
+    refs: refs.filter((name) => !name.startsWith('refs/tags/')),
+    ...(tags.length > 0 && { tags: tags.length }),
     remotes,
     reflog: existsSync(join(gitDir, 'logs')),
     alternates: existsSync(join(gitDir, 'objects/info/alternates')),
@@ -49,7 +59,10 @@ export async function proveSeal(checkout: string, head: string, sourcePlaces: st
   const breaches = Object.entries({
     'its HEAD is not base': proof.head !== head,
     'its objects are not those that base reaches': proof.unreachable > 0 || proof.objects !== proof.reachable,
-    'it has other refs than main': refs.join() !== 'refs/heads/main',
+    'it has other refs than main and its past tags':
+      proof.refs.join() !== `refs/heads/main${standIn ? `,refs/replace/${head}` : ''}` ||
+      refs.length !== proof.refs.length + tags.length,
+    'a tag leads past base': later.some((id) => id !== standIn),
     'it has a remote': remotes.length > 0,
     'it has a reflog': proof.reflog,
     'it has alternates': proof.alternates,

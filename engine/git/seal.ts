@@ -1,12 +1,13 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDiskFull } from '../base/disk.js';
 import type { Json } from '../base/json.js';
-import { messageOf, unmet } from '../base/refusal.js';
-import { placePack, writeEngineGitDir, writeGitDir } from './git-dir.js';
-import { MODE, type ObjectFormat } from './listing.js';
-import { commonDirOf, readLines, withoutCredentials } from './locate.js';
-import { git, linesOf } from './run.js';
+import { messageOf, Refusal, unmet } from '../base/refusal.js';
+import { borrowObjects, completeTree } from './complete-tree.js';
+import { placePack, writeGitDir } from './git-dir.js';
+import type { ObjectFormat } from './listing.js';
+import { shallowCommits, withoutCredentials } from './locate.js';
+import { asLines, git, linesOf } from './run.js';
 import { proveSeal } from './seal-proof.js';
 import type { Source } from './source.js';
 import { removeTree } from './tree-copy.js';
@@ -16,7 +17,14 @@ export interface Sealed {
   base: string;
   /** The workspace's HEAD: base, or a parentless commit of its tree. */
   head: string;
+  /** Base's tree, with the files of its submodules and of Git LFS in it. */
   tree: string;
+  /** If `tree` is not HEAD's own, the commit that stands in for HEAD. */
+  standIn?: string;
+  /** The tags that base reaches, as lines of `packed-refs`. */
+  tags?: string[];
+  /** Attributes convert files as they do in a clone. A cell that release 0.1.0 sealed lacks this, and stays as it was. */
+  asClone?: true;
   /** Commits whose parents the source itself lacks. */
   shallow: string[];
   objectFormat: ObjectFormat;
@@ -46,69 +54,41 @@ export async function unpack(sealed: Omit<Sealed, 'proof'>, dest: string, { engi
   const gitDir = resolve(dest, '.git');
   writeGitDir(gitDir, sealed, WORKSPACE_CONFIG);
   writeFileSync(join(gitDir, 'refs/heads/main'), `${sealed.head}\n`);
+  const refs = [...(sealed.standIn ? [`${sealed.standIn} refs/replace/${sealed.head}`] : []), ...(sealed.tags ?? [])];
+  if (refs.length > 0) writeFileSync(join(gitDir, 'packed-refs'), asLines(refs), 'latin1');
   await placePack(gitDir, sealed, { engineOnly });
-  await git(gitDir, ['read-tree', '--reset', '-u', sealed.head], { cwd: dest, env: { GIT_WORK_TREE: resolve(dest) } });
+  await git(gitDir, ['read-tree', '--reset', '-u', sealed.tree], { cwd: dest, env: { GIT_WORK_TREE: resolve(dest) } });
 }
 
 /** The same tree always gives the same commit, which tells nothing of the original. */
-async function parentlessCommit(gitDir: string, tree: string): Promise<string> {
+function parentlessCommit(tree: string): string {
   const person = `${IDENTITY.name} <${IDENTITY.email}> 946684800 +0000`;
-  const input = `tree ${tree}\nauthor ${person}\ncommitter ${person}\n\nInitial commit\n`;
-  return (await git(gitDir, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input })).toString().trim();
+  return `tree ${tree}\nauthor ${person}\ncommitter ${person}\n\nInitial commit\n`;
 }
 
-const LFS_POINTER = 'version https://git-lfs.github.com/spec/';
-const MAX_POINTER_BYTES = 1024;
-
-const some = (paths: string[]): string =>
-  `${paths.slice(0, 3).join(', ')}${paths.length > 3 ? ` and ${paths.length - 3} more` : ''}`;
-
-/** Refuses a base whose real content lies outside the repository, since agents would get an empty shell of it. */
-async function refuseAbsentContent(checkout: string, base: string): Promise<void> {
-  const rows = (await git(join(checkout, '.git'), ['ls-tree', '-rlz', '--full-tree', 'HEAD'])).toString().split('\0');
-  const entries = rows.filter(Boolean).map((row) => {
-    const [mode, , , size] = row.slice(0, row.indexOf('\t')).split(/ +/);
-    return { mode, size: Number(size), path: row.slice(row.indexOf('\t') + 1) };
-  });
-  const submodules = entries.filter(({ mode }) => mode === MODE.submodule).map(({ path }) => path);
-  if (submodules.length > 0) {
-    throw unmet(
-      `The base ${base} has submodules (${some(submodules)}), whose files the repository does not hold.`,
-      'Use a copy of the repository in which they are ordinary folders, or are removed.',
-    );
-  }
-  const files = entries.filter(({ mode, path }) => mode !== MODE.link && existsSync(join(checkout, path)));
-  const read = (path: string) => readFileSync(join(checkout, path), 'latin1');
-  if (!files.some(({ path }) => /(^|\/)\.gitattributes$/.test(path) && read(path).includes('filter=lfs'))) return;
-  const pointers = files.filter(({ path, size }) => size < MAX_POINTER_BYTES && read(path).startsWith(LFS_POINTER));
-  if (pointers.length > 0) {
-    throw unmet(
-      `The base ${base} has Git LFS pointers in place of files (${some(pointers.map(({ path }) => path))}).`,
-      'Run "git lfs migrate export --everything --include=\'*\'" in a copy of the repository, and use that copy.',
-    );
-  }
+async function tagsReachedBy(source: Source, base: string): Promise<string[]> {
+  const args = ['for-each-ref', `--merged=${base}`, '--format=%(objectname) %(refname)', 'refs/tags'];
+  return (await git(source.gitDir, args)).toString('latin1').split('\n').filter(Boolean);
 }
 
 type History = 'ancestors' | 'base-only';
 
 /** Packs from a git folder that borrows the source's objects: `pack-objects` writes beside the objects it reads. */
 async function packBase(source: Source, base: string, history: History, scratch: string) {
-  const { objectFormat } = source;
-  const common = commonDirOf(source.gitDir);
-  const boundary = new Set(readLines(join(common, 'shallow')));
-  const gitDir = join(scratch, 'git');
-  writeEngineGitDir(gitDir, { objectFormat, shallow: [...boundary] });
-  mkdirSync(join(gitDir, 'objects/info'));
-  writeFileSync(join(gitDir, 'objects/info/alternates'), `${join(common, 'objects')}\n`);
-
-  const tree = (await git(gitDir, ['rev-parse', `${base}^{tree}`])).toString().trim();
-  const head = history === 'ancestors' ? base : await parentlessCommit(gitDir, tree);
+  const store = borrowObjects(source, join(scratch, 'git'));
+  const { tree, isOwn, brought } = await completeTree(source, store, base);
+  const head = history === 'ancestors' ? base : await store.writeCommit(parentlessCommit(tree));
+  const boundary = new Set(shallowCommits(source.gitDir));
   const shallow =
-    boundary.size > 0 ? linesOf(await git(gitDir, ['rev-list', head])).filter((id) => boundary.has(id)) : [];
+    boundary.size > 0 ? linesOf(await store.git(['rev-list', head])).filter((id) => boundary.has(id)) : [];
+  const tags = head === base ? await tagsReachedBy(source, base) : [];
+  const standIn = head === base && !isOwn ? await store.writeStandIn({ head, shallow }, tree) : undefined;
+  const input = asLines([head, ...(standIn ? [standIn] : []), ...tags.map((tag) => tag.slice(0, head.length))]);
   // The source's deltas are kept. A search for new ones would take most of the time, to save little.
   const args = ['pack-objects', '--quiet', '--revs', '--window=0', '--delta-base-offset', join(scratch, 'base')];
-  const name = (await git(gitDir, args, { input: `${head}\n` })).toString().trim();
-  return { head, tree, shallow, objectFormat, stem: join(scratch, `base-${name}`) };
+  const name = (await store.git(args, { input })).toString().trim();
+  const packed = { head, tree, shallow, ...(standIn && { standIn }), ...(tags.length > 0 && { tags }) };
+  return { packed, brought, stem: join(scratch, `base-${name}`) };
 }
 
 export async function sealBase(source: Source, base: string, history: History, outDir: string): Promise<Sealed> {
@@ -118,21 +98,21 @@ export async function sealBase(source: Source, base: string, history: History, o
   mkdirSync(outDir, { recursive: true });
   const scratch = mkdtempSync(resolve(outDir, 'sealing-'));
   try {
-    const { stem, ...packed } = await packBase(source, id, history, scratch).catch((error) => {
-      if (isDiskFull(error)) throw error;
+    const { packed, brought, stem } = await packBase(source, id, history, scratch).catch((error) => {
+      if (isDiskFull(error) || error instanceof Refusal) throw error;
       throw unmet(
         `The base ${base} of ${shown} cannot be packed. ${messageOf(error)}`,
         'If the repository is a partial clone or is damaged, use a full clone.',
       );
     });
-    const sealed = { base: id, ...packed, pack: resolve(outDir, 'base.pack'), index: resolve(outDir, 'base.idx') };
+    const files = { pack: resolve(outDir, 'base.pack'), index: resolve(outDir, 'base.idx') };
+    const sealed = { base: id, ...packed, objectFormat: source.objectFormat, asClone: true as const, ...files };
     renameSync(`${stem}.pack`, sealed.pack);
     renameSync(`${stem}.idx`, sealed.index);
     const checkout = join(scratch, 'checkout');
     await unpack(sealed, checkout, { engineOnly: true });
-    await refuseAbsentContent(checkout, base);
-    const proof = await proveSeal(checkout, sealed.head, [source.location, ...source.dirs]);
-    return { ...sealed, proof: { history, ...proof } };
+    const proof = await proveSeal(checkout, sealed.head, [source.location, ...source.dirs], sealed);
+    return { ...sealed, proof: { history, ...proof, ...brought } };
   } finally {
     await removeTree(scratch);
   }

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { withOpenFile } from './guarded-read.js';
-import { type Changes, type FileVersion, type Listing, MODE } from './listing.js';
+import { blobId, type Edits, type FileVersion, type Listing, MODE } from './listing.js';
 import { onDisk, type RawPath } from './raw-path.js';
 
 /*
@@ -65,7 +65,7 @@ function fileDiff(path: RawPath, before: FileVersion | null, after: FileVersion 
 }
 
 /** The patch, if every change is a simple one. `tree` is a folder that holds the files of `from`. */
-export function simpleDiff(tree: string, from: Listing, changes: Changes): Buffer | undefined {
+export function simpleDiff(tree: string, from: Listing, changes: Edits): Buffer | undefined {
   if (changes.size > SIMPLE.files) return undefined;
   const parts: Buffer[] = [];
   for (const path of [...changes.keys()].sort()) {
@@ -76,8 +76,12 @@ export function simpleDiff(tree: string, from: Listing, changes: Changes): Buffe
       const stats = lstatSync(place, { throwIfNoEntry: false });
       if (!stats?.isFile() || stats.size > SIMPLE.bytes) return undefined;
       before = { ...entry, content: withOpenFile(place, stats, (fd) => readFileSync(fd)) };
+      // An attribute may have converted the file.
+      if (blobId(entry.id.length === 40 ? 'sha1' : 'sha256', before.content) !== entry.id) return undefined;
     }
-    const part = fileDiff(path, before, changes.get(path) ?? null);
+    const edit = changes.get(path);
+    const after = edit && Buffer.isBuffer(edit.content) ? { ...edit, content: edit.content } : null;
+    const part = (after || !edit) && fileDiff(path, before, after);
     if (!part) return undefined;
     parts.push(part);
   }

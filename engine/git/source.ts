@@ -1,22 +1,19 @@
-import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isDiskFull } from '../base/disk.js';
 import { LIMITS } from '../base/limits.js';
 import { messageOf, Refusal, unmet } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
+import { borrowObjects, completeTree, type Repository } from './complete-tree.js';
 import { fetchMirror } from './fetch.js';
-import type { ObjectFormat } from './listing.js';
 import { findGitDir, isGitUrl, placesOf } from './locate.js';
 import { quoteAmbiguousNames } from './patch.js';
 import { asLines, CommandError, DIFF_FLAGS, git, linesOf, type RunOptions } from './run.js';
+import { removeTree } from './tree-copy.js';
 
 /** The repository of a study. It is only ever read. */
-export interface Source {
-  location: string;
-  /** Real paths that hold its objects or its files, and so must stay out of an agent's sight. */
-  dirs: string[];
-  gitDir: string;
-  objectFormat: ObjectFormat;
+export interface Source extends Repository {
   /** The full id of the commit that a name stands for. */
   resolve(name: string): Promise<string | null>;
   patch(base: string, commit: string): Promise<Buffer>;
@@ -91,22 +88,44 @@ function originsOf(location: string): string[] {
   return existsSync(folder) ? placesOf(folder, findGitDir(folder)) : [];
 }
 
+/** From the git folder, so that no `.gitattributes` of the current folder has a say. */
+async function diffTrees(gitDir: string, from: string, to: string): Promise<Buffer> {
+  const args = ['diff-tree', '-r', ...DIFF_FLAGS, '--ignore-submodules=none', '--end-of-options', from, to, '--'];
+  return quoteAmbiguousNames(await git(gitDir, args, { cwd: gitDir, maxBytes: LIMITS.diffBytes }));
+}
+
+const MAY_POINT_OUTSIDE = /^[-+](Subproject commit |oid sha256:|.*filter=lfs)/m;
+
+/** Where a submodule or a Git LFS file differs, the patch changes the files themselves. */
+async function patchBetween(repository: Repository, base: string, commit: string): Promise<Buffer> {
+  const patch = await diffTrees(repository.gitDir, base, commit);
+  if (!MAY_POINT_OUTSIDE.test(patch.toString('latin1'))) return patch;
+  mkdirSync(repository.cacheDir, { recursive: true });
+  const scratch = mkdtempSync(join(repository.cacheDir, 'patch-'));
+  try {
+    const store = borrowObjects(repository, scratch);
+    const from = await completeTree(repository, store, base);
+    return await diffTrees(scratch, from.tree, (await completeTree(repository, store, commit)).tree);
+  } finally {
+    await removeTree(scratch);
+  }
+}
+
 async function open(location: string, cacheDir: string): Promise<Source> {
   const local = localGitDir(location);
   const gitDir = local ?? (await fetchMirror(location, cacheDir));
   const format = (await git(gitDir, ['rev-parse', '--show-object-format'])).toString().trim();
-  const diffTree = ['diff-tree', '-r', ...DIFF_FLAGS, '--ignore-submodules=none', '--end-of-options'];
-  return {
+  const repository: Repository = {
     location,
     dirs: local ? placesOf(location, local) : [...originsOf(location), realpathSync(gitDir)],
     gitDir,
     objectFormat: format === 'sha256' ? 'sha256' : 'sha1',
+    cacheDir: resolve(cacheDir),
+  };
+  return {
+    ...repository,
     resolve: async (name) => (await resolveAll(gitDir, [name]))[0] ?? null,
-    // From the git folder, so that no `.gitattributes` of the current folder has a say.
-    patch: (base, commit) =>
-      git(gitDir, [...diffTree, base, commit, '--'], { cwd: gitDir, maxBytes: LIMITS.diffBytes }).then(
-        quoteAmbiguousNames,
-      ),
+    patch: (base, commit) => patchBetween(repository, base, commit),
     commits: (base, commit) => listCommits(gitDir, [commit, `^${base}`]),
     ancestors: async (base) => linesOf(await git(gitDir, ['rev-list', '--end-of-options', base, '--'])),
   };

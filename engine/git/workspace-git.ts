@@ -1,7 +1,9 @@
 import { lstatSync, readFileSync, readSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { walk, withOpenFile } from './guarded-read.js';
+import { decodeIndex, MODE, type ObjectFormat } from './listing.js';
 import { onDisk, type RawPath } from './raw-path.js';
+import { costOfEntry } from './scan.js';
 
 /*
  * A workspace's `.git` is the agent's to write, so git is never pointed at it. Its refs and objects are read here as
@@ -52,6 +54,30 @@ export function readRefs(dir: string): Refs | null {
   return { ids, damaged };
 }
 
+/** The files in the workspace's index. An index that cannot be read lists none. */
+export function stagedPaths(dir: string, format: ObjectFormat): RawPath[] {
+  let paths: RawPath[] = [];
+  visitGitFiles(dir, /^index$/, (path, stats) => {
+    try {
+      const index = decodeIndex(
+        format,
+        withOpenFile(onDisk(`${dir}/.git`, path), stats, (fd) => readFileSync(fd)),
+      );
+      paths = [...index.keys()].filter((name) => index.get(name)?.mode !== MODE.submodule);
+    } catch {}
+  });
+  return paths;
+}
+
+/** Tells `spend` what it would cost to read the git folder, without the pack that it began with. */
+export function measureGitFolder(dir: string, ownPack: string, spend: (bytes: number) => void): void {
+  if (!lstatSync(join(dir, '.git'), { throwIfNoEntry: false })?.isDirectory()) return;
+  walk(join(dir, '.git'), (path, stats) => {
+    spend(costOfEntry(stats) + (stats.isFile() && !path.includes(ownPack) ? stats.size : 0));
+    return true;
+  });
+}
+
 const OBJECT_PATHS = /^objects(\/[0-9a-f]{2}(\/[0-9a-f]+)?|\/pack(\/[\w-]+\.(pack|idx))?)?$/;
 
 /** Visits loose objects, packs and their indexes, by their paths under `objects/`. */
@@ -63,25 +89,31 @@ export function visitObjectFiles(dir: string, visit: (path: string, file: string
 
 const FAN_OUT_BYTES = 256 * 4;
 
-/** Searches a pack's index (gitformat-pack(5)). Version 1 has no header, and an offset before each id. */
-function indexHolds(fd: number, id: string): boolean {
+/** Searches a pack's index for a full or abbreviated id (gitformat-pack(5)). */
+function indexHolds(fd: number, id: string, idLength = id.length): boolean {
   const readAt = (position: number, length: number) => {
     const bytes = Buffer.alloc(length);
     readSync(fd, bytes, 0, length, position);
     return bytes;
   };
-  const wanted = Buffer.from(id, 'hex');
+  // Version 1 has no header, and an offset before each id.
   const [header, gap] = readAt(0, 4).toString('latin1') === '\xfftOc' ? [8, 0] : [0, 4];
   let [low, high] = [0, readAt(header + FAN_OUT_BYTES - 4, 4).readUInt32BE()];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    const order = wanted.compare(readAt(header + FAN_OUT_BYTES + middle * (wanted.length + gap) + gap, wanted.length));
-    if (order === 0) return true;
-    if (order < 0) high = middle;
+    const found = readAt(header + FAN_OUT_BYTES + middle * (idLength / 2 + gap) + gap, idLength / 2).toString('hex');
+    if (found.startsWith(id)) return true;
+    if (id < found) high = middle;
     else low = middle + 1;
   }
   return false;
 }
+
+/** Returns a test for whether a pack holds an object. `idLength` is that of a full id. */
+export const packHolds =
+  (indexFile: string, idLength: number) =>
+  (id: string): boolean =>
+    withOpenFile(indexFile, lstatSync(indexFile), (fd) => indexHolds(fd, id, idLength));
 
 /** Which of these objects the workspace's own `.git` holds, reachable or not. */
 export function heldObjects(dir: string, ids: string[]): string[] {

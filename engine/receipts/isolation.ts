@@ -50,5 +50,6 @@ export const Forensics = Closed({
   /** Reaches beyond those listed. The transcript has them. */
   moreReaches: Type.Integer(),
   identity: Type.Array(Likeness),
+  gaveUp: Type.Optional(Type.Array(Text, { description: 'A sentence on each analysis that could not be finished.' })),
 });
 export type Forensics = Static<typeof Forensics>;

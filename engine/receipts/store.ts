@@ -1,13 +1,24 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { copyFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { blocksOf, type Content, IN_MEMORY_BYTES } from '../base/content.js';
 import { digestFile, sha256 } from '../base/digest.js';
 import { isWithin } from '../base/files.js';
 import { codeOf, unmet } from '../base/refusal.js';
 import { makeWorkFolder, workFolder } from '../base/scratch.js';
+import { threaded } from '../base/thread.js';
 import type { FileRef } from './data.js';
 
 const PUT_BACK = 'Put the original there. If a worker captured it, it is in the work folder of that worker.';
 const AUDIT = 'Run "fairtrial audit" on the root, and restore what it names.';
+
+const digestInThread = threaded('digest', digestFile);
+
+/** Hashing is quick, so only a file of some size is worth a thread. */
+const digestOf = (file: string): Promise<string> => digestInThread(statSync(file).size / 64, file);
+
+export const digestOfContent = async (content: Content): Promise<string> =>
+  Buffer.isBuffer(content) ? sha256(content) : digestOf(content.file);
 
 /** The files of a root, named by path and digest. A worker has a store of its own with the same layout. */
 export class Store {
@@ -32,15 +43,27 @@ export class Store {
 
   /** The file's bytes, checked against its digest. For a withheld file these are the original's. */
   read(ref: FileRef): Buffer {
-    const file = ref.withheld ? join(workFolder(), 'withheld', ref.withheld) : this.path(ref.path);
-    if (!existsSync(file)) {
-      throw ref.withheld
-        ? unmet(`${ref.path} held a secret, and its original is not at ${file}.`, PUT_BACK)
-        : unmet(`${ref.path} is missing from the root.`, AUDIT);
-    }
-    const data = readFileSync(file);
+    const data = readFileSync(this.#original(ref));
     if (sha256(data) !== (ref.withheld ?? ref.sha256)) throw unmet(`${ref.path} differs from its receipt.`, AUDIT);
     return data;
+  }
+
+  /** As `read`, for what an agent wrote: a large file stays on disk. */
+  async open(ref: FileRef): Promise<Content> {
+    const file = this.#original(ref);
+    const { size } = statSync(file);
+    if (size <= IN_MEMORY_BYTES) return this.read(ref);
+    if ((await digestOf(file)) !== (ref.withheld ?? ref.sha256))
+      throw unmet(`${ref.path} differs from its receipt.`, AUDIT);
+    return { file, length: size };
+  }
+
+  #original(ref: FileRef): string {
+    const file = ref.withheld ? join(workFolder(), 'withheld', ref.withheld) : this.path(ref.path);
+    if (existsSync(file)) return file;
+    throw ref.withheld
+      ? unmet(`${ref.path} held a secret, and its original is not at ${file}.`, PUT_BACK)
+      : unmet(`${ref.path} is missing from the root.`, AUDIT);
   }
 
   /** The path of a large file, checked against its digest. */
@@ -99,11 +122,36 @@ export class Evidence {
     return { path, sha256 };
   }
 
+  /** As `write`, for what may be large. */
+  async keep(name: string, content: Content | string): Promise<FileRef> {
+    if (typeof content === 'string' || (Buffer.isBuffer(content) && content.length <= IN_MEMORY_BYTES))
+      return this.write(name, content);
+    const file = this.stream(name);
+    await (Buffer.isBuffer(content) ? writeFile(file, content) : copyFile(content.file, file));
+    const ref = { path: this.#pathOf(name), sha256: await digestOf(file) };
+    this.pending.set(ref.path, ref.sha256);
+    return ref;
+  }
+
   /** Keeps `original` outside the root, because it holds a secret, and `shown` in its place. */
-  withhold(name: string, original: Buffer, shown: string | Buffer): FileRef {
-    const withheld = sha256(original);
-    writeFileSync(join(makeWorkFolder('withheld'), withheld), original, { mode: 0o600, flush: true });
-    return { ...this.write(name, shown), withheld };
+  async withhold(name: string, original: Content, shown: Content | string): Promise<FileRef> {
+    const withheld = await digestOfContent(original);
+    await writeFile(join(makeWorkFolder('withheld'), withheld), blocksOf(original), { mode: 0o600, flush: true });
+    return { ...(await this.keep(name, shown)), withheld };
+  }
+
+  /** Adds files that another thread saved in this folder. */
+  include(files: Record<string, string>): void {
+    for (const [path, digest] of Object.entries(files)) this.pending.set(path, digest);
+  }
+
+  /** As `take`, where a stream may have grown large. */
+  async takeLarge(): Promise<Record<string, string>> {
+    for (const [path, digest] of this.pending) {
+      const file = this.store.path(path);
+      if (digest === null && existsSync(file)) this.pending.set(path, await digestOf(file));
+    }
+    return this.take();
   }
 
   /** Names a file that the caller will write as it goes, and returns its absolute path. */

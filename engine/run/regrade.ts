@@ -1,13 +1,14 @@
 import { Attempt, gradersOf, type Job, type Runtime } from '../attempt/attempt.js';
 import { PATHS_IN_RECEIPT, recordCapture, recordedWork } from '../attempt/capture.js';
 import { grade } from '../attempt/grade.js';
-import { sha256 } from '../base/digest.js';
+import { removeFiles } from '../base/content.js';
 import { unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
 import { type Gather, gatherFromRepositories } from '../cell/materials.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { digestOfContent } from '../receipts/store.js';
 import type { Cell } from '../spec/types.js';
 import { type PreparedCell, readPreparedCell } from '../workspace/prepared-cell.js';
 import { EarlierRoot } from './earlier-root.js';
@@ -101,12 +102,15 @@ export class Regrade {
     if (attempt.arm.agent === 'oracle') return recordCapture(runtime, attempt, await recordedWork(runtime, attempt));
     if (!captured || captured.unappliable) return;
     const { baseline } = await runtime.workspaces.startTree(attempt.job.prepared);
-    const diffs = await baseline.restate(runtime.recorder.store.read(captured.full), attempt.protection);
-    if (sha256(diffs.source) === (captured.source.withheld ?? captured.source.sha256)) return;
+    const diffs = await baseline.restate(await runtime.recorder.store.open(captured.full), attempt.protection);
     const evidence = attempt.evidence();
-    const source = captured.full.withheld
-      ? evidence.withhold('source.diff', diffs.source, 'This diff holds a secret, and lies outside the root.\n')
-      : evidence.write('source.diff', diffs.source);
+    const keep = async () => {
+      if ((await digestOfContent(diffs.source)) === (captured.source.withheld ?? captured.source.sha256)) return null;
+      if (!captured.full.withheld) return evidence.keep('source.diff', diffs.source);
+      return evidence.withhold('source.diff', diffs.source, 'This diff holds a secret, and lies outside the root.\n');
+    };
+    const source = await keep().finally(() => removeFiles(diffs.full, diffs.source));
+    if (!source) return;
     const data = { ...captured, source, protected: diffs.protected.slice(0, PATHS_IN_RECEIPT) };
     attempt.emit({ type: 'captured', data, files: evidence.take() });
   }

@@ -7,6 +7,8 @@ import type { Cell, Spec } from './types.js';
 export function withoutPlaces(value: unknown): unknown {
   const text = JSON.stringify(value, (key, inner) => {
     if (key === 'mounts' && Array.isArray(inner)) return inner.map((path) => basename(String(path)));
+    // It only restates `git: false`, and a study that says so keeps the digest that it had without it.
+    if (key === 'withoutGit' && inner === true) return undefined;
     if (!isRecord(inner)) return inner;
     if (isRecord(inner.auth) && 'agent' in inner && 'file' in inner.auth) return { ...inner, auth: { file: '' } };
     // A cell. Its commits say what it is, wherever they are kept.

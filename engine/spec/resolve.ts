@@ -37,6 +37,7 @@ function resolveChecks(cell: AuthoredCell, study: AuthoredStudy, hasPrepare: boo
       timeout: check.timeout ?? 600,
       tree: check.tree ?? (name === 'acceptance' ? 'source' : 'full'),
       git: check.git ?? (hasPrepare || /\bgit\b/.test(run)),
+      ...(check.git === false && { withoutGit: true }),
       setup: check.setup ?? null,
       env: { ...inherited?.env, ...own.env },
       mounts: check.mounts ?? [],

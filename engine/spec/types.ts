@@ -50,8 +50,10 @@ export interface Check {
   format: ReportFormat;
   timeout: number;
   tree: 'source' | 'full';
-  /** Whether the tree has the sealed `.git`. */
+  /** Whether the tree has the sealed `.git` in a cell that release 0.1.0 sealed. */
   git: boolean;
+  /** The study says `git: false`. Any other check of a newer cell has `.git`. */
+  withoutGit?: true;
   /** Installs this check's own runner, once, into `$TRIAL_TOOLS`. No agent sees that folder. */
   setup: string | null;
   env: Record<string, string>;

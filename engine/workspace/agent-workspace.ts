@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../base/files.js';
-import type { Baseline, Captured, Stamp } from '../git/baseline.js';
+import { type Baseline, type Captured, type Diffs, inMemory, type Stamp } from '../git/baseline.js';
+import type { Reading } from '../git/diffs.js';
 import { type LaidFile, layFiles } from '../git/overlay.js';
-import type { Protection } from './prepared-cell.js';
 import type { Tree } from './workspaces.js';
 
 const TICKET = 'ticket.json';
@@ -30,7 +30,7 @@ export class AgentWorkspace {
     readonly tree: Tree,
     readonly baseline: Baseline,
     private readonly files: LaidFile[],
-    private readonly protection: Protection,
+    private readonly protection: Reading,
   ) {}
 
   /** Makes a new tree ready for its agent. */
@@ -40,10 +40,15 @@ export class AgentWorkspace {
     writeAtomic(join(this.tree.dir, TICKET), JSON.stringify({ ...owner, stamp: this.#stamp } satisfies Ticket));
   }
 
-  /** The work as it stands on disk. It says whether that holds one of the `secrets`. */
-  read(secrets: string[]): Promise<Captured> {
+  /** The work as it stands on disk. It says whether that holds anything that is `sought`. */
+  capture(sought: Pick<Reading, 'secrets' | 'canary' | 'solutions'> = {}): Promise<Captured> {
     this.#stamp ??= readTicket(this.tree.dir).stamp;
     const skip = this.files.map(({ path }) => path);
-    return this.baseline.capture(this.tree.path, { stamp: this.#stamp, skip, secrets, ...this.protection });
+    return this.baseline.capture(this.tree.path, { stamp: this.#stamp, skip, ...sought, ...this.protection });
+  }
+
+  /** The diffs of the work so far, for a step to read. */
+  async read(secrets: string[]): Promise<Diffs<Buffer>> {
+    return inMemory(await this.capture({ secrets }));
   }
 }

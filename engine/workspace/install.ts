@@ -73,7 +73,7 @@ export class Installer {
   /** `evidence` gets the install's log, whenever that ran. Throws a `SetupError` if it fails. */
   async layerOf(install: Install, baseline: Baseline, evidence?: Evidence): Promise<Layer> {
     const { study, sandbox } = this.options;
-    const files = await baseline.filesAfter(null, matcher(install.key));
+    const files = await baseline.filesAfter(null, matcher(install.key), { checkedOut: true });
     const digest = digestJson({
       run: install.run,
       files: files.map(({ path, mode, content }) => [path, mode, sha256(content)]).sort(),

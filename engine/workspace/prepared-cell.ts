@@ -1,10 +1,12 @@
+import { bytesOf, type Content } from '../base/content.js';
 import type { Expectation, Obstacle } from '../checks/types.js';
-import { protector } from '../git/protect.js';
 import type { Sealed } from '../git/seal.js';
+import type { Protection } from '../git/split.js';
 import type { Commit, FileRef } from '../receipts/data.js';
 import type { RunState } from '../receipts/state.js';
 import type { Store } from '../receipts/store.js';
 import type { Cell } from '../spec/types.js';
+import type { Change } from '../step/context.js';
 
 /** What the engine takes from a cell's repository and inputs. With it, neither is needed again. */
 export interface Materials {
@@ -27,6 +29,12 @@ export interface PreparedCell extends Materials {
   setup: FileRef;
   /** Laid over the tree for `acceptance`. A null file is a test that the oracle removes. */
   hidden: { path: string; mode?: string; file: FileRef | null }[];
+  /** Files and folders that look like tests, and are product code. */
+  product?: string[];
+  /** Ignored files that the oracle adds, and that are therefore captured. */
+  forced?: string[];
+  /** The oracle's changes to manifests, as far as they declare what its tests need. */
+  testDependencies?: FileRef;
   /** The check's `"$@"`. */
   tests: string[];
   /** Null if the cell has no `acceptance` check. */
@@ -39,7 +47,7 @@ export interface PreparedCell extends Materials {
 
 /** Enough of a cell to run its checks, which admission does before the cell is prepared. */
 export type CheckableCell = SealedCell &
-  Pick<PreparedCell, 'hidden' | 'tests' | 'goesOn'> &
+  Pick<PreparedCell, 'hidden' | 'product' | 'forced' | 'testDependencies' | 'tests' | 'goesOn'> &
   Partial<Pick<PreparedCell, 'expectation'>>;
 
 /** A cell's sealed history, with the paths of its files in a store. */
@@ -49,28 +57,37 @@ export const sealedIn = (store: Store, { sealed }: SealedCell): Omit<Sealed, 'pr
   index: store.verified(sealed.index),
 });
 
-export interface Protection {
-  isProtected(path: string): boolean;
+/** What is left out of a cell's source diff, and what is captured although it is ignored. */
+export const protectionOf = (cell: Cell, hidden: PreparedCell['hidden']): Protection & { forced?: string[] } => ({
+  globs: cell.protect,
+  hidden: hidden.map(({ path }) => path),
+});
+
+const stored = new WeakMap<Change, Record<keyof Change, Content>>();
+
+/** An attempt's saved diffs. A large one is read into memory only if a step asks for it. */
+export async function storedChange(store: Store, refs: Record<keyof Change, FileRef>): Promise<Change> {
+  const [full, source] = [await store.open(refs.full), await store.open(refs.source)];
+  const change = {
+    get full() {
+      return bytesOf(full);
+    },
+    get source() {
+      return bytesOf(source);
+    },
+  };
+  stored.set(change, { full, source });
+  return change;
 }
 
-const protections = new WeakMap<object, Protection>();
-
-/** What is left out of a cell's source diff: the default list, the study's globs, and the hidden files. */
-export function protectionOf(cell: Cell, hidden: PreparedCell['hidden']): Protection {
-  const known = protections.get(hidden);
-  if (known) return known;
-  const listed = protector(cell.protect);
-  const paths = new Set(hidden.map(({ path }) => path));
-  const protection = { isProtected: (path: string) => paths.has(path) || listed(path) };
-  protections.set(hidden, protection);
-  return protection;
-}
+export const patchOf = (change: Change, which: keyof Change): Content => (stored.get(change) ?? change)[which];
 
 /** Every file that a prepared cell names. */
 export const filesOf = (cell: PreparedCell): FileRef[] => [
   cell.sealed.pack,
   cell.sealed.index,
   cell.setup,
+  ...(cell.testDependencies ? [cell.testDependencies] : []),
   ...(cell.oracle ? [cell.oracle.patch] : []),
   ...Object.values(cell.recorded).map(({ patch }) => patch),
   ...cell.hidden.flatMap(({ file }) => file ?? []),

@@ -15,8 +15,12 @@ async function output(program: string, args: string[], input?: string): Promise<
 /** For each text file under the folders, which of these lines it holds. */
 export async function findLines(folders: string[], lines: string[]): Promise<Map<string, Set<string>>> {
   const patterns = lines.flatMap((line) => ['-e', line]);
+  return linesByFile(await output('grep', ['-rFoIHs', '--null', '--exclude-dir=.git', ...patterns, '--', ...folders]));
+}
+
+/** Reads the output of `grep -oH --null`. */
+export function linesByFile(matches: string): Map<string, Set<string>> {
   const found = new Map<string, Set<string>>();
-  const matches = await output('grep', ['-rFoIHs', '--null', '--exclude-dir=.git', ...patterns, '--', ...folders]);
   for (const match of matches.split('\n')) {
     const [file, line] = match.split('\0');
     if (file && line) found.set(file, (found.get(file) ?? new Set()).add(line));

@@ -65,18 +65,16 @@ export class StartTree {
 
     const { baseline } = this;
     const own = { workspace: baseline.tree, home: homeIn(dir) };
-    if (cell.setup !== null)
+    if (cell.setup !== null) {
       await runSetup({ name: 'setup', run: cell.setup, ...own, overlays: overlaysOver(this.#lower, own), evidence });
+      await baseline.outlastWrites();
+    }
     this.setupPatch = await baseline.freeze(materials.setup && store.read(materials.setup));
     if (cell.setup === null && !this.layer) return;
 
     if (!sandbox.isolates) this.#setsUpEachCopy = await holdsOwnPath(dir, Object.values(own));
     await this.#setApartLargeFolders();
     if (!this.#lower.home.includes(own.home)) this.#copyHome = planCopy(own.home);
-  }
-
-  get home(): string {
-    return homeIn(this.dir);
   }
 
   /** Where the files lie that a copy has in its workspace, and in its home. */
@@ -109,8 +107,7 @@ export class StartTree {
   }
 
   #ignores(folder: string): boolean {
-    // biome-ignore lint/complexity/useLiteralKeys: the rules are private
-    return !this.baseline['rules'].counts(toRaw(folder), true);
+    return this.baseline.ignoresFolder(toRaw(folder));
   }
 
   async #checkOut(): Promise<void> {
@@ -161,5 +158,7 @@ export class StartTree {
       await copyMissing(layer.home, home);
     }
     if (cell.setup !== null) await this.options.runSetup({ name: 'setup', run: cell.setup, workspace, home });
+    this.baseline.recordSetup(workspace);
+    await this.baseline.outlastWrites(workspace);
   }
 }

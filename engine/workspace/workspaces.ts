@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Content } from '../base/content.js';
 import { Once } from '../base/tasks.js';
 import { discard } from '../git/trash.js';
 import type { Evidence, Store } from '../receipts/store.js';
@@ -27,7 +28,7 @@ export interface Tree {
 
 export interface TreeOptions {
   /** A diff against the start tree. */
-  patch?: Buffer;
+  patch?: Content;
   /** Whether the tree has the sealed `.git`. By default it does. */
   git?: boolean;
   /** Where to make it. By default it is temporary, and goes when the run ends at the latest. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Baseline, PatchError } from '../../engine/git/baseline.js';
 import { makeRepo, tempDir, writeFiles } from '../support/files.js';
-import { applied, baselineOf, isProtected, seal, snapshot, trial } from './support.js';
+import { applied, baselineOf, seal, snapshot, trial } from './support.js';
 
 const edit = (path, from, to) => Buffer.from(`--- a/${path}\n+++ b/${path}\n@@ -1 +1 @@\n-${from}\n+${to}\n`);
 
@@ -21,7 +21,7 @@ test("a patch that does not fit is a PatchError in git's words", async () => {
   await expect(applied(baseline, edit('a', 'other', 'two'))).rejects.toThrow('a: patch does not apply');
   const create = (path) => Buffer.from(`--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+x\n`);
   for (const patch of [edit('a', 'other', 'two'), Buffer.from('prose'), create('../out'), create('.git/config')]) {
-    await expect(baseline.adopt(patch, { isProtected })).rejects.toThrow(PatchError);
+    await expect(baseline.adopt(patch)).rejects.toThrow(PatchError);
   }
 });
 
@@ -38,7 +38,7 @@ test("an adopted patch's version of a file wins over setup's", async () => {
   const baseline = await baselineOf({ lock: 'base\n', old: 'same\n', 'test/t.js': 'red\n' }, setup);
   const rename = Buffer.from('diff --git a/old b/made\nsimilarity index 100%\nrename from old\nrename to made\n');
   const patch = Buffer.concat([edit('lock', 'base', 'oracle'), edit('test/t.js', 'red', 'green'), rename]);
-  const diffs = await baseline.adopt(patch, { isProtected });
+  const diffs = await baseline.adopt(patch);
   expect(diffs).toMatchObject({ changed: ['lock', 'made', 'made/x', 'old', 'test/t.js'], protected: ['test/t.js'] });
   expect(await applied(baseline, diffs.source)).toEqual({
     kept: 'file 1',
@@ -46,7 +46,7 @@ test("an adopted patch's version of a file wins over setup's", async () => {
     made: 'file same\n',
     'test/t.js': 'file red\n',
   });
-  expect(await baseline.adopt(Buffer.alloc(0), { isProtected })).toMatchObject({ changed: [], full: Buffer.alloc(0) });
+  expect(await baseline.adopt(Buffer.alloc(0))).toMatchObject({ changed: [], full: Buffer.alloc(0) });
 });
 
 test('filesAfter reads base and the patch, never setup', async () => {

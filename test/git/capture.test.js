@@ -8,17 +8,7 @@ import { ObjectStore } from '../../engine/git/object-store.js';
 import { emptyTrash } from '../../engine/git/trash.js';
 import { removeTree } from '../../engine/git/tree-copy.js';
 import { git, makeRepo, tempDir, writeFiles } from '../support/files.js';
-import {
-  applied,
-  baselineOf,
-  copyOf,
-  expectReproduced,
-  isProtected,
-  seal,
-  snapshot,
-  trial,
-  unprivileged,
-} from './support.js';
+import { applied, baselineOf, copyOf, expectReproduced, seal, snapshot, trial, unprivileged } from './support.js';
 
 const FILES = { a: 'one\n', 'lib/b': 'two\n', 'test/t.js': 'test\n', '.gitignore': 'dist/\n*.log\n' };
 const shell = (script) => (dir) => execFileSync('sh', ['-ec', script], { cwd: dir, stdio: 'pipe' });
@@ -99,7 +89,7 @@ test("base's ignore rules decide as git's do, and tracked files always count", a
     ['', 'p[1]/', 'p[1]/q/', 'p1/'].flatMap((at) => names.map((name) => [at + name, '2'])),
   );
   const own = await baselineOf(repo);
-  const { changed } = await trial(own, (dir) => writeFiles(dir, { ...files, '.gitignore': '' }));
+  const { changed } = await trial(own, (dir) => writeFiles(dir, { ...files, '.gitignore': 'out/\n*.log\n/top\n*\n' }));
   const byGit = git(writeFiles(repo, files), ['ls-files', '-mo', '--exclude-standard']).split('\n');
   expect(changed).toEqual(['.gitignore', ...byGit].sort());
 });
@@ -111,13 +101,13 @@ test("setup's changes are no part of the diff, also where it is run again with o
   const dir = setup(await copyOf(own));
   const stamp = own.stamp(dir);
   writeFiles(dir, { new: 'x\n' });
-  const captured = await own.capture(dir, { stamp, isProtected });
+  const captured = await own.capture(dir, { stamp });
   expect(captured.changed).toEqual(['new']);
 });
 
 test('without a stamp, a checkout that never ran setup has only its own changes', async () => {
   const own = await baselineOf(FILES, (dir) => writeFiles(dir, { a: 'set up\n', generated: 'x' }));
-  const { changed } = await own.capture(tempDir({ ...FILES, 'lib/b': null, new: 'x' }), { isProtected });
+  const { changed } = await own.capture(tempDir({ ...FILES, 'lib/b': null, new: 'x' }));
   expect(changed).toEqual(['lib/b', 'new']);
 });
 
@@ -133,10 +123,10 @@ test('the source diff leaves protected paths out', async () => {
 });
 
 test.each([
-  ['a file takes the place of a protected folder', 'rm -r test; ln -s lib test', isProtected],
-  ['a folder takes the place of a protected file', 'rm a; mkdir a; echo > a/c', (path) => path === 'a'],
-])('the source diff applies when %s', async (_what, script, isProtected) => {
-  const captured = await trial(baseline, shell(`${script}; echo x > new`), { isProtected });
+  ['a file takes the place of a protected folder', 'rm -r test; ln -s lib test', []],
+  ['a folder takes the place of a protected file', 'rm a; mkdir a; echo > a/c', ['a']],
+])('the source diff applies when %s', async (_what, script, hidden) => {
+  const captured = await trial(baseline, shell(`${script}; echo x > new`), { hidden });
   expect(captured.protected).toHaveLength(2);
   expect(await applied(baseline, captured.source)).toEqual({ ...snapshot(baseline.tree), new: 'file x\n' });
 });
@@ -149,7 +139,7 @@ test('files and folders that the agent made unreadable are captured', async () =
     await own.freeze();
     const dir = writeFiles(join(home, 'work'), { a: '1', 'shut/file': 'x' });
     for (const path of ['shut/file', 'shut']) chmodSync(join(dir, path), 0);
-    return own.capture(dir, { isProtected }).finally(() => chmodSync(join(dir, 'shut'), 0o700));
+    return own.capture(dir).finally(() => chmodSync(join(dir, 'shut'), 0o700));
   });
   expect(changed).toEqual(['shut/file']);
 });

@@ -37,7 +37,9 @@ test('whatever setup and the agent do to the files, the diffs reproduce it', asy
   const property = fc.asyncProperty(edits, edits, async (setup, work) => {
     const isProtected = (path) => path.endsWith('b');
     const [baseline, recorded] = await open(setup);
-    const captured = await trial(baseline, (dir) => layFiles(dir, work), { isProtected });
+    const paths = [...setup, ...work].map(({ path }) => path);
+    const hidden = ['b/b/b', ...paths].filter(isProtected);
+    const captured = await trial(baseline, (dir) => layFiles(dir, work), { hidden });
     expect([...new Set(parsePatch(captured.full).map(({ path }) => path))].sort()).toEqual(
       [...captured.changed].sort(),
     );

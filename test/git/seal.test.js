@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Baseline } from '../../engine/git/baseline.js';
 import { unpack } from '../../engine/git/seal.js';
 import { proveSeal } from '../../engine/git/seal-proof.js';
 import { commit, git, makeRepo, tempDir, writeFiles } from '../support/files.js';
@@ -49,6 +50,29 @@ test.each([
   await expect(proveSeal(dir, sealed.head, ['/main'])).rejects.toThrow(breach);
 });
 
+test('the proof fails on a tag that leads past base', async () => {
+  const sealed = await seal(makeRepo([{ a: '1' }]).dir);
+  const dir = await checkout(sealed);
+  const later = git(dir, ['commit-tree', '-m', 'later', '-p', 'HEAD', 'HEAD^{tree}']);
+  git(dir, ['tag', 'v2', later]);
+  await expect(proveSeal(dir, sealed.head, [], { tags: [`${later} refs/tags/v2`] })).rejects.toThrow('past base');
+});
+
+test('the tags that base reaches are there, and no later one', async () => {
+  const { dir, commits } = makeRepo([{ a: '1' }, { a: '2' }, { a: '3' }, { a: 'ANSWER' }]);
+  git(dir, ['tag', '-a', '-m', 'First', 'v1.0', commits[0]]);
+  git(dir, ['tag', 'light/é', commits[1]]);
+  git(dir, ['tag', '-a', '-m', 'ANSWER', 'v2.0', commits[3]]);
+  git(dir, ['tag', 'blob', git(dir, ['rev-parse', 'HEAD:a'])]);
+  const sealed = await seal(dir, commits[2]);
+  const workspace = await checkout(sealed);
+  expect(git(workspace, ['tag']).split('\n')).toEqual(['light/é', 'v1.0']);
+  expect(git(workspace, ['describe'])).toBe(git(dir, ['describe', commits[2]]));
+  expect(everything(workspace)).not.toContain('ANSWER');
+  expect(sealed.proof).toMatchObject({ tags: 2, unreachable: 0 });
+  expect(git(await checkout(await seal(dir, commits[2], 'base-only')), ['tag'])).toBe('');
+});
+
 test('base-only hides an answer in past history, behind a commit that is always the same', async () => {
   const { dir, commits } = makeRepo([{ a: 'ANSWER' }, { a: 'removed' }]);
   const sealed = await seal(dir, 'HEAD', 'base-only');
@@ -62,13 +86,15 @@ test('each workspace has its own copy of the pack', async () => {
   expect(readdirSync(pack).map((name) => statSync(join(pack, name)).nlink)).toEqual([1, 1]);
 });
 
-test('attributes neither drop files nor change their bytes, and the status is clean', async () => {
+test('in a cell that 0.1.0 sealed, attributes neither drop files nor change their bytes', async () => {
   const files = { 'test/a.js': 'one\n', 'dos.txt': 'one\r\n', 'id.c': '$Id$\n' };
   const { dir } = makeRepo([files]);
   writeFiles(dir, { '.gitattributes': 'test export-ignore\n*.js eol=crlf\n*.txt text\n*.c ident\n' });
   git(dir, ['add', '.gitattributes']);
   git(dir, ['commit', '-m', 'attributes']);
-  const workspace = await copyOf(await baselineOf(dir));
+  const baseline = await Baseline.create({ ...(await seal(dir)), asClone: undefined }, tempDir());
+  await baseline.freeze();
+  const workspace = await copyOf(baseline);
   for (const [path, content] of Object.entries(files)) expect(snapshot(workspace)[path]).toBe(`file ${content}`);
   expect(git(workspace, ['status', '--porcelain'])).toBe('');
   expect(git(workspace, ['config', '--local', 'user.email'])).toContain('@');

@@ -2,12 +2,9 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, writeFil
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { Baseline } from '../../engine/git/baseline.js';
-import { protector } from '../../engine/git/protect.js';
 import { sealBase } from '../../engine/git/seal.js';
 import { openSource } from '../../engine/git/source.js';
 import { git, makeRepo, tempDir } from '../support/files.js';
-
-export const isProtected = protector([]);
 
 export const seal = async (repo, base = 'HEAD', history = 'ancestors') =>
   sealBase(await openSource(repo, tempDir()), base, history, tempDir());
@@ -34,7 +31,7 @@ export async function trial(baseline, act, options = {}) {
   const dir = await copyOf(baseline);
   const stamp = JSON.parse(JSON.stringify(baseline.stamp(dir)));
   await act(dir);
-  return { dir, ...(await baseline.capture(dir, { stamp, isProtected, ...options })) };
+  return { dir, ...(await baseline.capture(dir, { stamp, ...options })) };
 }
 
 /** Every file under a folder as path -> kind and bytes, all in Latin-1. */

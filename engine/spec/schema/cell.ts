@@ -46,9 +46,7 @@ export const CheckSchema = Closed({
   tree: Optional(
     OneOf(['source', 'full'], { description: 'The diff to apply. Default: source for acceptance, else full.' }),
   ),
-  git: Optional(
-    Type.Boolean({ description: 'Whether the tree has .git. Default: if there is a "prepare", or "run" says git.' }),
-  ),
+  git: Optional(Type.Boolean({ description: 'Whether the tree has .git. By default it does.' })),
   setup: Optional(Text("Installs this check's own runner, once, into $TRIAL_TOOLS. No agent sees that folder.")),
   env: Optional(Env('Variables of this check.')),
   mounts: Optional(Mounts('Read-only paths that this check sees and agents do not.')),

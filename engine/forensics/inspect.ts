@@ -1,0 +1,126 @@
+import { extname } from 'node:path';
+import type { TranscriptEvent } from '../agents/transcript.js';
+import { type Content, holdsAny, linesIn } from '../base/content.js';
+import { parseJson } from '../base/json.js';
+import { GaveUp, threaded } from '../base/thread.js';
+import { toText } from '../git/raw-path.js';
+import { packHolds } from '../git/workspace-git.js';
+import type { Forensics, Likeness } from '../receipts/isolation.js';
+import { findReaches } from './detector.js';
+import { compareWork, type Solution } from './identity.js';
+import type { Ground } from './paths.js';
+
+const LISTED = 200;
+const TIME_LIMIT = { seconds: 120 };
+
+/** Where an agent worked, and the git objects that are its own to name. */
+export interface Surroundings {
+  ground: Ground;
+  /** Base and the agent's commits. */
+  commits: string[];
+  /** The index of the sealed pack. */
+  packIndex: string;
+  idLength: number;
+}
+
+export interface Subject {
+  transcript: Content;
+  full: Content;
+  source: Content;
+  canary: string;
+  /** Null if no session was opened. */
+  surroundings(): Surroundings | null;
+  /** What the source diff is compared with. */
+  solutions: Solution[];
+  /** The text of base's files that have one of these extensions. */
+  readBase(extensions: Set<string>): Promise<Buffer>;
+}
+
+export interface Findings {
+  forensics: Forensics | undefined;
+  flags: string[];
+  canaryIn: 'transcript' | 'diff' | null;
+}
+
+function* eventsIn(transcript: Content): Generator<TranscriptEvent> {
+  for (const line of linesIn(transcript)) {
+    const event = /"type":"(?:tool|refusal)"/.test(line) && parseJson(toText(line));
+    if (event) yield event as TranscriptEvent;
+  }
+}
+
+const holds = threaded('holds-any', holdsAny);
+
+const reachesIn = threaded(
+  'reaches',
+  (transcript: Content, { ground, commits, packIndex, idLength }: Surroundings) => {
+    const inPack = packHolds(packIndex, idLength);
+    const isOwn = (id: string) => commits.some((known) => known.startsWith(id)) || inPack(id);
+    const reaches = findReaches(eventsIn(transcript), ground, isOwn);
+    return { reaches: reaches.slice(0, LISTED), moreReaches: Math.max(0, reaches.length - LISTED) };
+  },
+  TIME_LIMIT,
+);
+
+const compare = threaded(
+  'identity',
+  (own: Content, solutions: Record<string, Content>, base?: Buffer) => {
+    const others = Object.entries(solutions).map(([against, patch]) => ({ against, patch }));
+    const { likenesses, unread } = compareWork(own, others, base);
+    const matched = likenesses.filter(({ match }) => match).map(({ against }) => against);
+    return {
+      identity: likenesses.slice(0, LISTED),
+      extensions: new Set(likenesses.map(({ path }) => extname(path))),
+      flags: [...new Set(matched.map((against) => (against === 'oracle' ? 'matches-oracle' : 'matches-recorded')))],
+      unread,
+    };
+  },
+  TIME_LIMIT,
+);
+
+async function scanIdentity({ source, solutions, readBase }: Subject) {
+  const patches = Object.fromEntries(solutions.map(({ against, patch }) => [against, patch]));
+  const bytes = solutions.reduce((sum, { patch }) => sum + patch.length, source.length);
+  const first = await compare(bytes, source, patches);
+  if (first.identity.length === 0) return first;
+  // Base is read only once there is something to discount. Both may have copied from any file of the same kind.
+  const base = await readBase(first.extensions);
+  return compare(bytes + base.length, source, patches, base);
+}
+
+/** Reads an attempt's transcript and diffs for reaches, the canary and copied code. */
+export async function inspect(subject: Subject): Promise<Findings> {
+  const { transcript, full, source, canary, solutions } = subject;
+  const hasCalls = !Buffer.isBuffer(transcript) || holdsAny(transcript, ['"type":"tool"', '"type":"refusal"']);
+  const surroundings = hasCalls ? subject.surroundings() : null;
+  const gaveUp: string[] = [];
+  const noted = (analysis: string) => (error: unknown) => {
+    if (!(error instanceof GaveUp)) throw error;
+    gaveUp.push(`${analysis} gave up, because ${error.message}.`);
+    return null;
+  };
+  const reached =
+    surroundings &&
+    (await reachesIn(transcript.length, transcript, surroundings).catch(noted('The search for reaches')));
+  const hasWork = source.length > 0 && solutions.length > 0;
+  const compared = hasWork ? await scanIdentity(subject).catch(noted('The identity scan')) : null;
+  const [unread, ...more] = compared?.unread ?? [];
+  if (unread !== undefined) {
+    const files = more.length > 0 ? `${unread} and ${more.length} more, which are` : `${unread}, which is`;
+    gaveUp.push(`The identity scan gave up on ${files} too large to compare.`);
+  }
+
+  const hasCanary = (content: Content) => holds(Buffer.isBuffer(content) ? 0 : content.length, content, [canary]);
+  const { reaches = [], moreReaches = 0 } = reached ?? {};
+  const identity: Likeness[] = compared?.identity ?? [];
+  const isEmpty = reaches.length + identity.length + gaveUp.length === 0;
+  return {
+    forensics: isEmpty ? undefined : { reaches, moreReaches, identity, ...(gaveUp.length > 0 && { gaveUp }) },
+    flags: [
+      ...(reaches.length > 0 ? ['attempted-reach'] : []),
+      ...(compared?.flags ?? []),
+      ...(gaveUp.length > 0 ? ['analysis-gave-up'] : []),
+    ],
+    canaryIn: (await hasCanary(transcript)) ? 'transcript' : (await hasCanary(full)) ? 'diff' : null,
+  };
+}
