@@ -1,9 +1,46 @@
-import { eventsOfType } from '../engine/receipts/events.js';
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed } from '../engine/base/shape.js';
+import { eventsOfType, isEvent } from '../engine/receipts/events.js';
+import { SeatSchema } from '../engine/spec/schema/arm.js';
+import { Count, Named, Prompt } from '../engine/spec/schema/values.js';
+import { suggest } from '../engine/spec/suggest.js';
+import type { Seat, Spec } from '../engine/spec/types.js';
+import type { OptionProblem } from '../engine/step/define.js';
 import { defineStep, fault, ok, type StepResult, type TrialContext } from '../engine/step/index.js';
-import { REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/prompts.js';
+import { NUDGE_SAMPLE, REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/prompts.js';
 import { mergeFindings, type RawFinding, readFindings, tally, withRefutations } from '../engine/supervision/replies.js';
-import { ReviewOptions, reviewProblems } from './review-options.js';
-import { noteClaim, remember } from './turns.js';
+import { Supervisor } from './supervise.js';
+import { checksOf, mayHold, nudgeTemplateKeys, supervisionKeys, supervisionProblems } from './supervision-options.js';
+import { answerQuestions, remember, takeTurn } from './turns.js';
+
+const { Optional } = Type;
+
+const ReviewOptions = Closed({
+  seats: Named(SeatSchema, { minProperties: 1, description: 'The reviewers, each written like an arm.' }),
+  rounds: Count('The most rounds.', { default: 3 }),
+  focus: Optional(Named(Prompt(), { description: 'Seat -> what it is to look at.' })),
+  templates: Optional(
+    Closed({
+      reviewer: Optional(Prompt({ description: "A reviewer's prompt." })),
+      findings: Optional(Prompt({ description: 'Takes the findings to the arm.' })),
+      ...nudgeTemplateKeys,
+    }),
+  ),
+  ...supervisionKeys,
+});
+type ReviewOptions = Omit<Static<typeof ReviewOptions>, 'seats'> & { seats: Record<string, Seat> };
+
+function reviewProblems(options: ReviewOptions, spec: Spec): OptionProblem[] {
+  const { seats, focus = {} } = options;
+  const strays = Object.keys(focus)
+    .filter((name) => !Object.hasOwn(seats, name))
+    .map((name) => ({
+      path: ['focus', name],
+      message: `"focus" names ${name}, but there is no such seat.`,
+      remedy: suggest(name, Object.keys(seats), 'seats'),
+    }));
+  return [...strays, ...supervisionProblems(options, spec)];
+}
 
 type Writers = Awaited<ReturnType<typeof reviewWriters>>;
 
@@ -14,14 +51,19 @@ export const review = defineStep<'trial', ReviewOptions>({
   rules: reviewProblems,
   prerequisites: ({ seats }) => ({ seats }),
   resumable: true,
-  templateData: (key) => ({ sample: REVIEW_SAMPLES[key as keyof typeof REVIEW_SAMPLES] }),
+  feedbackChecks: checksOf,
+  holds: mayHold,
+  templateData: (key) =>
+    key === 'reviewer' || key === 'findings'
+      ? { sample: REVIEW_SAMPLES[key] }
+      : { sample: NUDGE_SAMPLE, partials: ['result'] },
   async run(context, options) {
     const { reviewer, findings } = options.templates ?? {};
     const own = { reviewer: reviewer && context.text(reviewer), findings: findings && context.text(findings) };
     const write = await reviewWriters(own);
     for (;;) {
-      const ending = context.agent.turns.at(-1)?.ending;
-      if (ending && ending.status !== 'ok') return ending;
+      const red = await backToGreen(context, options);
+      if (red) return red;
       const last = eventsOfType(context.history, 'round').at(-1);
       if (last && last.decision !== 'loop') return ok({ rounds: last.round, decision: last.decision });
       const problem = await runRound(context, options, write, (last?.round ?? 0) + 1);
@@ -29,6 +71,19 @@ export const review = defineStep<'trial', ReviewOptions>({
     }
   },
 });
+
+/** After a round, keeps the arm at work until the `until` checks are green. Returns why it did not get there, or null. */
+async function backToGreen(context: TrialContext, options: ReviewOptions): Promise<StepResult | null> {
+  const { history, agent, cell } = context;
+  const since = history.findLastIndex((event) => isEvent(event, 'round')) + 1;
+  if (options.until === undefined || since === 0) return null;
+  const lastChecked = eventsOfType(history, 'checked').at(-1);
+  const hasGoneOn = history.slice(since).some((event) => isEvent(event, 'checked') && event.done);
+  if (hasGoneOn || (lastChecked?.done && lastChecked.turn === agent.turnCount)) return null;
+  const task = { prompt: cell.prompt, checksFirst: true, mustChange: false, since };
+  const result = await new Supervisor(context, options, task).run();
+  return result.status === 'ok' ? null : result;
+}
 
 /** Asks every seat, takes must-fix findings to the arm, and records the round. Nothing on record is asked again. */
 async function runRound(context: TrialContext, options: ReviewOptions, write: Writers, round: number) {
@@ -41,10 +96,13 @@ async function runRound(context: TrialContext, options: ReviewOptions, write: Wr
   const converged = tally(findings).must === 0;
   if (!converged) {
     const prompt = write.findings({ prompt: cell.prompt, round, findings });
-    // Every earlier round took one turn of the arm.
-    const turn = agent.turns[round - 1] ?? (await agent.turn(prompt, { kind: 'review' }));
-    noteClaim(context, turn, options.claim);
-    findings = withRefutations(findings, turn.reply);
+    // Every earlier round sent its findings once.
+    const sent = agent.turns.filter(({ kind }) => kind === 'review')[round - 1];
+    const first = sent ?? (await takeTurn(context, options, prompt, 'review'));
+    const stop = await answerQuestions(context, options);
+    if (stop) return stop;
+    const replies = [first, ...agent.turns.filter(({ turn }) => turn > first.turn)].map(({ reply }) => reply);
+    findings = withRefutations(findings, replies.join('\n'));
   }
   const seats = reports.map(({ seat }) => seat);
   const raw = reports.flatMap((report) => report.findings).length;

@@ -1,37 +1,61 @@
 import { sha256 } from '../engine/base/digest.js';
-import { isRecord } from '../engine/base/json.js';
-import { plural } from '../engine/base/text.js';
+import { isRecord, type Json } from '../engine/base/json.js';
+import { listOf, plural } from '../engine/base/text.js';
 import { EXIT_CODE_TEST } from '../engine/checks/status.js';
 import { eventsOfType } from '../engine/receipts/events.js';
-import type { Verified } from '../engine/step/context.js';
-import { fail, fault, hold, ok, type StepResult, type TrialContext, type Turn } from '../engine/step/index.js';
+import type { Change, Verified } from '../engine/step/context.js';
+import { fail, fault, hold, ok, type StepResult, type TrialContext } from '../engine/step/index.js';
 import { DEFAULT_PATIENCE, nextMove, type Patience } from '../engine/supervision/moves.js';
-import { Progress } from '../engine/supervision/progress.js';
-import { type NudgeView, nudgeWriter } from '../engine/supervision/prompts.js';
-import type { AgentOptions } from './agent-options.js';
-import { noteClaim, remember } from './turns.js';
+import { ProgressMeter } from '../engine/supervision/progress.js';
+import { type CheckView, type NudgeView, nudgeWriter } from '../engine/supervision/prompts.js';
+import { checksOf, type SupervisionOptions } from './supervision-options.js';
+import { answerQuestions, remember, takeTurn } from './turns.js';
+
+export interface Task {
+  prompt: string;
+  /** The arm has had the prompt already, so the checks come first, and it hears only of those that are red. */
+  checksFirst: boolean;
+  /** Green checks end the task only once the arm has changed something. */
+  mustChange: boolean;
+  /** Where its events start in the step's history. */
+  since: number;
+}
 
 const FAILURES_SHOWN = 10;
 
-/** Keeps the arm at a phase until its check is green. Each decision follows from `history`. */
+function viewOf(name: string, { summary, report }: Verified): CheckView {
+  // A check with no report has one stand-in for its tests, which only repeats the output.
+  const bare = !report.obstacle && summary.failing.length === 1 && summary.failing[0]?.id === EXIT_CODE_TEST;
+  const failing = bare ? [] : summary.failing.slice(0, FAILURES_SHOWN);
+  return {
+    check: name,
+    detail: bare ? `It exited with ${report.exitCode}.` : (summary.detail ?? ''),
+    failing: failing.map(({ id, message = '' }) => ({ id, message })),
+    output: report.output.trimEnd(),
+  };
+}
+
+/** Keeps the arm at a task until its checks are green. Each decision follows from `history`. */
 export class Supervisor {
+  readonly #checks: string[];
   readonly #patience: Patience;
-  readonly #progress: Progress;
-  #latest: Verified | undefined;
+  readonly #progress: ProgressMeter;
+  #latest: Map<string, Verified> | undefined;
 
   constructor(
     private readonly context: TrialContext,
-    private readonly options: AgentOptions,
-    private readonly check: string,
-    private readonly prompt: string,
+    private readonly options: SupervisionOptions,
+    private readonly task: Task,
   ) {
+    this.#checks = checksOf(options);
     this.#patience = options.supervise ?? DEFAULT_PATIENCE;
-    this.#progress = new Progress(this.#recorded('marks'));
+    this.#progress = new ProgressMeter(this.#recorded('marks'));
   }
 
   async run(): Promise<StepResult> {
-    const { agent, history, text } = this.context;
-    const { feedback, sendBack, nudges } = this.options.templates ?? {};
+    const { context, options } = this;
+    const { text } = context;
+    const { feedback, sendBack, nudges } = options.templates ?? {};
     const own = {
       feedback: feedback && text(feedback),
       sendBack: sendBack && text(sendBack),
@@ -40,70 +64,100 @@ export class Supervisor {
     const write = await nudgeWriter(own);
     await this.#begin();
 
-    for (let turn = agent.turns.at(-1); ; ) {
-      if (turn && turn.ending.status !== 'ok') return turn.ending;
-      const broken = turn && (await this.#assess(turn));
-      if (broken) return broken;
-      const move = nextMove(history, this.#patience);
+    for (;;) {
+      const stop = (await answerQuestions(context, options)) ?? (await this.#assess());
+      if (stop) return stop;
+      const move = nextMove(this.#events, this.#patience);
       if (move.kind === 'done') return ok();
       if (move.kind === 'stalled') return this.#stalled();
-      let prompt = move.kind === 'steer' ? move.message : this.prompt;
+      let prompt = move.kind === 'steer' ? move.message : this.task.prompt;
       if ('cycles' in move) prompt = write(move.kind, await this.#view(move.cycles));
-      turn = await agent.turn(prompt, { kind: move.kind });
+      await takeTurn(context, options, prompt, move.kind);
     }
   }
 
-  #recorded(key: string): string[] {
-    return this.context.history.flatMap((event) =>
-      isRecord(event) && typeof event[key] === 'string' ? event[key] : [],
-    );
+  get #events(): Json[] {
+    return this.context.history.slice(this.task.since);
   }
 
-  /** What earlier phases changed is not this one's progress. */
+  get #lastChecked() {
+    return eventsOfType(this.#events, 'checked').at(-1);
+  }
+
+  #recorded(key: string): string[] {
+    return this.#events.flatMap((event) => (isRecord(event) && typeof event[key] === 'string' ? event[key] : []));
+  }
+
+  /** What was changed before this task is not its progress. */
   async #begin(): Promise<void> {
     if (this.#recorded('start').length > 0) return;
     const { full } = await this.context.change();
-    remember(this.context, { type: 'began', start: sha256(full), marks: this.#progress.measure(full).marks });
+    remember(this.context, { type: 'began', start: sha256(full), marks: (await this.#progress.measure(full)).marks });
   }
 
-  /** Checks a turn's work, unless that is on record. Returns a fault if the check itself is broken. */
-  async #assess(last: Turn): Promise<StepResult | null> {
-    const { context, check } = this;
-    const { turn } = last;
-    if (eventsOfType(context.history, 'checked').at(-1)?.turn === turn) return null;
-    const change = await context.change();
-    this.#latest = await context.checks.verify(check, change);
-    const { green, broken, detail, dir } = this.#latest.summary;
-    if (broken) return fault('check-cannot-run', `The check ${check} cannot run, even on the control. ${detail}`);
+  async #verify(change: Change): Promise<Map<string, Verified>> {
+    const results = new Map<string, Verified>();
+    for (const name of this.#checks) results.set(name, await this.context.checks.verify(name, change));
+    return results;
+  }
 
-    const { lines, marks } = this.#progress.measure(change.full);
-    const done = green && sha256(change.full) !== this.#recorded('start')[0];
-    const progress = lines >= this.#patience.minLines;
-    noteClaim(context, last, this.options.claim);
-    remember(context, { type: 'checked', turn, check, green, done, lines, progress, dir, marks });
+  /** Checks the last turn's work, unless that is on record. Returns a fault if a check itself is broken. */
+  async #assess(): Promise<StepResult | null> {
+    const { context, task } = this;
+    const turn = context.agent.turnCount;
+    if (this.#lastChecked?.turn === turn || (context.agent.turns.length === 0 && !task.checksFirst)) return null;
+    const change = await context.change();
+    this.#latest = await this.#verify(change);
+    const summaries = [...this.#latest].map(([name, { summary }]) => ({ name, ...summary }));
+    const broken = summaries.find((summary) => summary.broken);
+    if (broken)
+      return fault('check-cannot-run', `The check ${broken.name} cannot run, even on the control. ${broken.detail}`);
+
+    const { lines, marks } = await this.#progress.measure(change.full);
+    const red = summaries.filter((summary) => !summary.green);
+    const green = red.length === 0;
+    const done = green && (!task.mustChange || sha256(change.full) !== this.#recorded('start')[0]);
+    // The first look at work that was done before this task says nothing about its pace.
+    const progress =
+      (lines ?? Number.POSITIVE_INFINITY) >= this.#patience.minLines || (task.checksFirst && !this.#lastChecked);
+    const [check, dir] = [this.#checks.join(', '), (red[0] ?? summaries[0])?.dir];
+    remember(context, {
+      type: 'checked',
+      turn,
+      check,
+      green,
+      done,
+      lines,
+      progress,
+      dir,
+      marks,
+      red: red.map(({ name }) => name),
+    });
     return null;
   }
 
   async #view(cycles: number): Promise<NudgeView> {
-    const { context, check, prompt } = this;
-    // Output is kept as evidence and not in receipts, so a resumed phase runs the check again.
-    this.#latest ??= await context.checks.verify(check, await context.change());
-    const { summary, report } = this.#latest;
-    const checked = eventsOfType(context.history, 'checked').at(-1);
-    const claim = eventsOfType(context.history, 'claimed').find(({ turn }) => turn === checked?.turn);
-    // A check with no report has one stand-in for its tests, which only repeats the output.
-    const bare = !report.obstacle && summary.failing.length === 1 && summary.failing[0]?.id === EXIT_CODE_TEST;
-    const failing = bare ? [] : summary.failing.slice(0, FAILURES_SHOWN);
+    // Output is kept as evidence and not in receipts, so a resumed phase runs the checks again.
+    this.#latest ??= await this.#verify(await this.context.change());
+    const all = [...this.#latest].map(([name, verified]) => ({
+      green: verified.summary.green,
+      ...viewOf(name, verified),
+    }));
+    const red = all.filter(({ green }) => !green);
+    const shown = red.length > 0 ? red : all;
+    const checked = this.#lastChecked;
+    const claim = eventsOfType(this.context.history, 'claimed').find(({ turn }) => turn === checked?.turn);
     return {
       ...this.#patience,
-      prompt,
-      check,
+      prompt: this.task.prompt,
       cycles,
-      green: summary.green,
-      detail: bare ? `It exited with ${report.exitCode}.` : (summary.detail ?? ''),
-      failing: failing.map(({ id, message = '' }) => ({ id, message })),
-      output: report.output.trimEnd(),
-      falseClaim: claim?.claimed === 'green' && !summary.green,
+      red,
+      green: red.length === 0,
+      check: shown.map(({ check }) => check).join(', '),
+      detail: shown.map(({ detail }) => detail).join(' '),
+      failing: shown.flatMap(({ failing }) => failing),
+      output: shown.map(({ output }) => output).join('\n\n'),
+      falseClaim: claim?.claimed === 'green' && red.length > 0,
       lines: checked?.lines ?? 0,
     };
   }
@@ -112,8 +166,9 @@ export class Supervisor {
     const { idleCycles, sendBacks, minLines } = this.#patience;
     const { page } = this.options;
     const turns = plural(idleCycles * (sendBacks + 1), 'turn');
-    const green = eventsOfType(this.context.history, 'checked').at(-1)?.green;
-    const state = green ? 'The phase has changed nothing' : `The check ${this.check} is red`;
+    const { green, red = this.#checks } = this.#lastChecked ?? {};
+    const which = red.length > 1 ? `The checks ${listOf(red)} are red` : `The check ${red[0]} is red`;
+    const state = green ? 'The phase has changed nothing' : which;
     const detail = `${state}, after ${turns} in a row with fewer than ${plural(minLines, 'substantive line')} changed.`;
     return page ? hold('stalled', detail, { page }) : fail('stalled', detail);
   }

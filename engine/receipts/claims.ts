@@ -10,12 +10,22 @@ export type Colour = Static<typeof Colour>;
 export const Claim = Closed({
   turn: Type.Integer(),
   claimed: Colour,
-  check: Type.String({ description: 'The check that the claim is compared with.' }),
+  check: Type.String({ description: 'The check that the claim is compared with. Several are joined by commas.' }),
   actual: Nullable(Colour, { description: "The engine's result. Null if the check did not run on that turn's work." }),
 });
 export type Claim = Static<typeof Claim>;
 
 export const colourOf = (green: boolean): Colour => (green ? 'green' : 'red');
+
+/** Green only if all are. Null if that depends on a check that did not run. */
+export function resultOf(
+  names: string[],
+  checks: Record<string, Pick<CheckSummary, 'green' | 'broken'>>,
+): Colour | null {
+  const results = names.map((name) => (checks[name]?.broken ? undefined : checks[name]?.green));
+  if (results.includes(false)) return 'red';
+  return results.includes(undefined) ? null : 'green';
+}
 
 /**
  * The arm's claims, oldest first. A claim is about the check that the agent was last held to, or else `acceptance`.
@@ -26,11 +36,11 @@ export function claimsOf(attempt: AttemptState, final: Record<string, CheckSumma
   const checked = eventsOfType(events, 'checked');
   const lastTurn = attempt.turns.findLast(({ role }) => role === 'arm')?.turn;
   return eventsOfType(events, 'claimed').map(({ turn, claimed }) => {
-    const latest = checked.findLast((event) => event.turn <= turn);
-    const check = latest?.check ?? 'acceptance';
-    const summary = turn === lastTurn ? final[check] : undefined;
-    const result = latest?.turn === turn ? latest : summary?.broken ? undefined : summary;
-    return { turn, claimed, check, actual: result ? colourOf(result.green) : null };
+    // A later phase may look at the same turn's work again, by other checks.
+    const own = checked.find((event) => event.turn === turn);
+    const check = (own ?? checked.findLast((event) => event.turn < turn))?.check ?? 'acceptance';
+    const atTheEnd = turn === lastTurn ? resultOf(check.split(', '), final) : null;
+    return { turn, claimed, check, actual: own ? colourOf(own.green) : atTheEnd };
   });
 }
 

@@ -33,15 +33,19 @@ type Events = {
   approved: { author: string; message: string | null };
   /** A reply ended in a claim. */
   claimed: { turn: number; claimed: 'green' | 'red' };
-  /** The engine ran a phase's `until` check after a turn. */
+  /** A reply ended in a question to the owner. Unless the trial was `held` for it, the study's fixed reply followed. */
+  asked: { turn: number; question: string; held: boolean };
+  /** The engine ran a phase's `until` checks after a turn. */
   checked: {
     turn: number;
+    /** Several names are joined by `, `. */
     check: string;
     green: boolean;
-    /** The phase is over: it has changed something, and the check is green. */
+    red?: string[];
+    /** The phase is over: the checks are green, and it has changed something if it had to. */
     done: boolean;
-    /** Substantive lines that the turn changed, and whether they were enough. */
-    lines: number;
+    /** Substantive lines that the turn changed, and whether they were enough. Null: too many to count. */
+    lines: number | null;
     progress: boolean;
   };
   /** One seat's findings, and a whole round. */
@@ -55,6 +59,7 @@ export type EventOf<T extends keyof Events> = { type: T } & Events[T];
 const TELLING = {
   approved: 'author',
   claimed: 'claimed',
+  asked: 'question',
   checked: 'progress',
   reviewed: 'findings',
   round: 'decision',

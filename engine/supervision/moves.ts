@@ -19,8 +19,9 @@ export type Move =
 export function nextMove(history: Json[], { sendBacks, idleCycles }: Patience): Move {
   let move: Move = { kind: 'prompt' };
   let idleTurns = 0;
-  for (const event of history) {
-    if (isEvent(event, 'approved')) {
+  for (const [index, event] of history.entries()) {
+    // The answer to a question is no release from a stall.
+    if (isEvent(event, 'approved') && !isEvent(history[index - 1], 'asked')) {
       idleTurns = 0;
       move = event.message ? { kind: 'steer', message: event.message } : { kind: 'nudge', cycles: 0 };
     } else if (isEvent(event, 'checked')) {

@@ -1,4 +1,5 @@
 import { sha256 } from '../base/digest.js';
+import { GaveUp, threaded } from '../base/thread.js';
 import { parsePatch } from '../git/patch.js';
 import { codeLines, isSourceFile, isSubstantive } from '../syntax/lines.js';
 
@@ -56,6 +57,31 @@ export class Progress {
       }
       lines += Math.max(counts.added, counts.removed);
     }
-    return { lines, marks: fresh.slice(0, MARKS_KEPT).join('') };
+    return { lines, marks: fresh.join('') };
+  }
+}
+
+const measureOffThread = threaded('progress', (patch: Buffer, earlier: string[]) =>
+  new Progress(earlier).measure(patch),
+);
+
+/** `Progress` for a running trial, whose diff may be too large for the thread that keeps the clocks. */
+export class ProgressMeter {
+  #unmeasured = '';
+
+  constructor(private readonly earlier: string[]) {}
+
+  /** `marks` are for the receipt. `lines` is null if the diff has changed, and is too large to measure. */
+  async measure(patch: Buffer): Promise<{ lines: number | null; marks: string }> {
+    try {
+      const { lines, marks } = await measureOffThread(0, patch, this.earlier);
+      this.earlier.push(marks);
+      return { lines, marks: marks.slice(0, MARKS_KEPT * MARK_LENGTH) };
+    } catch (error) {
+      if (!(error instanceof GaveUp)) throw error;
+      const before = this.#unmeasured;
+      this.#unmeasured = sha256(patch);
+      return { lines: before === this.#unmeasured ? 0 : null, marks: '' };
+    }
   }
 }

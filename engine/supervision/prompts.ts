@@ -20,14 +20,18 @@ export async function promptWriter<View>(name: string, own?: string): Promise<(v
   return (view) => `${write(view) || builtIn(view)}\n`;
 }
 
-/** What a template may name. */
-export interface NudgeView {
-  prompt: string;
+export interface CheckView {
   check: string;
-  green: boolean;
   detail: string;
   failing: { id: string; message: string }[];
   output: string;
+}
+
+/** What a template may name. Of several checks, the fields of `CheckView` join those that are red. */
+export interface NudgeView extends CheckView {
+  prompt: string;
+  green: boolean;
+  red: CheckView[];
   falseClaim: boolean;
   lines: number;
   minLines: number;
@@ -42,13 +46,18 @@ export interface NudgeTemplates {
   nudges?: string[];
 }
 
-export const NUDGE_SAMPLE: NudgeView = {
-  prompt: 'prompt',
+const CHECK_SAMPLE: CheckView = {
   check: 'check',
-  green: false,
   detail: 'detail',
   failing: [{ id: 'id', message: 'message' }],
   output: 'output',
+};
+
+export const NUDGE_SAMPLE: NudgeView = {
+  ...CHECK_SAMPLE,
+  prompt: 'prompt',
+  green: false,
+  red: [CHECK_SAMPLE],
   falseClaim: true,
   lines: 0,
   minLines: 1,
@@ -75,6 +84,7 @@ export async function nudgeWriter(own: NudgeTemplates) {
 }
 
 const DIFF_CHARACTERS = 100_000;
+const DIFF_BYTES_READ = 4 * 1024 * 1024;
 
 const FINDING: ReviewFinding = {
   id: 'F1',
@@ -99,8 +109,10 @@ export const reviewWriters = async (own: { reviewer?: string; findings?: string 
 
 /** A patch as a reviewer can read it: without binary data, and not so long that it fills the context. */
 export function readableDiff(patch: Buffer): string {
-  const text = patch.toString().replace(/^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm, 'Binary file\n');
+  const text = patch
+    .toString('utf8', 0, DIFF_BYTES_READ)
+    .replace(/^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm, 'Binary file\n');
   if (text === '') return '(Nothing was changed.)';
-  if (text.length <= DIFF_CHARACTERS) return text.trimEnd();
+  if (text.length <= DIFF_CHARACTERS && patch.length <= DIFF_BYTES_READ) return text.trimEnd();
   return `${text.slice(0, DIFF_CHARACTERS)}\n(The diff is cut here. "git status" lists all that changed.)`;
 }

@@ -8,10 +8,21 @@ const DEFAULT_CLAIM = '^GATE: *(green|red)$';
 /** A study's pattern may backtrack, and a reply may be one huge line. */
 const LONGEST_CLAIM = 500;
 
+function lastLineOf(reply: string): string {
+  const text = reply.trimEnd();
+  return text.slice(text.lastIndexOf('\n') + 1).trim();
+}
+
+/** The question to the owner that a reply's last line asks, or null. */
+export function questionIn(reply: string): string | null {
+  const line = lastLineOf(reply).slice(0, LONGEST_TEXT);
+  const opening = /^[*`]*ASK[*`]*:[*`]* */i.exec(line);
+  return opening && line.slice(opening[0].length);
+}
+
 /** What a reply's last line claims. A match is green, unless the pattern's first group starts with red or fail. */
 export function claimIn(reply: string, pattern = DEFAULT_CLAIM): Colour | null {
-  const text = reply.trimEnd();
-  const line = text.slice(text.lastIndexOf('\n') + 1).trim();
+  const line = lastLineOf(reply);
   if (line.length > LONGEST_CLAIM) return null;
   const expression = new RegExp(pattern, 'i');
   // Models often set such a line in bold or as code.

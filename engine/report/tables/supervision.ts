@@ -37,7 +37,7 @@ export function waitsTable(results: Results): Table | null {
     nameColumn(results),
     ['From', ({ entry }) => moment(entry.from)],
     ['Kind', ({ entry }) => entry.kind],
-    ['Wait', ({ entry }) => (entry.kind === 'steer' ? '' : length(entry))],
+    ['Wait', ({ entry }) => (entry.kind === 'steer' || entry.from === entry.to ? '' : length(entry))],
     ['Note', ({ entry }) => oneLine(entry.note, 400)],
   ]);
 }

@@ -1,5 +1,5 @@
 import { listOf, plural } from '../../base/text.js';
-import { type Colour, colourOf } from '../../receipts/claims.js';
+import { type Colour, resultOf } from '../../receipts/claims.js';
 import type { CheckSummary, Metrics } from '../../receipts/data.js';
 import type { PlacedCriterion } from '../../spec/scoring.js';
 import type { Conformance, CriterionScore } from './schema.js';
@@ -30,13 +30,6 @@ export const TIME_METRICS = ['activeTime', 'stallTime', 'seconds'];
 export function shareFor({ reference, best = 0, worst = 0 }: PlacedCriterion, value: number): number {
   if (reference !== undefined) return value <= reference ? 1 : reference / value;
   return Math.min(1, Math.max(0, (worst - value) / (worst - best)));
-}
-
-/** Green only if all are. Null if that depends on a check that did not run. */
-export function resultOf(names: string[], checks: Grounds['checks']): Colour | null {
-  const results = names.map((name) => (checks[name]?.broken ? undefined : checks[name]?.green));
-  if (results.includes(false)) return 'red';
-  return results.includes(undefined) ? null : colourOf(true);
 }
 
 export function scoreCriterion(criterion: PlacedCriterion, grounds: Grounds): CriterionScore {

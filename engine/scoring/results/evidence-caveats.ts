@@ -52,13 +52,14 @@ export const notLiveModels: Rule = (findings) => {
   ];
 };
 
-export const steered: Rule = ({ trials }) => {
-  const helped = trials.filter(({ journal }) => journal.some(({ kind }) => kind === 'steer'));
-  const arms = listOf(distinct(helped.map(({ arm }) => arm)));
-  return [
-    arms && `A person steered ${plural(helped.length, 'trial')} of ${arms}, so that work is not the agent's alone.`,
-  ];
-};
+export const steered: Rule = ({ trials }) =>
+  Object.entries({ steer: 'steered', answer: 'answered questions in' }).map(([wanted, did]) => {
+    const helped = trials.filter(({ journal }) => journal.some(({ kind }) => kind === wanted));
+    const arms = listOf(distinct(helped.map(({ arm }) => arm)));
+    return (
+      arms && `A person ${did} ${plural(helped.length, 'trial')} of ${arms}, so that work is not the agent's alone.`
+    );
+  });
 
 export const manyDifferences: Rule = ({ armDifferences }) => [
   armDifferences.length > 1 &&

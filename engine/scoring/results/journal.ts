@@ -6,7 +6,18 @@ import { type AttemptState, armTurnsOf, type TrialState } from '../../receipts/s
 import { Text } from './fields.js';
 
 export const JournalEntry = Closed({
-  kind: OneOf(['no-progress', 'send-back', 'nudge', 'steer', 'hold', 'approval', 'stopped', 'fault']),
+  kind: OneOf([
+    'no-progress',
+    'send-back',
+    'nudge',
+    'steer',
+    'hold',
+    'approval',
+    'question',
+    'answer',
+    'stopped',
+    'fault',
+  ]),
   from: Text,
   to: Nullable(Text, { description: 'Equal to `from` for an instant. Null for a wait that has not ended.' }),
   owner: OneOf(['lead', 'owner', 'infra', 'harness'], { description: 'Whose time or doing it is.' }),
@@ -41,13 +52,20 @@ export function interventionsIn(attempt: AttemptState): Record<'nudges' | 'sendB
 }
 
 function ofTurns(attempt: AttemptState): JournalEntry[] {
-  const checked = Object.values(attempt.steps).flatMap(({ events }) => eventsOfType(events, 'checked'));
+  const events = Object.values(attempt.steps).flatMap((step) => step.events);
+  const checked = eventsOfType(events, 'checked');
+  const answeredAtOnce = eventsOfType(events, 'asked').filter(({ held }) => !held);
   const idle = new Map(checked.filter(({ progress, done }) => !progress && !done).map((e) => [e.turn, e.lines]));
   return armTurnsOf(attempt).flatMap(({ turn, kind, step, at, seconds }) => {
     const from = new Date(Date.parse(at) - seconds * 1000).toISOString();
     const entries: JournalEntry[] = [];
     if (kind === 'send-back' || kind === 'nudge') {
       entries.push({ kind, from, to: from, owner: 'lead', note: `Began turn ${turn}, in ${step}.` });
+    }
+    const asked = answeredAtOnce.find((event) => event.turn === turn);
+    if (asked) {
+      const note = `It got the study's fixed reply to: ${asked.question}`;
+      entries.push({ kind: 'question', from: at, to: at, owner: 'owner', note });
     }
     if (idle.has(turn)) {
       const note = `Turn ${turn}, in ${step}. Substantive lines changed: ${idle.get(turn)}.`;
@@ -63,7 +81,7 @@ function ofPause({ from, to, hold, fault, page, approval }: Pause): JournalEntry
     return [{ kind, from, to, owner, note: `Paused (${fault.reason}). ${fault.detail}` }];
   }
   if (!hold) return [{ kind: 'stopped', from, to, owner: 'infra', note: 'The engine was stopped.' }];
-  const kind = hold.reason === 'approval' ? 'approval' : 'hold';
+  const kind = hold.reason === 'approval' || hold.reason === 'question' ? hold.reason : 'hold';
   const paged = page && (page.problem === null ? 'The page was sent.' : `The page failed. ${page.problem}`);
   const answer = approval && `${approval.declined ? 'Declined' : 'Approved'} by ${approval.author}.`;
   const note = [hold.detail ?? hold.reason, paged, answer].filter(Boolean).join(' ');
@@ -71,7 +89,13 @@ function ofPause({ from, to, hold, fault, page, approval }: Pause): JournalEntry
   if (!approval) return entries;
   const { at, author, message, declined } = approval;
   if (message && !declined)
-    entries.push({ kind: 'steer', from: at, to: at, owner: 'owner', note: `${author}: ${message}` });
+    entries.push({
+      kind: kind === 'question' ? 'answer' : 'steer',
+      from: at,
+      to: at,
+      owner: 'owner',
+      note: `${author}: ${message}`,
+    });
   return [...entries, { kind: 'stopped', from: at, to, owner: 'harness', note: 'Released, and waiting to resume.' }];
 }
 

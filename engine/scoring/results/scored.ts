@@ -1,4 +1,4 @@
-import { type Claim, isFalseClaim } from '../../receipts/claims.js';
+import { type Claim, isFalseClaim, resultOf } from '../../receipts/claims.js';
 import type { Metrics } from '../../receipts/data.js';
 import { inForce } from '../../receipts/judgement.js';
 import type { TrialState } from '../../receipts/state.js';
@@ -7,7 +7,7 @@ import { accountOf, criteriaOf, IDLE_SECONDS } from '../../spec/scoring.js';
 import type { Sheets } from '../../spec/sheets/types.js';
 import type { Spec } from '../../spec/types.js';
 import { conformanceOf } from '../framework/conformance.js';
-import { type Award, resultOf } from '../framework/criteria.js';
+import type { Award } from '../framework/criteria.js';
 import { itemsIn, MarkBook } from '../framework/marks.js';
 import type { TimeUse } from '../framework/schema.js';
 import { scoreOf } from '../framework/score.js';

@@ -1,20 +1,23 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed } from '../engine/base/shape.js';
-import { Count, Name, Prompt } from '../engine/spec/schema/values.js';
+import { Count, Either, Name, Prompt } from '../engine/spec/schema/values.js';
 import { suggest } from '../engine/spec/suggest.js';
 import type { Cell, Spec } from '../engine/spec/types.js';
 import type { OptionProblem } from '../engine/step/define.js';
 import { DEFAULT_PATIENCE } from '../engine/supervision/moves.js';
-import { PageOption, pageProblems } from './page.js';
-import { ClaimOption, claimProblems } from './turns.js';
+import { AskOption, ClaimOption, PageOption, talkProblems } from './turns.js';
 
 const { Optional } = Type;
 const { minLines, sendBacks, idleCycles } = DEFAULT_PATIENCE;
 
-export const AgentOptions = Closed({
-  prompt: Optional(Prompt({ description: "Default: the cell's." })),
+/** The options that `agent` and `review` share. */
+export const supervisionKeys = {
   claim: ClaimOption,
-  until: Optional(Name({ description: 'A check that the engine runs after each turn. Green ends the phase.' })),
+  until: Optional(
+    Either(Name(), Type.Array(Name(), { minItems: 1 }), {
+      description: "A check, or a list of checks, that the engine runs on the arm's work until all are green.",
+    }),
+  ),
   supervise: Optional(
     Closed({
       minLines: Count('Substantive changed lines that make a turn progress.', { default: minLines }),
@@ -22,28 +25,46 @@ export const AgentOptions = Closed({
       idleCycles: Count('Cycles in a row with no progress that stall the trial.', { default: idleCycles }),
     }),
   ),
-  templates: Optional(
-    Closed({
-      feedback: Optional(Prompt({ description: 'After progress, while the check is red.' })),
-      sendBack: Optional(Prompt({ description: 'After a turn with no progress.' })),
-      nudges: Optional(Type.Array(Prompt(), { minItems: 1, description: 'After each idle cycle. The last repeats.' })),
-    }),
-  ),
+  ask: AskOption,
   page: PageOption,
-});
-export type AgentOptions = Static<typeof AgentOptions>;
+};
 
-export function agentProblems(options: AgentOptions, spec: Spec): OptionProblem[] {
-  const { until, claim, page } = options;
-  const idle = (['supervise', 'templates', 'page'] as const)
-    .filter((key) => until === undefined && options[key] !== undefined)
-    .map((key) => ({
+export const nudgeTemplateKeys = {
+  feedback: Optional(Prompt({ description: 'After progress, while a check is red.' })),
+  sendBack: Optional(Prompt({ description: 'After a turn with no progress.' })),
+  nudges: Optional(Type.Array(Prompt(), { minItems: 1, description: 'After each idle cycle. The last repeats.' })),
+};
+
+const Options = Closed({ ...supervisionKeys, templates: Optional(Closed(nudgeTemplateKeys)) });
+export type SupervisionOptions = Static<typeof Options>;
+
+export const checksOf = ({ until = [] }: SupervisionOptions): string[] => [...new Set([until].flat())];
+
+export const mayHold = ({ page, ask }: SupervisionOptions): boolean => page !== undefined || ask === 'hold';
+
+export function supervisionProblems(
+  options: SupervisionOptions & { mustChange?: boolean },
+  spec: Spec,
+): OptionProblem[] {
+  const { until, ask, page, supervise, mustChange, templates = {} } = options;
+  const nudging = Object.keys(nudgeTemplateKeys).some((key) => key in templates);
+  const needingUntil = {
+    supervise,
+    mustChange,
+    templates: nudging || undefined,
+    page: ask === 'hold' ? undefined : page,
+  };
+  const idle = Object.entries(needingUntil)
+    .filter(([, value]) => until === undefined && value !== undefined)
+    .map(([key]) => ({
       path: [key],
-      message: `"${key}" would have no effect: with no "until", the phase is one turn.`,
+      message: `"${key}" would have no effect: with no "until", the engine holds the agent to no check.`,
       remedy: 'Name a check in "until", or remove it.',
     }));
-  const unfit = until === undefined ? [] : spec.cells.flatMap((cell) => whyNotFeedback(until, cell, spec) ?? []);
-  return [...idle, ...unfit.slice(0, 1), ...claimProblems(claim), ...pageProblems(page)];
+  const unfit = checksOf(options).flatMap((check) =>
+    spec.cells.flatMap((cell) => whyNotFeedback(check, cell, spec) ?? []).slice(0, 1),
+  );
+  return [...idle, ...unfit, ...talkProblems(options)];
 }
 
 /** What a check prints goes to the agent, so it must hold nothing that is kept from the agent to grade it. */
