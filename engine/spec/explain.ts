@@ -81,7 +81,11 @@ function explain(error: ErrorObject, at: Path): ShapeFinding {
   const format = keyword === 'format' ? FORMATS[params.format] : undefined;
   if (format) return mustBe(format.expected, format.remedy);
   if (keyword === 'const') return mustBe(showValue(params.allowedValue));
-  if (params.comparison) return mustBe(`${BOUND_WORDS[params.comparison]} ${params.limit}`);
+  if (params.comparison)
+    return mustBe(
+      `${BOUND_WORDS[params.comparison]} ${params.limit}`,
+      schema.format === 'share' ? FORMATS.share?.remedy : undefined,
+    );
   if (keyword.startsWith('min') && params.limit === 1) {
     return { path, message: `${subject} is empty.`, remedy: 'Give it at least one entry.' };
   }

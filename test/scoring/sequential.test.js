@@ -48,6 +48,10 @@ describe('decideCells', () => {
     expect(decideCells(noWorse(2000, 0.13), rows).verdict).toBe('no-worse');
   });
 
+  test('small gains, as repeats give them, add up to a verdict', () => {
+    expect(decideCells(better(30), times(30, [0.4, 0.6]))).toEqual({ verdict: 'better', cells: 23 });
+  });
+
   test('later rows never change a verdict, and swapping the arms swaps it', () => {
     const rate = fc.constantFrom(0, 0, 1 / 3, 0.5, 1);
     const rows = fc.array(fc.tuple(rate, fc.oneof(rate, fc.constant(1))), { minLength: 1, maxLength: 60, size: 'max' });

@@ -52,7 +52,7 @@ export interface Chances {
  * can go either way, and hold the whole gap. On some of those, all the repeats of an arm end alike.
  */
 const CONTESTED = 0.4;
-const REPEATS_AGREE = 0.2;
+const REPEATS_AGREE = 0.35;
 /** Simulated trials of one arm for each gap, which bounds the time that this takes. */
 const SIMULATED_TRIALS = 500_000;
 

@@ -29,6 +29,8 @@ export class SequentialTest {
   #count = 0;
   #sum = 0;
   #squares = 0;
+  /** The smallest value so far that added to the evidence. Before any has, that of a tie or a win. */
+  #leastGain: number;
 
   constructor(
     level: number,
@@ -37,12 +39,14 @@ export class SequentialTest {
     private readonly least = -1,
   ) {
     this.#missing = 1 / level;
+    this.#leastGain = bound < 0 ? -bound : 1 - bound;
   }
 
   take(value: number): void {
     if (this.shown) return;
     const excess = value - this.bound;
     if (excess !== 0) this.#missing /= 1 + this.#weight() * excess;
+    if (excess > ROUNDING) this.#leastGain = Math.min(this.#leastGain, excess);
     this.#count += 1;
     this.#sum += excess;
     this.#squares += excess * excess;
@@ -55,8 +59,8 @@ export class SequentialTest {
     const left = Math.max(1, this.planned - this.#count * 0.95);
     const inTime = Math.sqrt((2 * (Math.log(this.#missing) + 1)) / (variance * left));
     const byTrend = this.#sum / (this.#count + 5) / variance / 2;
-    // Evidence beyond the level is wasted. A tie adds to it where the bound is below zero, and otherwise only a win.
-    const enough = (this.#missing - 1) / (this.bound < 0 ? -this.bound : 1 - this.bound);
+    // Evidence beyond the level is wasted, so no more is risked than the smallest gain needs.
+    const enough = (this.#missing - 1) / this.#leastGain;
     return Math.min(Math.max(inTime, byTrend), enough, LARGEST_LOSS / (this.bound - this.least));
   }
 }
