@@ -1,4 +1,4 @@
-import { listOf, plural } from '../base/text.js';
+import { listOf, oneLine, plural } from '../base/text.js';
 import { addedByOracle, type Baseline } from './expectation.js';
 import { finder } from './matching.js';
 import { EXIT_CODE_TEST, isFailure } from './status.js';
@@ -37,12 +37,19 @@ const group = (reason: LeftOut['reason'], names: string[], tests: number | null,
   tests,
   names: names.slice(0, LISTED_NAMES),
   moreNames: Math.max(names.length - LISTED_NAMES, 0),
-  detail:
-    detail
-      ?.split('\n')
-      .find((line) => !/^(?:#|$)/.test(line))
-      ?.trim() ?? null,
+  detail: detail ? causeIn(detail) : null,
 });
+
+/** A test that fails, or a file that is skipped, with these words has not run: something is not installed. */
+const NOT_INSTALLED =
+  /No module named|[cC]ould not import|Cannot find (?:module|package)|fixture '\w+' not found|NoClassDefFoundError|ClassNotFoundException/;
+const lacksPackage = ({ message = '' }: TestCase) => NOT_INSTALLED.test(message);
+
+/** The line that names the cause. Python puts it at the end of a traceback, and Go after the name of a package. */
+function causeIn(message: string): string {
+  const raised = message.includes('Traceback') && message.match(/\w+(?:Error|Exception): .*/g)?.at(-1);
+  return oneLine(raised || (message.split('\n').find((line) => !/^(?:#|$)/.test(line)) ?? ''), 300);
+}
 
 export function coverageOf(baseline: Baseline, expectation: Expectation): Coverage {
   const report = baseline.oracle[0] ?? baseline.base[0];
@@ -56,7 +63,7 @@ export function coverageOf(baseline: Baseline, expectation: Expectation): Covera
   const reasonOf = (test: TestCase): LeftOut['reason'] | null => {
     if (test.status === 'skipped' && (!required.has(test) || expectation.mustRun)) return 'skipped';
     if (required.has(test) || baseline.oracle.length === 0) return null;
-    if (isFailure(test)) return 'fails-with-oracle';
+    if (isFailure(test)) return lacksPackage(test) && !expectation.listed ? 'not-loaded' : 'fails-with-oracle';
     if (expectation.listed) return 'not-listed';
     return isOraclesOwn(test) ? 'added-by-oracle' : 'unsteady';
   };
@@ -78,8 +85,8 @@ export function coverageOf(baseline: Baseline, expectation: Expectation): Covera
 /** Whatever stands for an unknown number of tests. */
 function uncountedIn(report: CheckReport, baseline: Baseline, { listed }: Expectation): LeftOut[] {
   const entries = report.tests.filter(({ fileEntry }) => fileEntry);
-  const unloaded = [...entries.filter(isFailure), ...(report.unloaded ?? [])];
-  const skipped = entries.filter(({ status }) => status === 'skipped').map(({ id }) => id);
+  const unloaded = [...entries.filter((entry) => isFailure(entry) || lacksPackage(entry)), ...(report.unloaded ?? [])];
+  const skipped = entries.filter((entry) => entry.status === 'skipped' && !lacksPackage(entry)).map(({ id }) => id);
   const idle = report.obstacle ? [] : filesNotRun(baseline.sources ?? [], [...report.tests, ...unloaded]);
   // Beside a failure, a hidden test file that left no trace is more likely cut off than deselected.
   const isCutOff = ({ given }: { given: boolean }) => given && report.exitCode !== 0;
@@ -100,7 +107,7 @@ function uncountedIn(report: CheckReport, baseline: Baseline, { listed }: Expect
   return groups;
 }
 
-/** The groups that weaken a pass by an amount that nobody chose and nobody knows. */
+/** The groups that weaken a pass in a way that nobody chose. */
 export const hiddenFrom = ({ leftOut }: Coverage): LeftOut[] =>
   leftOut.filter(({ reason }) => reason === 'not-loaded' || reason === 'stopped-early');
 

@@ -119,7 +119,8 @@ function identify(parsed: ParsedTest[], clean: Clean): TestCase[] {
   return parsed.map(({ path, name, status, message, fileEntry, inline }) => {
     const id = unique(path.map(tidy).filter(Boolean).join(' > ') || 'unnamed');
     const test: TestCase = { id, name: tidy(name), status };
-    if (message?.trim() && isFailure(test)) test.message = shorten(clean(message));
+    if (message?.trim() && (isFailure(test) || (fileEntry && status === 'skipped')))
+      test.message = shorten(clean(message));
     if (fileEntry) test.fileEntry = true;
     if (inline) test.inline = true;
     return test;

@@ -22,6 +22,7 @@ interface Titles {
 }
 
 const ANY = '.*';
+const WITHIN_A_PART = '(?:(?! > ).)*';
 const QUOTED = /'(?:[^'\\\n]|\\.){0,300}'|"(?:[^"\\\n]|\\.){0,300}"|`(?:[^`\\\n]|\\.){0,300}`/g;
 const FIRST_ARGUMENT = `((?:${QUOTED.source}|\\((?:${QUOTED.source}|[^()'"\`\\n]){0,300}\\)|[^,()'"\`\\n]){1,200}),`;
 const TITLED_CALL = new RegExp(
@@ -31,6 +32,8 @@ const TITLED_CALL = new RegExp(
 /** The title after a table, as in `test.each(table)('adds %i', …)`. */
 const TITLE_AFTER_TABLE = new RegExp(`[)\`]\\(\\s*(${QUOTED.source})\\s*,`, 'g');
 const FUNCTION = /\b(?:def|func|fn|fun|void) +([\w$]+) *\(/g;
+/** The start of a name that Python code gives to a generated test, as in `f"test_{unit}"`. */
+const GENERATED_NAME = /["'](test_\w*)(?:\{|%[sd]|["']\s*\+)/g;
 const PLACEHOLDER = /\$\{[^}]*\}|%[-+#\d.]*[a-zA-Z#$]|\$[\w.#]+/;
 
 const unquoted = (text: string) => text.slice(1, -1).replace(/\\(.)/g, '$1');
@@ -62,6 +65,7 @@ function titlesIn(text: string): Titles {
     add(expression, false, [['describe', 'suite', 'context'].includes(call) ? titles.suites : titles.tests]);
   }
   for (const [, title = ''] of text.matchAll(TITLE_AFTER_TABLE)) add(title, true, [titles.tests, titles.suites]);
+  for (const [, start] of text.matchAll(GENERATED_NAME)) titles.tests.push(`${start}${ANY}`);
   return titles;
 }
 
@@ -78,7 +82,7 @@ export function filesNotRun(sources: TestSource[], tests: { id: string }[]): Tes
   const paths = new Set(tests.flatMap(({ id }) => id.match(/[^\s()]+\.\w+/g) ?? []));
   // Some runners join the titles of a test and its suites with spaces.
   const endings = (title: string) => title.split(' ').map((_, at, all) => all.slice(at).join('_'));
-  const names = new Set(tests.flatMap(({ id }) => id.split(/ > |\[|\(\)/).flatMap(endings)));
+  const names = new Set(tests.flatMap(({ id }) => id.split(/ > |\[|\(\)|_\d+_/).flatMap(endings)));
   return sources.filter((source) => {
     const { name, ext } = posix.parse(source.path);
     if (paths.has(source.path) || (/^\.(?:py|java|kt|scala|groovy|rs)$/.test(ext) && words.has(name))) return false;
@@ -116,6 +120,9 @@ export function computedIds(sources: TestSource[], tests: TestCase[]): (test: Te
     }
     const found = candidates.find(({ whole }) => whole.test(title))?.pattern;
     if (found && found !== ANY) return found;
+    // Python's parameterized and ddt add a position and the case's words to the name of a function.
+    const stem = /^(test\w*?)_\d+(?:_|$)/.exec(title)?.[1];
+    if (stem && declared.has(stem)) return `${stem}_\\d${ANY}`;
     // The titles of suites may stand before it, joined with spaces.
     const end = [...title.matchAll(/ /g)].findLast(({ index }) =>
       declared.has(spaceless(title.slice(0, index))),
@@ -132,6 +139,6 @@ export function computedIds(sources: TestSource[], tests: TestCase[]): (test: Te
     const pattern = parts
       .map((part, at) => (at > titleAt ? escapePattern(part) : partOf(part, at === titleAt ? ofTests : ofParents)))
       .join(' > ');
-    return pattern === escapePattern(plain) ? null : `${pattern}(?: #\\d+)?`;
+    return pattern === escapePattern(plain) ? null : `${pattern.replaceAll(ANY, WITHIN_A_PART)}(?: #\\d+)?`;
   };
 }

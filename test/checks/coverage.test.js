@@ -48,6 +48,10 @@ describe('a load error stands for an unknown number of tests', () => {
     ['Surefire', failed('classname="p.BTest" name=""')],
     ['Surefire', failed('classname="p.BTest" name="p.BTest"')],
     ['Gradle', failed('classname="p.BTest" name="initializationError"')],
+    [
+      'importorskip',
+      '<testcase name="test_b"><skipped message="collection skipped">could not import: no module x</skipped></testcase>',
+    ],
     ['jest-junit', '', 'FAIL ./b.test.js\n  ● Test suite failed to run\n\n    no module x\n'],
     ['bun', '', 'b.test.js:\n\n# Unhandled error between tests\n-----\nerror: no module x\n'],
     ['a loop over files', '', "Error: Cannot find module 'no module x'\nRequire stack:\n- /ws/tree/b.js\n"],
@@ -56,6 +60,13 @@ describe('a load error stands for an unknown number of tests', () => {
     expect(found).toMatchObject({ covered: 1, total: null });
     expect(hiddenFrom(found)).toMatchObject([{ reason: 'not-loaded', detail: expect.stringContaining('no module x') }]);
   });
+});
+
+test('a test that fails because a package is not installed has not run', () => {
+  const message = 'Traceback (most recent call last):\n  File "b.py"\nModuleNotFoundError: No module named x';
+  expect(hiddenFrom(coverage(report({ a: 'passed', b: { status: 'errored', message } })))).toMatchObject([
+    { reason: 'not-loaded', tests: 1, detail: 'ModuleNotFoundError: No module named x' },
+  ]);
 });
 
 describe('a runner that stops early with the oracle', () => {

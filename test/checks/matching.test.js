@@ -16,6 +16,8 @@ describe.each([
   ['pytest', '', (word, at) => `tests.test_a > test_takes[${at}-${word}]`],
   ['JUnit 4', '', (word, at) => `a.ATest > takes[${at}: ${word}]`],
   ['Gradle', '', (word, at) => `a.ATest > [${at}] ${word}`],
+  ['parameterized', 'def test_takes(self): pass', (word, at) => `a.A > test_takes_${at}_${word}`],
+  ['setattr', 'setattr(A, f"test_takes_{word}", f)', (word) => `a.A > test_takes_${word}`],
   ['a template', 'test(`takes ${word} well`, f)', (word) => `takes ${word} well`],
   ['a sum of strings', "it('takes ' + show(word, 'x'), f)", (word) => `s > takes ${word}`],
   ['a variable', 'test(word, f)', (word) => `s > ${word}`],

@@ -45,7 +45,7 @@ describe('tape', () => {
 });
 
 test('other TAP runners lose a printed "ok", but no failure and no point past the plan', async () => {
-  const noisy = await read('tap', 'ok\nok 1 adds\n..ok 2 sums\nok\n1..2\n');
+  const noisy = await read('tap', 'ok\nok 1 adds\nok 200 OK\nnot ok\n..ok 2 sums\n# fail 0\n1..2\n');
   expect([statuses(noisy), noisy.complete]).toEqual([{ adds: 'passed', sums: 'passed' }, true]);
   expect((await read('tap', 'ok 1 a\nnot ok\n1..1\n')).counts.failed).toBe(1);
   expect((await read('tap', '1..1\nok 1 a\nok 2 b\n')).complete).toBe(false);

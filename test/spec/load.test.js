@@ -79,7 +79,7 @@ gates: [{ uses: red-at-bse }]
     '13:5 arms.terra.efort is not a known key. Did you mean "effort"?',
     '14:5 Arms luna and terra differ in contextWindow (400000, 272000), but only model may vary. Give both the same value, or add contextWindow to "vary".',
     '16:11 limits.time must be a duration, but it is "soon". Write it like 45m, 1h30m or 500ms, or as a number of seconds.',
-    '17:40 checks.acceptance.format must be tap, junit, ctrf, libtest or exit-code, but it is "tapp". Did you mean "tap"?',
+    '17:40 checks.acceptance.format must be tap, junit, ctrf, libtest, go-test or exit-code, but it is "tapp". Did you mean "tap"?',
     '18:11 There is no step "red-at-bse". Did you mean "red-at-base"?',
   ]);
 });

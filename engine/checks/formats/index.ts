@@ -3,7 +3,7 @@ import type { Parsed, Surroundings } from './parsed.js';
 interface Format {
   /** Readers are loaded on demand, so that reading a study loads none of them. */
   reader(): Promise<{ parse(text: string, surroundings: Surroundings): Parsed }>;
-  /** Matches the commands that write this format, for `mine --test`. The first match wins. */
+  /** Matches the commands that write this format, for `mine --test`. The last match wins. */
   command: RegExp;
   /** The files that count when the report is a folder. Default: all. */
   files?: RegExp;
@@ -12,11 +12,11 @@ interface Format {
 }
 
 const formats = {
+  tap: { reader: () => import('./tap.js'), command: /\btape?\b|\bnode\b.* --test\b/ },
   junit: { reader: () => import('./junit.js'), command: /junit|xunit/i, files: /\.xml$/i },
   ctrf: { reader: () => import('./ctrf.js'), command: /ctrf/i, files: /\.json$/i },
-  libtest: { reader: () => import('./libtest.js'), command: /\bcargo\b.* test\b/, mergesStreams: true },
-  'go-test': { reader: () => import('./go-test.js'), command: /\bgo test\b.* --?json\b|\btest2json\b/ },
-  tap: { reader: () => import('./tap.js'), command: /\btape?\b|\bnode\b.* --test\b/ },
+  libtest: { reader: () => import('./libtest.js'), command: /\bcargo\b.* test\b(?!.*junit)/s, mergesStreams: true },
+  'go-test': { reader: () => import('./go-test.js'), command: /(?:\bgo test\b.* --?json|\btest2json)\b(?!.*junit)/s },
 } satisfies Record<string, Format>;
 
 /** Every report format. The study's schema and the choices of the command line follow from this table. */
@@ -31,5 +31,5 @@ const JAVA_NAMES = /\S*(?:\.jar\b|\borg\.junit\.)\S*|(?<= )(?:-cp|-classpath|--c
 
 export function guessFormat(command: string): ReportFormat {
   const words = command.replace(JAVA_NAMES, '');
-  return REPORT_FORMATS.find((name) => name !== 'exit-code' && REPORTS[name].command.test(words)) ?? 'exit-code';
+  return REPORT_FORMATS.findLast((name) => name !== 'exit-code' && REPORTS[name].command.test(words)) ?? 'exit-code';
 }

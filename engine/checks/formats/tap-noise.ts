@@ -116,16 +116,20 @@ function candidatesIn(body: string[], headings: Map<number, string>): Map<number
   return candidates;
 }
 
-/** For other runners: drops each `ok` with no number, and frees the next point from what was printed before it. */
+/** For other runners: drops each `ok` that is out of order, and frees the next point from what was printed before it. */
 export function numberedPointsOnly(lines: string[]): string[] {
+  // A runner that counts its failures numbers them too. A shell script may well print a bare `not ok`.
+  const noise = lines.some((line) => /^# fail +\d+$/.test(line)) ? /^ok(?: |$)|^not ok(?! \d)/ : /^ok(?: |$)/;
   let next = 1;
   return lines.flatMap((line) => {
-    const { index = -1, 1: digits } = /(?:not )?ok (\d+)(?: |$)/.exec(line) ?? { index: -1, 1: '' };
-    if (index === 0 || (Number(digits) === next && !/^[#\s]/.test(line))) {
-      next = Number(digits) + 1;
-      return line.slice(index);
+    const point = /(?:not )?ok (\d+)(?: |$)/.exec(line);
+    const number = Number(point?.[1]);
+    const isNext = number === next && !/^[#\s]/.test(line);
+    if (point && (isNext || (point.index === 0 && number === 1))) {
+      next = number + 1;
+      return line.slice(point.index);
     }
     if (PLAN.test(line) && line !== `1..${next - 1}`) next = 1;
-    return /^ok(?: |$)/.test(line) ? [] : line;
+    return noise.test(line) ? [] : line;
   });
 }

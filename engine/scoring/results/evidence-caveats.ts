@@ -117,7 +117,7 @@ export const manifestChanged: Rule = ({ trials }) => {
   ];
 };
 
-/** Tests that never ran, even with the oracle, weaken every pass by an amount that nobody knows. */
+/** Tests that never ran, even with the oracle, weaken every pass of their cell. */
 export const uncountedTests: Rule = ({ cells }) => {
   const weak = cells.flatMap(({ id, admitted, coverage }) => {
     const [hidden] = admitted && coverage ? hiddenFrom(coverage) : [];
@@ -131,7 +131,7 @@ export const uncountedTests: Rule = ({ cells }) => {
   )}`;
   const example = `${weak.length > 1 ? `In ${first.id}: ` : ''}${oneLine(describeLeftOut(first.hidden), 500)}`;
   return [
-    `In ${where}, work that breaks an unknown number of tests still passes, because those tests never run. ${example} Make them run, usually by installing what they need in "setup", and run the study again.`,
+    `In ${where}, some tests never run, so work that breaks them still passes. ${example} Make them run, usually by installing what they need in "setup", and run the study again.`,
   ];
 };
 
