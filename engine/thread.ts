@@ -2,10 +2,11 @@
 
 import { answerTask } from './base/thread.js';
 import './attempt/check-report.js';
-import './sandbox/kept-files.js';
+import './attempt/tables.js';
 import './forensics/inspect.js';
 import './git/baseline.js';
 import './receipts/store.js';
+import './sandbox/kept-files.js';
 import { emptyTrash } from './git/trash.js';
 
 await answerTask(emptyTrash);

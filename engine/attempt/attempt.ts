@@ -62,7 +62,7 @@ export class Attempt {
     this.arm = study.arm(job.arm);
     this.cell = study.cell(job.cell);
     this.phases = study.spec.phases;
-    this.protection = protectionOf(this.cell, job.prepared.hidden);
+    this.protection = protectionOf(this.cell, job.prepared);
     this.facts = { arm: job.arm, repeat: job.repeat, attempt: job.attempt };
     this.state = structuredClone(job.prior) ?? newAttempt(job.attempt, { dir: attemptDir(job), scratch: null }, now());
   }

@@ -124,6 +124,7 @@ export async function recordCapture(
     notes,
     unappliable: work.unappliable,
     foreign: work.foreign?.length ? work.foreign : undefined,
+    canary: work.holdsCanary || undefined,
   };
   attempt.emit({ type: 'captured', data, files: evidence.take() });
 }

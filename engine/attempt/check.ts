@@ -57,7 +57,7 @@ function unprepared({ message, output }: SetupError): Reading {
 export async function controlOf({ study, workspaces, recorder }: Runtime, cell: PreparedCell): Promise<Change | null> {
   if (!cell.oracle) return null;
   const { baseline } = await workspaces.startTree(cell);
-  return baseline.adopt(recorder.store.read(cell.oracle.patch), protectionOf(study.cell(cell.id), cell.hidden));
+  return baseline.adopt(recorder.store.read(cell.oracle.patch), protectionOf(study.cell(cell.id), cell));
 }
 
 /** Runs one check on a change and judges it. If it cannot run, the control decides whose doing that is. */

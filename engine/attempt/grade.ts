@@ -1,22 +1,19 @@
 import { rmSync } from 'node:fs';
-import { extname } from 'node:path';
 import { isDiskFull } from '../base/disk.js';
-import { readIfPresent } from '../base/files.js';
-import { LIMITS } from '../base/limits.js';
 import { messageOf } from '../base/refusal.js';
-import { MODE } from '../git/listing.js';
-import { toRaw } from '../git/raw-path.js';
 import { claimsOf, isFalseClaim } from '../receipts/claims.js';
-import type { Capture, CheckSummary, CollectedTable, StepResult } from '../receipts/data.js';
+import type { Capture, CheckSummary, StepResult } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
 import type { GradeContext } from '../step/context.js';
 import { ok } from '../step/result.js';
+import { storedChange } from '../workspace/prepared-cell.js';
 import type { Attempt, Runtime } from './attempt.js';
 import { verifyCheck } from './check.js';
 import { runGraders } from './graders.js';
 import { inspectAttempt } from './inspection.js';
 import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
 import { sizesOf } from './size.js';
+import { collectTables } from './tables.js';
 
 /** Grades an attempt from its saved diffs, and writes its verdict. It never sees the workspace. */
 export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: string | null = null): Promise<void> {
@@ -56,7 +53,7 @@ export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: 
   attempt.emit({
     type: 'verdict',
     data: { ...ruling, flags, checks, forensics, tables, lines },
-    files: evidence.take(),
+    files: await evidence.takeLarge(),
   });
 }
 
@@ -71,7 +68,7 @@ async function examine(
   if (captured.unappliable) return ruleOn(cell, ending, captured, {}, []);
 
   const { store } = runtime.recorder;
-  const change = { full: store.read(captured.full), source: store.read(captured.source) };
+  const change = await storedChange(store, captured);
   const reports: GradeContext['reports'] = {};
   for (const name of Object.keys(cell.checks)) {
     const { report, summary } = await verifyCheck(runtime, job.prepared, { name, change, evidence });
@@ -81,38 +78,4 @@ async function examine(
   const ruling = ruleOn(cell, ending, captured, checks, await runGraders(runtime, attempt, { change, reports }));
   const exhausted = ruling.reason === 'tests' && reports.acceptance?.obstacle?.kind === 'resources';
   return exhausted ? { ...ruling, reason: 'resources' } : ruling;
-}
-
-const OUT = '$TRIAL_OUT/';
-const LISTED = { rows: 200, columns: 30, characters: 500 };
-
-/** Reads the tables that an attempt left, from its diff and its kept files. They decide nothing. */
-async function collectTables(runtime: Runtime, { job, state }: Attempt, evidence: Evidence): Promise<CollectedTable[]> {
-  const { store, redactor } = runtime.recorder;
-  const { captured } = state;
-  const { readAnyTable } = await import('../spec/sheets/grids.js');
-  const { baseline } = await runtime.workspaces.startTree(job.prepared);
-  const changes = captured && !captured.unappliable ? await baseline.changesIn(store.read(captured.full)) : null;
-  const contentAt = (path: string): Buffer | undefined => {
-    if (path.startsWith(OUT))
-      return readIfPresent(store.path(`${state.dir}/out/${path.slice(OUT.length)}`), LIMITS.outBytes)?.data;
-    const file = changes?.get(toRaw(path.replace(/^\.\//, '')));
-    return file?.mode === MODE.link ? undefined : file?.content;
-  };
-
-  return Object.entries(runtime.study.spec.collect).map(([name, path]) => {
-    const found = contentAt(path);
-    if (!found) return { name, file: null, columns: [], rows: [], moreRows: 0, problem: null };
-    const content = redactor.bytes(found);
-    const { columns, rows, problem } = readAnyTable(content);
-    const cut = (cells: string[]) => cells.slice(0, LISTED.columns).map((cell) => cell.slice(0, LISTED.characters));
-    return {
-      name,
-      file: evidence.write(`tables/${name}${extname(path)}`, content).path,
-      columns: cut(columns),
-      rows: rows.slice(0, LISTED.rows).map(cut),
-      moreRows: Math.max(0, rows.length - LISTED.rows),
-      problem,
-    };
-  });
 }

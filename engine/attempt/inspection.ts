@@ -21,7 +21,7 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
   const { store } = recorder;
   const { captured, dir } = attempt.state;
   const file = store.path(`${dir}/${TRANSCRIPT}`);
-  const { canaryIn, ...findings } = await inspect({
+  const { canaryIn: seenIn, ...findings } = await inspect({
     transcript: existsSync(file) ? contentOf(file) : NOTHING,
     full: captured ? await store.open(captured.full) : NOTHING,
     source: captured ? await store.open(captured.source) : NOTHING,
@@ -34,6 +34,7 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
       return Buffer.concat(files.flatMap(({ content }) => [content, Buffer.from('\n')]));
     },
   });
+  const canaryIn = seenIn ?? (captured?.canary ? 'diff' : null);
   const [foreign] = captured?.foreign ?? [];
   const breach = foreign
     ? `The workspace holds ${foreign}, the commit of a solution.`

@@ -10,7 +10,7 @@ import type { StepResult } from '../receipts/data.js';
 import type { DataOf } from '../receipts/receipt.js';
 import { armTurnsOf, isPaused } from '../receipts/state.js';
 import type { Evidence } from '../receipts/store.js';
-import { keepOutFolder } from '../sandbox/kept-files.js';
+import { saveOutFolder } from '../sandbox/kept-files.js';
 import { type Death, logsOf, Services } from '../sandbox/services.js';
 import type { Session } from '../sandbox/session.js';
 import { isRealCli } from '../spec/agents.js';
@@ -33,7 +33,7 @@ export async function work(runtime: Runtime, attempt: Attempt, keepsWorkspace: b
     if (state.scratch) await sandbox.endLeftovers(state.scratch);
     if (state.approved || isPaused(state)) attempt.emit({ type: 'reopened', data: {} });
     const ending = await endingAfterInterruption(study, attempt);
-    if (ending) return hidingToken(runtime, attempt, async () => endWithoutSession(runtime, attempt, ending));
+    if (ending) return hidingToken(runtime, attempt, async () => await endWithoutSession(runtime, attempt, ending));
   }
   await hidingToken(runtime, attempt, () => act(runtime, attempt, keepsWorkspace));
 }
@@ -90,7 +90,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
     worked.paused = true;
     worked.ending = { ...ending, detail: `${ending.detail ?? ''} ${KEPT}`.trim() };
   }
-  recordWorked(runtime, attempt, evidence, worked);
+  await recordWorked(runtime, attempt, evidence, worked);
 }
 
 /** Writes the `opened` receipt. Returns why no agent may start, or null. */
@@ -121,18 +121,27 @@ const chargedSoFar = ({ state }: Attempt): number =>
     armTurnsOf(state).reduce((sum, { seconds }) => sum + seconds, 0),
   );
 
-function endWithoutSession(runtime: Runtime, attempt: Attempt, ending: StepResult): void {
+async function endWithoutSession(runtime: Runtime, attempt: Attempt, ending: StepResult): Promise<void> {
   const evidence = attempt.evidence();
   const turns = armTurnsOf(attempt.state).length;
   const logs = [streamsOf(turns + 1), ...Object.keys(runtime.study.spec.services).map(logsOf)];
   for (const name of [TRANSCRIPT, ...logs.flatMap(Object.values)]) evidence.stream(name);
   const seconds = isCutShort(attempt.state) ? null : chargedSoFar(attempt);
-  recordWorked(runtime, attempt, evidence, { ending, seconds });
+  await recordWorked(runtime, attempt, evidence, { ending, seconds });
 }
 
-function recordWorked({ recorder }: Runtime, { state, emit }: Attempt, evidence: Evidence, worked: DataOf<'worked'>) {
+async function recordWorked(
+  { recorder }: Runtime,
+  { state, emit }: Attempt,
+  evidence: Evidence,
+  worked: DataOf<'worked'>,
+) {
   const own = state.scratch && join(state.scratch, 'own');
-  const unkept = own && existsSync(own) ? keepOutFolder(own, evidence, recorder.redactor) : [];
+  const unkept = own && existsSync(own) ? await saveOutFolder(own, evidence, recorder.redactor) : [];
   const notes = [...(worked.notes ?? []), ...unkept];
-  emit({ type: 'worked', data: { ...worked, notes: notes.length > 0 ? notes : undefined }, files: evidence.take() });
+  emit({
+    type: 'worked',
+    data: { ...worked, notes: notes.length > 0 ? notes : undefined },
+    files: await evidence.takeLarge(),
+  });
 }

@@ -6,13 +6,15 @@ import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Cell } from '../spec/types.js';
-import { type PreparedCell, protectionOf } from '../workspace/prepared-cell.js';
+import type { PreparedCell } from '../workspace/prepared-cell.js';
 import { SetupError } from '../workspace/setup.js';
-import { answerCaveats, feedbackCaveats } from './caveats.js';
+import { answerCaveats } from './answer-search.js';
+import { feedbackCaveats } from './caveats.js';
 import { endingCaveats } from './expectation.js';
 import { GateChecks, runGates } from './gates.js';
-import { type HiddenTests, takeHiddenTests } from './hidden-tests.js';
+import { type Split, takeHiddenTests } from './hidden-tests.js';
 import type { Gather } from './materials.js';
+import { captureOracle, whyTestsNeedOracle } from './oracle.js';
 
 interface Rejection {
   reason: string;
@@ -57,8 +59,15 @@ function toRejection(error: unknown): Rejection {
   throw error;
 }
 
-function whyNoTests(cell: Cell, { hidden, unmatched }: HiddenTests): Rejection | null {
+function whyNoTests(cell: Cell, { cell: { hidden }, unmatched, misnamed }: Split): Rejection | null {
   if (!cell.checks.acceptance) return null;
+  if (misnamed.length > 0) {
+    const cause = `${misnamed.join(', ')} is product code that the oracle changes, and every arm would be handed it.`;
+    return {
+      reason: 'no-tests',
+      detail: `${cause} Take it out of "tests" and "fixtures". If it is a test, add it to "protect".`,
+    };
+  }
   if (unmatched.length > 0) {
     return {
       reason: 'no-tests',
@@ -90,16 +99,16 @@ async function examine(
 
   const patch = materials.oracle && recorder.store.read(materials.oracle.patch);
   const found = await takeHiddenTests(cell, baseline, patch, evidence);
-  const { hidden, tests } = found;
-  admission.tests = tests;
+  admission.tests = found.cell.tests;
   const noTests = whyNoTests(cell, found);
   if (noTests) return noTests;
 
   for (const check of Object.values(cell.checks)) await workspaces.tools(check, evidence);
-  const oracle = patch && (await baseline.adopt(patch, protectionOf(cell, hidden)));
-  const checks = new GateChecks(runtime, { ...materials, hidden, tests }, oracle, evidence);
+  const checkable = { ...materials, ...found.cell };
+  const { oracle, lost } = patch ? await captureOracle(runtime, checkable, patch) : { oracle: null, lost: null };
+  const checks = new GateChecks(runtime, checkable, oracle, evidence);
   const rejection = await runGates(runtime, checks, evidence.dir, emit);
-  if (rejection) return rejection;
+  if (rejection) return lost ? { ...rejection, detail: `${rejection.detail} ${lost}` } : rejection;
 
   const { coverage, ...grading } = await checks.grading();
   if (grading.expectation?.expected.length === 0) {
@@ -109,7 +118,9 @@ async function examine(
   const { failToPass = [], passToPass = [], tolerated = [] } = grading.expectation ?? {};
   const setup = evidence.write('setup.patch', start.setupPatch);
   const prepared: PreparedCell = { ...checks.cell, ...materials, setup, ...grading };
-  const caveats = oracle ? await answerCaveats(runtime, cell, start, oracle) : [];
+  const unfair = await whyTestsNeedOracle(runtime, prepared, found.doubtful, evidence);
+  if (unfair) return { reason: 'gate-failed', detail: unfair };
+  const caveats = oracle ? await answerCaveats(runtime, prepared, oracle) : [];
   caveats.push(...(await feedbackCaveats(runtime, prepared, oracle, evidence)));
   if (oracle) caveats.push(...endingCaveats(cell, prepared, checks.known('acceptance', oracle)[0]));
   Object.assign(admission, {

@@ -1,25 +1,82 @@
 import { sha256 } from '../base/digest.js';
 import type { Baseline } from '../git/baseline.js';
-import { classifyTestFile, matcher } from '../git/protect.js';
+import { classifyTestFile, matcher, rulingOf } from '../git/protect.js';
+import { isCertain, isListed } from '../git/split.js';
+import { declaresDependencies, sortManifests } from '../git/test-dependencies.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Cell } from '../spec/types.js';
+import { isSourceFile } from '../syntax/lines.js';
 import type { PreparedCell } from '../workspace/prepared-cell.js';
 
-export type HiddenTests = Pick<PreparedCell, 'hidden' | 'tests'> & {
+export type HiddenTests = Pick<PreparedCell, 'hidden' | 'product' | 'forced' | 'testDependencies' | 'tests'>;
+
+export interface Split {
+  cell: HiddenTests;
   /** Entries of the cell's `tests` that match no file. */
   unmatched: string[];
-};
+  /** Product code that the oracle changes, and that the cell names as a test or a fixture. */
+  misnamed: string[];
+  /** Manifests that seem to gain something for the tests that cannot come with them. */
+  doubtful: string[];
+}
+
+/** Finds the manifests' changes that the hidden tests may need. Those that are hidden themselves come whole. */
+async function takeDependencies(
+  baseline: Baseline,
+  oracle: Buffer,
+  paths: string[],
+  isHidden: (path: string) => boolean,
+) {
+  const manifests = paths.filter((path) => declaresDependencies(path) && !isHidden(path));
+  if (manifests.length === 0) return { carried: [], doubtful: [] };
+  const changed = new Set(paths);
+  const [before, after] = [
+    await baseline.filesAfter(null, (path) => manifests.includes(path)),
+    await baseline.filesAfter(oracle, (path) => changed.has(path)),
+  ];
+  const textOf = (files: typeof after, wanted: (path: string) => boolean) =>
+    files.flatMap(({ path, content }) => (wanted(path) ? content.toString() : [])).join('\n');
+  const changes = after
+    .filter(({ path }) => manifests.includes(path))
+    .map(({ path, content }) => ({
+      path,
+      before: textOf(before, (other) => other === path),
+      after: content.toString(),
+    }));
+  const isSource = (path: string) => isSourceFile(path) && !isHidden(path) && !manifests.includes(path);
+  return sortManifests(changes, { source: textOf(after, isSource), tests: textOf(after, isHidden) });
+}
 
 /** Takes a cell's hidden tests and fixtures from the oracle's tree, or from base if it has no oracle. */
-export async function takeHiddenTests(cell: Cell, baseline: Baseline, oracle: Buffer | null, evidence: Evidence) {
-  const changed = oracle ? (await baseline.adopt(oracle, {})).changed : [];
-  const changedOf = (kind: 'test' | 'fixture') => {
-    const paths = new Set(changed.filter((path) => classifyTestFile(path) === kind));
-    return (path: string) => paths.has(path);
+export async function takeHiddenTests(
+  cell: Cell,
+  baseline: Baseline,
+  oracle: Buffer | null,
+  evidence: Evidence,
+): Promise<Split> {
+  const { changed, forced, ...survey } = await baseline.survey(oracle);
+  const named = [...(cell.tests ?? []), ...(cell.fixtures ?? [])];
+  const [isNamed, ruling] = [matcher(named), rulingOf(cell.protect)];
+  const kindOf = (path: string) => (survey.tests.includes(path) ? 'test' : classifyTestFile(path));
+  // A folder without tests is only likely to be product code. It is not if the study, or the lack of any other test, says so.
+  const mayBeTests = (folder: string) =>
+    changed.some((path) => path.startsWith(folder) && isNamed(path)) ||
+    (oracle !== null && !cell.tests && !changed.some((path) => kindOf(path) === 'test' && !path.startsWith(folder)));
+  const product = survey.product.filter(
+    (entry) => ruling(entry.replace(/\/$/, '')) !== true && (isCertain(entry) || !mayBeTests(entry)),
+  );
+  const isProduct = (path: string) =>
+    isListed(product, path) && ruling(path) !== true && (kindOf(path) !== null || !isNamed(path));
+  const chosen = (entries: string[] | null, kind: 'test' | 'fixture') => {
+    const paths = new Set(changed.filter((path) => kindOf(path) === kind));
+    const isChosen = entries ? matcher(entries) : (path: string) => paths.has(path);
+    return (path: string) => isChosen(path) && !isProduct(path);
   };
-  const isTest = cell.tests ? matcher(cell.tests) : changedOf('test');
-  const isFixture = cell.fixtures ? matcher(cell.fixtures) : changedOf('fixture');
+  const [isTest, isFixture] = [chosen(cell.tests, 'test'), chosen(cell.fixtures, 'fixture')];
   const wanted = (path: string) => isTest(path) || isFixture(path);
+  const { carried, doubtful } = oracle
+    ? await takeDependencies(baseline, oracle, changed, wanted)
+    : { carried: [], doubtful: [] };
 
   const files = await baseline.filesAfter(oracle, wanted, { checkedOut: true });
   const present = new Set(files.map(({ path }) => path));
@@ -28,16 +85,28 @@ export async function takeHiddenTests(cell: Cell, baseline: Baseline, oracle: Bu
   const isArgument = (path: string) =>
     cell.tests?.includes(path) ||
     (isTest(path) && !(cell.fixtures && isFixture(path)) && classifyTestFile(path) !== 'fixture');
+  const hidden = [
+    ...removed.map((path) => ({ path, file: null })),
+    ...files.map(({ path, mode, content }) => ({
+      path,
+      mode,
+      file: evidence.write(`hidden/${sha256(content)}`, content),
+    })),
+  ];
+  // A glob that covers only product code has matched, and rightly gave nothing.
+  const matched = [...present, ...changed.filter(isProduct)];
   return {
-    hidden: [
-      ...removed.map((path) => ({ path, file: null })),
-      ...files.map(({ path, mode, content }) => ({
-        path,
-        mode,
-        file: evidence.write(`hidden/${sha256(content)}`, content),
-      })),
-    ],
-    tests: [...present].filter(isArgument),
-    unmatched: (cell.tests ?? []).filter((entry) => !entry.startsWith('!') && ![...present].some(matcher([entry]))),
-  } satisfies HiddenTests;
+    cell: {
+      hidden,
+      tests: [...present].filter(isArgument),
+      ...(product.length > 0 && { product }),
+      ...(forced.length > 0 && { forced }),
+      ...(carried.length > 0 && { testDependencies: evidence.json('test-dependencies.json', carried) }),
+    },
+    unmatched: (cell.tests ?? []).filter(
+      (entry) => !entry.startsWith('!') && ![...matched, ...product].some(matcher([entry])),
+    ),
+    misnamed: changed.filter((path) => named.includes(path) && isProduct(path)),
+    doubtful,
+  };
 }

@@ -119,6 +119,8 @@ export const Capture = Closed({
   unappliable: Type.Optional(Text),
   /** Commits of the oracle or of a recorded arm that the workspace holds. */
   foreign: Type.Optional(Texts),
+  /** A changed file holds the canary, which a binary patch would not show. */
+  canary: Type.Optional(Type.Boolean()),
 });
 export type Capture = Static<typeof Capture>;
 

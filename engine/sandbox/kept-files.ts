@@ -76,9 +76,3 @@ export async function saveOutFolder(own: string, evidence: Evidence, { secrets }
   evidence.include(files);
   return notes;
 }
-
-export function keepOutFolder(own: string, evidence: Evidence, { secrets }: Redactor): string[] {
-  const { files, notes } = saveFolder(own, secrets, evidence.store.root, evidence.dir);
-  evidence.include(files);
-  return notes;
-}

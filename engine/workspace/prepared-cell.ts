@@ -58,9 +58,14 @@ export const sealedIn = (store: Store, { sealed }: SealedCell): Omit<Sealed, 'pr
 });
 
 /** What is left out of a cell's source diff, and what is captured although it is ignored. */
-export const protectionOf = (cell: Cell, hidden: PreparedCell['hidden']): Protection & { forced?: string[] } => ({
+export const protectionOf = (
+  cell: Cell,
+  { hidden, product, forced }: CheckableCell,
+): Protection & { forced?: string[] } => ({
   globs: cell.protect,
   hidden: hidden.map(({ path }) => path),
+  product,
+  forced,
 });
 
 const stored = new WeakMap<Change, Record<keyof Change, Content>>();
