@@ -136,6 +136,12 @@ test.each([
   ['const TIMEOUT = 30_000;', 'Give up after some seconds.', true],
   ['f = (price) => price * 0.85;', 'Give members a discount.', true],
   ['f = (price) => price * 0.85;', 'Give members 15% off.', false],
+  ['function port() { return 8; }', 'Give a default.', true],
+  [
+    'f = [[900, "CM"], [500, "D"], [50, "L"], [40, "XL"], [19, "XIX"], [14, "XIV"], [11, "XI"]];',
+    'Write Roman numerals.',
+    false,
+  ],
   ['const HOUR = 3600;', 'Convert hours to seconds.', false],
   ['f = (h) => h * 60 * 60 + (h & 0x7f) + h[2] + (h % 400);', 'Convert it.', false],
 ])('in `%s`, with the prompt %j, a number is unstated: %s', async (source, prompt, expected) => {

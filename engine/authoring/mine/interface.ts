@@ -20,6 +20,9 @@ export interface Interface {
 
 const textsOf = ({ tests }: Change) => Object.fromEntries(tests.map(({ path, after }) => [path, after]));
 
+/** What the runs left undecided is stated too, since that does no harm. */
+const isNeeded = ({ finding }: Measured) => finding === 'demanded' || finding === null;
+
 /** Before any check has run, all that the tests spell out is taken to be needed. A number never is. */
 async function guessDetails(change: Change, files: ParsedFile[]): Promise<Measured[]> {
   const old = change.tests.map(({ before }) => before);
@@ -66,7 +69,7 @@ async function packagesOf({ base, oracle, tests }: Change): Promise<string[]> {
 /** `measured` comes from the gate `fair-prompt`. What it found that the tests do not need is left out. */
 export async function interfaceOf(change: Change, files: ParsedFile[], measured?: Measured[]): Promise<Interface> {
   const details = measured ?? (await guessDetails(change, files));
-  const needed = details.filter(({ finding }) => finding === 'demanded' || finding === null);
+  const needed = details.filter(isNeeded);
   const ofKind = (kind: Measured['kind']) => needed.filter((detail) => detail.kind === kind);
   const isFree = ({ name }: Declaration) => details.some(({ text, finding }) => text === name && finding === 'free');
   const usedIn = await usedDeclarations(change);
@@ -90,4 +93,13 @@ export async function interfaceOf(change: Change, files: ParsedFile[], measured?
     numbers: wordings('number'),
     packages: await packagesOf(change),
   };
+}
+
+/** The interface, if a prompt does not state all of it that was measured. */
+export async function missingFrom(prompt: string, change: Change, files: ParsedFile[], measured: Measured[]) {
+  const details = await detailsOf(files, textsOf(change), [...change.base.paths]);
+  const isStated = ({ kind, text }: Measured) =>
+    details.some((detail) => detail.kind === kind && detail.text === text && detail.isInPrompt(prompt));
+  const left = measured.filter((detail) => !isStated(detail));
+  return left.some(isNeeded) ? interfaceOf(change, files, left) : null;
 }

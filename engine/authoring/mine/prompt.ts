@@ -6,12 +6,14 @@ import { type ParsedFile, parseChange } from '../../syntax/change.js';
 import type { Measured } from '../../syntax/demands/search.js';
 import { quoteFinder } from '../../syntax/quotes.js';
 import type { Change } from './change.js';
-import { interfaceOf } from './interface.js';
+import { interfaceOf, missingFrom } from './interface.js';
 import { joinMessages } from './message.js';
 import { FEW_WORDS } from './types.js';
 
 export interface Prompt {
   text: string;
+  /** The part of a draft that comes from the commit messages. */
+  task?: string;
   origin: 'drafted' | 'thin' | 'written';
   notes: string[];
 }
@@ -73,11 +75,23 @@ export async function draftPrompt(
   );
   return {
     text: renderPrompt('prompt', { ...view, task, hasInterface }),
+    task,
     origin: isThin || hasSnapshot ? 'thin' : 'drafted',
     notes: [
       ...(isThin ? [`${FEW_WORDS}${plural(words, 'word')} for a change of ${plural(lines, 'line')}.`] : []),
       ...(hasSnapshot ? ['The hidden tests compare new snapshots, whose exact text the prompt does not give.'] : []),
       ...(task === said ? [] : ['Lines of the message that quote the solution were left out of the prompt.']),
     ],
+  };
+}
+
+/** Adds to a writer's prompt whatever the tests demand and it has left out. */
+export async function completePrompt(prompt: Prompt, change: Change, measured: Measured[] = []): Promise<Prompt> {
+  const missing = await missingFrom(prompt.text, change, await parseSources(change), measured);
+  if (!missing) return prompt;
+  return {
+    ...prompt,
+    text: renderPrompt('prompt', { ...missing, task: prompt.text.trim(), isWritten: true, hasInterface: true }),
+    notes: [...prompt.notes, 'The writer left out something that the tests demand, so an interface was added.'],
   };
 }

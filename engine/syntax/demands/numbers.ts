@@ -1,5 +1,16 @@
 import { type CodeFile, newNodes, type ParsedFile } from '../change.js';
-import { calleeOf, isCall, isFunction, isNumber, isType, ofType, operatorOf, wordsOfName } from '../nodes.js';
+import {
+  calleeOf,
+  isBlock,
+  isCall,
+  isFunction,
+  isNumber,
+  isReturn,
+  isType,
+  ofType,
+  operatorOf,
+  wordsOfName,
+} from '../nodes.js';
 import type { Node } from '../parser.js';
 import type { Detail } from './detail.js';
 import type { TestWords } from './tests.js';
@@ -117,10 +128,14 @@ function purposeOf(literal: Node): string | undefined {
   if (/^(?:\?\?|\|\||or)$/.test(operator) || /(?:\bmin|\bmax|clamp|unwrap_or|orElse|\bget|OrDefault)$/.test(callee)) {
     return value > 2 && !/\bget$/.test(parent.parts[0] === node ? callee : '') ? place : undefined;
   }
+  if (isReturn(parent) || isBlock(parent)) return value > 2 ? place : undefined;
   if (/^[<>]=?$/.test(operator)) return value >= 5 ? place : undefined;
   if (/^(?:<<|>>>?|[&|^%]|\*\*)$/.test(operator)) return undefined;
   return (value >= 10 || !Number.isInteger(value)) && !CONVERSIONS.has(value) ? place : undefined;
 }
+
+/** So many numbers in one function or list are taken for the data of some standard, such as Roman numerals. */
+const NUMBERS_OF_A_TABLE = 5;
 
 /** Versions, dates, hashes and drawings hold every number. */
 const NOISE =
@@ -134,7 +149,11 @@ export function numbersOf(change: ParsedFile[], files: CodeFile[], tests: TestWo
       .filter(isNumber)
       .map((node) => ({ file, node, value: amountOf(node), purpose: purposeOf(node) })),
   );
-  const chosen = literals.filter(({ value, purpose }) => purpose !== undefined && !known.has(value));
+  const isInTable = (purpose: string) =>
+    new Set(literals.filter((other) => other.purpose === purpose).map(({ value }) => value)).size >= NUMBERS_OF_A_TABLE;
+  const chosen = literals.filter(
+    ({ value, purpose }) => purpose !== undefined && !known.has(value) && !isInTable(purpose),
+  );
   const firsts = chosen.filter(({ value }, at) => chosen.findIndex((other) => other.value === value) === at);
   return firsts.map(({ file, node, value, purpose }): Detail => {
     const text = String(value);

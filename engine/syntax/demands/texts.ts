@@ -1,6 +1,16 @@
 import { escapePattern } from '../../base/redactor.js';
 import { type CodeFile, newNodes, type ParsedFile } from '../change.js';
-import { type Fragment, fragmentsOf, isBareString, isImport, isInError, isString, isType, ofType } from '../nodes.js';
+import {
+  type Fragment,
+  fragmentsOf,
+  isBareString,
+  isFunction,
+  isImport,
+  isInError,
+  isString,
+  isType,
+  ofType,
+} from '../nodes.js';
 import type { Node } from '../parser.js';
 import { type Detail, disguise, statesName } from './detail.js';
 import type { TestWords } from './tests.js';
@@ -79,7 +89,8 @@ function sharedParts({ node, fragment }: Literal, theirs: string[][], tests: Tes
       (other[0] as number) <= (from as number) &&
       (other[1] as number) >= (to as number) &&
       `${other}` !== `${from},${to}`;
-  const isInTable = (node.parent?.closest(isTable)?.all().filter(isString).length ?? 0) >= WORDS_OF_A_TABLE;
+  const holder = node.closest((outer) => isTable(outer) || isFunction(outer));
+  const isInTable = isTable(holder) && (holder?.all().filter(isString).length ?? 0) >= WORDS_OF_A_TABLE;
   if (!isProse(whole) && (isInTable || ours.every((word) => STANDARD.has(word) || /^\d+$/.test(word)))) return [];
   return ranges.filter((range) => !ranges.some(isInside(range))).map(([from, to]) => cut(from, to));
 }
