@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
-import type { Exported, ExportOptions } from './authoring/export/types.js';
+import { EXPORT_FORMATS, type Exported, type ExportOptions } from './authoring/export/types.js';
 import type { Starter } from './authoring/init-starters.js';
 import type { Mined, MineOptions } from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
+import { checkOptions, oneOf } from './base/options.js';
 import { packageFile } from './base/package.js';
 import { invalid, type Problem, Refusal } from './base/refusal.js';
 import type { AmendRequest } from './commands/amend.js';
@@ -65,6 +66,7 @@ export interface LoadOptions {
 
 /** Reads and validates a study. It throws a `Refusal` that lists every problem. */
 export async function loadStudy(file: string, options: LoadOptions = {}): Promise<Study> {
+  checkOptions(options);
   const study = await (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
   const { report, phases } = study.spec;
   const problems = [
@@ -92,6 +94,7 @@ export async function initStudy(dir: string, kind: Starter = 'compare') {
 
 /** Makes a pinned study of the changes in a repository's history that pass the gates. The repository is only read. */
 export async function mineStudy(repo: string, options: MineOptions): Promise<Mined> {
+  checkOptions(options, { out: true });
   return (await import('./authoring/mine/mine.js')).mineStudy(repo, options, {
     load: loadStudy,
     registry: builtInSteps,
@@ -100,11 +103,13 @@ export async function mineStudy(repo: string, options: MineOptions): Promise<Min
 
 /** Writes a pinned study of SWE-bench instances, with a recorded arm for each run's predictions. */
 export async function importSweBench(file: string, options: ImportOptions): Promise<Imported> {
+  checkOptions(options, { out: true });
   return (await import('./authoring/swebench/import.js')).importSweBench(file, options);
 }
 
 /** A run's trials as SWE-bench predictions, CSV or JUnit. It writes nothing. */
 export async function exportRun(root: string, options: ExportOptions): Promise<Exported> {
+  checkOptions(options, { format: oneOf(EXPORT_FORMATS) });
   return (await import('./authoring/export/export.js')).exportRun(root, options);
 }
 
@@ -133,6 +138,7 @@ async function dispatched<T extends QueueOptions>(options: T) {
 
 /** Every unmet prerequisite, and the plan. It runs none of the study's commands and writes nothing. */
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
+  checkOptions(options);
   const { checkRun } = await import('./commands/run.js');
   const {
     plan,
@@ -149,6 +155,7 @@ export async function smokeStudy(
   study: Study | string,
   options: Pick<RunOptions, 'cells' | 'arms' | 'signal'> & LoadOptions = {},
 ) {
+  checkOptions(options);
   return (await import('./commands/smoke.js')).smokeStudy(await loaded(study, options), builtInSteps, options);
 }
 
@@ -163,6 +170,7 @@ export function defaultRoot({ spec }: Study): string {
 
 /** Runs a study in a new root. A run that was stopped or paused resolves too, with the status `incomplete`. */
 export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
+  checkOptions(options);
   const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./commands/run.js')]);
   return startRun(valid, builtInSteps, { ...(await dispatched(options)), root: options.root ?? defaultRoot(valid) });
 }
@@ -171,16 +179,19 @@ export async function resumeRun(
   root: string,
   options: Omit<ResumeRequest, 'dispatch'> & QueueOptions = {},
 ): Promise<Results> {
+  checkOptions(options);
   return (await import('./commands/resume.js')).resumeRun(root, builtInSteps, await dispatched(options));
 }
 
 /** Takes trials from a queue until `options.signal` aborts. */
 export async function runWorker(options: WorkerOptions): Promise<WorkerSummary> {
+  checkOptions(options, { queue: true });
   return (await import('./queue/worker.js')).runWorker(options, builtInSteps);
 }
 
 /** Releases held trials, and returns them. They go on in the live run, or at the next `resumeRun`. */
 export async function approveHolds(root: string, options: ApproveRequest = {}) {
+  checkOptions(options);
   return (await import('./commands/approve.js')).approveHolds(root, options);
 }
 
@@ -196,6 +207,7 @@ export async function isRunning(root: string): Promise<boolean> {
 
 /** Removes caches and what dead runs left in the work folder. Uncaptured and held work stays, as does a live run's. */
 export async function cleanWorkFolder(options: { dryRun?: boolean } = {}): Promise<Cleaning> {
+  checkOptions(options);
   return (await import('./commands/clean.js')).cleanWorkFolder(options);
 }
 
@@ -213,11 +225,13 @@ export async function verifyWorktree(
   study: Study | string,
   options: VerifyRequest & LoadOptions,
 ): Promise<Verification> {
+  checkOptions(options, { worktree: true });
   return (await import('./commands/verify.js')).verifyWorktree(await loaded(study, options), builtInSteps, options);
 }
 
 /** Appends a correction, with its author and reason. The old value stays in the results. */
 export async function amendRoot(root: string, request: AmendRequest): Promise<Results['amendments'][number]> {
+  checkOptions(request, { kind: oneOf(['withdraw', 'retract', 'caveat', 'verdict', 'attribute', 'award']) });
   return (await import('./commands/amend.js')).amendRoot(root, request);
 }
 
@@ -226,6 +240,7 @@ export async function regradeRun(
   parent: string,
   options: Controls & LoadOptions & { root: string; study?: Study | string },
 ): Promise<Results> {
+  checkOptions(options, { root: true });
   if (options.set && !options.study) throw invalid('--set changes a study file.', 'Name one with --study.');
   const study = options.study === undefined ? undefined : await loaded(options.study, options);
   return (await import('./commands/regrade.js')).regradeRoot(parent, builtInSteps, { ...options, study });
@@ -233,17 +248,20 @@ export async function regradeRun(
 
 /** Has the study's scorer write a checklist from a cell's prompt alone. The study need not be pinned yet. */
 export async function draftChecklist(file: string, options: DraftRequest & LoadOptions) {
+  checkOptions(options, { out: true });
   const reading = await (await import('./spec/load.js')).readStudy(file, { set: options.set, catalog });
   return (await import('./commands/draft.js')).draftChecklist(reading, builtInSteps, options);
 }
 
 /** Writes a blinded tree and a sheet for each finished trial, and returns their folders. */
 export async function exportMarks(root: string, options: Partial<TrialId> & { out: string }) {
+  checkOptions(options, { out: true });
   return (await import('./commands/marks.js')).exportMarks(root, options);
 }
 
 /** Adds the marks of filled sheets to a root: all of them, or none. */
 export async function importMarks(root: string, sheets: string[], options: { author?: string } = {}) {
+  checkOptions(options);
   return (await import('./commands/marks.js')).importMarks(root, sheets, options);
 }
 

@@ -2,11 +2,11 @@ import { digestJson } from '../base/digest.js';
 import { invalid, unmet } from '../base/refusal.js';
 import { listOf, oneLine } from '../base/text.js';
 import { now } from '../base/time.js';
-import { submit } from '../receipts/inbox.js';
+import { settleInbox, submit } from '../receipts/inbox.js';
 import type { Amendment } from '../receipts/judgement.js';
 import { type TrialId, trialKey } from '../receipts/state.js';
 import { standingFigure } from '../report/format.js';
-import { publish, readResults } from '../run/root.js';
+import { publish, publishAgain, readResults } from '../run/root.js';
 import type { AmendmentResult } from '../scoring/results/amendments.js';
 import { distinct } from '../scoring/results/group.js';
 import type { Results } from '../scoring/results/schema.js';
@@ -126,13 +126,30 @@ function partsOf(request: AmendRequest, results: Results): Part[] {
   return request.kind === 'retract' ? retract(request.text, results) : [{ text: request.text, before: null }];
 }
 
+const idOf = (request: AmendRequest, at: string | null): string => digestJson([at, request]).slice(0, 7);
+
+/** The amendment that this very request has made already, as when a command that was killed is given again. */
+function madeBefore(request: AmendRequest, { amendments }: Results): AmendmentResult | undefined {
+  // After another amendment, the same award, attribution or verdict says something new.
+  const onlyLast = ['award', 'attribute', 'verdict'].includes(request.kind);
+  const candidates = onlyLast ? amendments.slice(-1) : amendments;
+  return candidates.find(({ id, at, retractedBy }) => retractedBy === null && id === idOf(request, at));
+}
+
 /** Appends a correction to a root. Nothing that was there is changed. */
 export async function amendRoot(root: string, request: AmendRequest): Promise<AmendmentResult> {
   const { kind, reason, author = currentUser() } = request;
   if (!reason?.trim() || !author.trim()) throw invalid('An amendment needs an author and a reason.');
-  const parts = partsOf(request, readResults(root));
+  await settleInbox(root, publish);
+  const results = readResults(root);
+  const earlier = madeBefore(request, results);
+  if (earlier) {
+    await publishAgain(root);
+    return earlier;
+  }
+  const parts = partsOf(request, results);
   const at = now();
-  const id = digestJson([at, request]).slice(0, 7);
+  const id = idOf(request, at);
   const entries = parts.map(({ trial, ...part }) => ({
     type: 'amended' as const,
     ...{ at, cell: trial?.cell, arm: trial?.arm, repeat: trial?.repeat },

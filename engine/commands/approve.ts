@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { unmet } from '../base/refusal.js';
 import { now } from '../base/time.js';
-import { submit } from '../receipts/inbox.js';
+import { settleInbox, submit } from '../receipts/inbox.js';
 import type { Entry } from '../receipts/receipt.js';
 import { isHeld, type TrialId } from '../receipts/state.js';
 import { openRoot, publish } from '../run/root.js';
@@ -28,6 +28,7 @@ export const isChosen = (wanted: Partial<TrialId>, id: TrialId): boolean =>
   (['cell', 'arm', 'repeat'] as const).every((key) => (wanted[key] ?? id[key]) === id[key]);
 
 export async function approveHolds(root: string, request: ApproveRequest): Promise<TrialId[]> {
+  await settleInbox(root, publish);
   const { state } = openRoot(root);
   const declined = request.decline ? { declined: true as const } : {};
   const data = { author: request.author ?? currentUser(), message: request.message ?? null, ...declined };

@@ -5,10 +5,10 @@ import { isWithin } from '../base/files.js';
 import { isRecord, parseJson } from '../base/json.js';
 import type { Problem } from '../base/refusal.js';
 import { listOf, oneLine } from '../base/text.js';
-import { FileLedger, LOG, scanChain } from '../receipts/chain.js';
+import { FileLedger, LOG, RESULTS, scanChain } from '../receipts/chain.js';
 import { lockOwner } from '../receipts/lock.js';
 import { emptyState, fold, type RunState } from '../receipts/state.js';
-import { RESULTS, renderAll } from '../run/root.js';
+import { renderAll } from '../run/root.js';
 import { buildResults } from '../scoring/results/build.js';
 import { readSnapshot } from '../spec/snapshot.js';
 
@@ -73,17 +73,21 @@ async function compareDerived(root: string, state: RunState, { problems, notes }
 export async function auditRoot(root: string): Promise<Audit> {
   const state = emptyState();
   const ledger = new FileLedger();
+  const notes: string[] = [];
   const chain = scanChain(root, (receipt) => {
     // A changed receipt is only found out by the next one, and may have any shape until then.
     try {
       fold(state, receipt);
       ledger.take(receipt);
+      if (receipt.type === 'head-restored')
+        notes.push(
+          `HEAD was lost and written again after receipt ${receipt.seq - 1}. Any later ones of that time are gone.`,
+        );
     } catch {
       return;
     }
   });
   const problems = [...chain.problems, ...[...ledger.files].flatMap(([path, entry]) => fileProblem(root, path, entry))];
-  const notes: string[] = [];
   const live = lockOwner(root) !== null;
   if (chain.torn && !live) {
     problems.push({

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import {
   closeSync,
+  existsSync,
   ftruncateSync,
   mkdirSync,
   openSync,
@@ -15,7 +16,7 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, unmet } from '../base/refusal.js';
+import { codeOf, type Refusal, unmet } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 
 /*
@@ -51,7 +52,8 @@ function startOf(pid: number): string | null {
   }
 }
 
-function claimsOn(dir: string): { file: string; owner: Owner | null }[] {
+/** `original` is the folder that a live claim was copied from. */
+function claimsOn(dir: string): { file: string; owner: Owner | null; original?: string }[] {
   let names: string[];
   try {
     names = readdirSync(join(dir, LOCK));
@@ -64,7 +66,8 @@ function claimsOn(dir: string): { file: string; owner: Owner | null }[] {
       const owner: Owner = JSON.parse(readFileSync(file, 'utf8'));
       const alive = owner.host !== hostname() || (owner.started !== null && startOf(owner.pid) === owner.started);
       const isHere = owner.dir === realpathSync(dir) || owner.inode === statSync(dir).ino;
-      return { file, owner: alive && isHere ? owner : null };
+      const isCopy = alive && !isHere && existsSync(join(owner.dir, LOCK, name));
+      return { file, owner: alive && isHere ? owner : null, original: isCopy ? owner.dir : undefined };
     } catch {
       return { file, owner: null };
     }
@@ -113,7 +116,15 @@ export function tryLock(dir: string): (() => void) | null {
   };
 }
 
+export const copyOfLiveRun = (root: string, original: string): Refusal =>
+  unmet(
+    `${root} is a copy of a run that is under way in ${original}. Both would use the same workspaces.`,
+    'Wait for that run to end, or stop it.',
+  );
+
 export function lockRoot(root: string): () => void {
+  const original = claimsOn(root).find((claim) => claim.original)?.original;
+  if (original) throw copyOfLiveRun(root, original);
   const release = tryLock(root);
   if (release) return release;
   const owner = lockOwner(root);

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { digestJson, sha256 } from '../base/digest.js';
 import { writeAtomic } from '../base/files.js';
-import { Refusal } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
 import { now, sleep } from '../base/time.js';
 import { HEAD, type Head, LOG, readChain } from './chain.js';
 import { type Entry, type Receipt, toReceipt } from './receipt.js';
 import { emptyState, fold, type RunState } from './state.js';
+import { rootHasMoved } from './store.js';
 
 /** How long receipts gather before one sync covers them all. */
 const GROUP_SECONDS = 0.1;
@@ -62,9 +62,7 @@ export class ReceiptLog {
 
   /** Once the root is renamed, the log would go to the new place and the evidence to the old. So nothing goes anywhere. */
   requireInPlace(): void {
-    if (statSync(join(this.root, LOG), { throwIfNoEntry: false })?.ino === this.#inode) return;
-    const message = `The root ${this.root} was moved or removed while the run was under way, so the run has stopped.`;
-    throw new Refusal('incomplete', [{ message, remedy: 'Run "fairtrial resume" on the root where it now lies.' }]);
+    if (statSync(join(this.root, LOG), { throwIfNoEntry: false })?.ino !== this.#inode) throw rootHasMoved(this.root);
   }
 
   /** The receipt is in the file when this returns, so it survives the engine's death. */

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { blocksOf, type Content, IN_MEMORY_BYTES } from '../base/content.js';
 import { digestFile, sha256 } from '../base/digest.js';
 import { isWithin } from '../base/files.js';
-import { codeOf, unmet } from '../base/refusal.js';
+import { codeOf, Refusal, unmet } from '../base/refusal.js';
 import { makeWorkFolder, workFolder } from '../base/scratch.js';
 import { threaded } from '../base/thread.js';
 import type { FileRef } from './data.js';
@@ -20,12 +20,19 @@ const digestOf = (file: string): Promise<string> => digestInThread(statSync(file
 export const digestOfContent = async (content: Content): Promise<string> =>
   Buffer.isBuffer(content) ? sha256(content) : digestOf(content.file);
 
+export function rootHasMoved(root: string): Refusal {
+  const message = `The root ${root} was moved or removed while the run was under way, so the run has stopped.`;
+  return new Refusal('incomplete', [{ message, remedy: 'Run "fairtrial resume" on the root where it now lies.' }]);
+}
+
 /** The files of a root, named by path and digest. A worker has a store of its own with the same layout. */
 export class Store {
   readonly root: string;
+  readonly #existed: boolean;
 
   constructor(root: string) {
     this.root = resolve(root);
+    this.#existed = existsSync(root);
   }
 
   path(relative: string): string {
@@ -37,6 +44,7 @@ export class Store {
   /** The absolute path, with its folder made. */
   place(relative: string): string {
     const file = this.path(relative);
+    if (this.#existed && !existsSync(this.root)) throw rootHasMoved(this.root);
     mkdirSync(dirname(file), { recursive: true });
     return file;
   }

@@ -1,15 +1,16 @@
 import { createHash, type Hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { digestJson } from '../base/digest.js';
 import { isDiskFull, shortOfRoom } from '../base/disk.js';
 import { writeAtomic } from '../base/files.js';
 import { canonical, jsonInPieces } from '../base/json.js';
 import { ROOM } from '../base/limits.js';
 import { engineVersion } from '../base/package.js';
 import { Refusal, unmet } from '../base/refusal.js';
-import { workFolder } from '../base/scratch.js';
-import { LOG, readChain } from '../receipts/chain.js';
-import { LOCK, lockRoot, tryLock } from '../receipts/lock.js';
+import { makeWorkFolder, workFolder } from '../base/scratch.js';
+import { LOG, RESULTS, readChain } from '../receipts/chain.js';
+import { copyOfLiveRun, LOCK, lockRoot, tryLock } from '../receipts/lock.js';
 import { ReceiptLog } from '../receipts/log.js';
 import { emptyState, fold, type RunState } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';
@@ -18,10 +19,9 @@ import { buildResults } from '../scoring/results/build.js';
 import type { Results } from '../scoring/results/schema.js';
 import { readSnapshot } from '../spec/snapshot.js';
 import type { Spec } from '../spec/types.js';
+import { TEMPORARY } from '../workspace/temp-folder.js';
 
 /* Opening a root, being its one writer, and publishing what its receipts give. */
-
-export const RESULTS = 'results.json';
 
 /** Folds a root's receipts. It loads no step code and writes nothing, so it is safe during a run. */
 export function openRoot(root: string, { verifySnapshot = false } = {}): { spec: Spec; state: RunState } {
@@ -98,6 +98,21 @@ export async function publishAgain(root: string): Promise<Results> {
   }
 }
 
+/** Copies of a root name the same workspaces, so while any of those exist, only one copy may run at a time. */
+async function apartFromCopies(log: ReceiptLog, use: () => Promise<void>): Promise<void> {
+  const { started, trials } = log.state;
+  // A new run has no copy yet, and one that is made from now on takes the root's own lock along.
+  const scratch = [...trials.values()].flatMap(({ attempts }) => attempts.flatMap((attempt) => attempt.scratch ?? []));
+  if (!started || !scratch.some((folder) => existsSync(folder))) return use();
+  const folder = makeWorkFolder(TEMPORARY, `run-${digestJson(started.id).slice(0, 12)}`);
+  const release = tryLock(folder);
+  if (!release) throw copyOfLiveRun(log.root, 'another folder');
+  await use().finally(() => {
+    release();
+    rmSync(folder, { recursive: true, force: true });
+  });
+}
+
 /** Holds a root's lock and log while `use` runs, then publishes the results, also after an error. */
 export async function asWriter(
   root: string,
@@ -110,7 +125,7 @@ export async function asWriter(
     const log = open();
     const finish = () => publish(log).finally(() => log.close());
     try {
-      await use(log);
+      await apartFromCopies(log, () => use(log));
     } catch (error) {
       await finish().catch(() => {});
       if (!log.state.started && isUnbegun(root)) clearUnbegun(root);
