@@ -118,8 +118,8 @@ test('what the gate found is stated, and a name that the tests do not need is le
     },
   );
   const measured = [
-    { kind: 'name', text: 'split', finding: 'free' },
-    { kind: 'name', text: 'tries', finding: 'demanded' },
+    { kind: 'name', text: 'split', wording: ['split'], finding: 'free' },
+    { kind: 'name', text: 'tries', wording: ['tries'], finding: 'demanded' },
     { kind: 'number', text: '7', wording: ['7 (max tries)'], finding: 'demanded' },
   ];
   expect((await draftPrompt(['Add jobs'], change, 5)).text).toContain('def split(self)');
