@@ -2,6 +2,7 @@ import { Clock } from '../agents/clock.js';
 import { Conversation } from '../agents/conversation.js';
 import { adapterFor } from '../agents/registry.js';
 import { TRANSCRIPT, Transcript } from '../agents/transcript.js';
+import { serverCommandsOf } from '../agents/treatment.js';
 import { messageOf } from '../base/refusal.js';
 import { sleep } from '../base/time.js';
 import type { Turn } from '../receipts/data.js';
@@ -40,7 +41,7 @@ export function openAgentSession(
   const { isolation, env } = spec;
   const needs = adapterFor(seat).needs(seat);
   return tree.open({
-    inputs: options.inputs ?? inputs.forAgents(),
+    inputs: options.inputs ?? (seat.mcp ? inputs.forFeedback(serverCommandsOf(seat)) : inputs.forAgents()),
     network: isolation.network ?? needs.hosts,
     mounts: mountsOf(spec, seat),
     program: needs.program && { ...needs.program, mounts: needs.mounts },
