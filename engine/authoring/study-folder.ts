@@ -13,8 +13,20 @@ export const SCHEMA = 'study.schema.json';
 /** Editors take completion from this line. The schema lies beside the study, so that it works offline. */
 export const SCHEMA_LINE = `# yaml-language-server: $schema=${SCHEMA}`;
 
-const ON_ONE_LINE = ['oracle', 'noop', 'prompt', 'patch', 'tags', 'tests', 'fixtures', 'protect', 'env', 'mounts'];
-const SPACED = ['isolation', 'setup', 'checks', 'gates', 'arms', 'cells', 'inputs'];
+const ON_ONE_LINE = [
+  'oracle',
+  'noop',
+  'prompt',
+  'patch',
+  'tags',
+  'tests',
+  'fixtures',
+  'protect',
+  'env',
+  'mounts',
+  'key',
+];
+const SPACED = ['isolation', 'install', 'setup', 'checks', 'gates', 'arms', 'cells', 'inputs'];
 
 /** Lays a study out for a person to edit. `comments` go above the keys that they name. */
 export function studyText(document: Document, comments: Record<string, string>): string {
@@ -26,7 +38,7 @@ export function studyText(document: Document, comments: Record<string, string>):
         pair.key = Object.assign(document.createNode(key), { spaceBefore: true, commentBefore: comments[key] });
     },
   });
-  return `${SCHEMA_LINE}\n${document.toString({ lineWidth: 0 })}`;
+  return document.toString({ lineWidth: 0 });
 }
 
 export function isTaken(path: string): boolean {
@@ -37,6 +49,13 @@ export function isTaken(path: string): boolean {
   }
 }
 
+/** The path itself if nothing is there, and else one with a number. */
+export function freePath(path: string): string {
+  let free = path;
+  for (let number = 2; isTaken(free); number++) free = `${path}.${number}`;
+  return free;
+}
+
 export function refuseTaken(dir: string, names: string[]): void {
   const taken = names.map((name) => join(dir, name)).find(isTaken);
   if (taken) throw unmet(`${taken} already exists, and is left as it is.`, 'Choose another folder, or move it away.');
@@ -45,8 +64,15 @@ export function refuseTaken(dir: string, names: string[]): void {
 /** Writes the files and the schema, and returns their paths. The study goes last, so that it is never seen alone. */
 export function writeStudyFolder(dir: string, { [STUDY]: study = '', ...rest }: Record<string, string>): string[] {
   refuseTaken(dir, [STUDY, ...Object.keys(rest)]);
-  const schema = isTaken(join(dir, SCHEMA)) ? {} : { [SCHEMA]: `${JSON.stringify(studySchema(), null, 2)}\n` };
-  return Object.entries({ ...rest, ...schema, [STUDY]: study }).map(([name, text]) => {
+  const schema: Record<string, string> = isTaken(join(dir, SCHEMA))
+    ? {}
+    : { [SCHEMA]: `${JSON.stringify(studySchema(), null, 2)}\n` };
+  return writeFiles(dir, { ...rest, ...schema, [STUDY]: study });
+}
+
+/** Writes new files, and returns their paths. */
+export function writeFiles(dir: string, files: Record<string, string>): string[] {
+  return Object.entries(files).map(([name, text]) => {
     const file = join(dir, name);
     try {
       mkdirSync(dirname(file), { recursive: true });

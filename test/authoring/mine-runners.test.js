@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { detect, givenRunner } from '../../engine/authoring/mine/runners/detect.js';
+import { readRequirements } from '../../engine/authoring/mine/runners/python-requirements.js';
 import { ifChanged, joinRunners, runnerIn } from '../../engine/authoring/mine/runners/runner.js';
 import { suitesOf } from '../../engine/authoring/mine/suites.js';
 import { readReport } from '../../engine/checks/read.js';
@@ -42,26 +43,72 @@ test.each([
 });
 
 test.each([
-  [{ 'package-lock.json': '{}' }, /^npm ci /],
-  [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }, / pnpm@8 .* pnpm install .*--frozen-lockfile$/],
+  [{ 'package-lock.json': '{}' }, /^\{ npm ci /, ['package.json', 'package-lock.json']],
+  [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }, / pnpm@8 .* pnpm install .*--frozen-lockfile /s, ['pnpm-lock.yaml']],
   [
-    { 'pnpm-lock.yaml': '', 'package.json': '{"packageManager":"pnpm@10.1.0+sha1.a","workspaces":[]}' },
+    {
+      'pnpm-lock.yaml': '',
+      'pnpm-workspace.yaml': 'packages: [./apps/*, "!old"]',
+      'package.json': '{"packageManager":"pnpm@10.1.0+sha1.a"}',
+    },
     / pnpm@10\.1\.0 /,
+    ['package.json', 'pnpm-lock.yaml', 'pnpm-workspace.yaml', 'apps/*/package.json'],
   ],
-  [{ 'yarn.lock': '__metadata:\n  version: 6\n' }, /cli-dist@3 .*=node-modules .* yarn install .*--immutable$/],
-  [{ 'test/package-lock.json': '{}', 'package-lock.json': '{}' }, /^npm ci /],
-  [{ 'yarn.lock': '' }, / yarn@1 .* yarn install .*--frozen-lockfile$/],
-  [{}, /^npm install --no-package-lock .* --before /],
-])('the lock file in %j picks the install', async (files, setup) => {
+  [
+    { 'yarn.lock': '__metadata:\n  version: 6\n' },
+    /cli-dist@3 .*=node-modules .* yarn install .*--immutable /s,
+    ['yarn.lock'],
+  ],
+  [{ 'test/package-lock.json': '{}', 'package-lock.json': '{}' }, /^\{ npm ci /, ['package.json', 'package-lock.json']],
+  [
+    { 'yarn.lock': '', 'patches/a.patch': '' },
+    / yarn@1 .* yarn install .*--frozen-lockfile /s,
+    ['yarn.lock', 'patches'],
+  ],
+  [{ 'bun.lock': '' }, / bun@1 .* bun install .*--frozen-lockfile /s, ['bun.lock']],
+  [{}, /^\{ npm install --no-package-lock .* --before \d{4}-/, ['package.json']],
+])('the lock file in %j picks the install', async (files, run, key) => {
   const { installs } = await detect(await nodeChange({ devDependencies: { tape: '5' } }, undefined, files), {});
-  expect(installs[0].setup).toMatch(setup);
+  expect(installs[0].shared).toEqual({ run: expect.stringMatching(run), key });
+});
+
+test('two releases with the same dependencies have the same install', async () => {
+  const installOf = async (version, tape) =>
+    (await detect(await nodeChange({ version, devDependencies: { tape } }, undefined, { 'bun.lock': '' }), {}))
+      .installs[0];
+  const first = await installOf('1.0.0', '5');
+  expect(await installOf('1.1.0', '5')).toEqual(first);
+  expect(await installOf('1.0.0', '4')).not.toEqual(first);
+});
+
+test.each([
+  [
+    { scripts: { test: 'vitest', 'check:types': 'npx tsc -p tsconfig.app.json', build: 'tsc' } },
+    [/ tsc -p tsconfig\.app\.json --noEmit$/],
+  ],
+  [{ scripts: { test: 'tsc -b && vitest' } }, [/ tsc -b$/]],
+  [{ scripts: { test: 'vitest' }, devDependencies: { typescript: '5' } }, [/ tsc --noEmit$/]],
+  [{ scripts: { test: 'vitest' } }, []],
+])('the type check of %j is found', async (manifest, commands) => {
+  const change = await changeOf(
+    { 'package.json': JSON.stringify(manifest), 'tsconfig.json': '{}' },
+    { 'a.ts': 'a', 'a.test.ts': 'b' },
+  );
+  expect((await detect(change, {})).runner.typeChecks).toEqual(
+    commands.map((command) => ({ folder: '.', command: expect.stringMatching(command) })),
+  );
+});
+
+test('a setting that stops the runner at its first failure is turned off', async () => {
+  const change = await nodeChange({ scripts: { test: 'mocha' } }, undefined, { '.mocharc.yml': 'bail: true' });
+  expect((await detect(change, {})).runner.run).toContain(' mocha --no-bail ');
 });
 
 test('the looser install leaves out tools that come from git', async () => {
   const change = await nodeChange({ devDependencies: { tape: '5', lint: 'github:a/b', 'lint.js': 'a/c#v1' } });
   const { installs } = await detect(change, {});
-  expect(installs.at(-1).setup).toMatch(
-    /^npm pkg delete 'devDependencies\[lint]' 'devDependencies\[lint.js]' && npm install/,
+  expect(installs.at(-1).shared.run).toMatch(
+    /^npm pkg delete 'devDependencies\[lint]' 'devDependencies\[lint.js]' && \{ npm install/,
   );
 });
 
@@ -146,23 +193,54 @@ test("the reports of several packages add up, and one's failure is the check's",
   expect([status, readFileSync(join(dir, 'r'), 'utf8')]).toEqual([3, 'a x\nb y z\n']);
 });
 
+const PROJECT = '[project]\nname = "My.App"\ndependencies = ["run>=1"]\n';
 test.each([
   [
-    '[project]\n[dependency-groups]\ndev = ["ruff"]\nbase = ["a[b]>=1"]\ntests = [\n  "c", # it\'s "d"\n  { include-group = "base" },\n]\n',
-    "-e . c 'a[b]>=1' pytest",
+    {
+      'pyproject.toml': `${PROJECT}[dependency-groups]\ndev = ["ruff"]\nbase = ["a[b]>=1"]\ntests = [\n  "c", # it's "d"\n  { include-group = "base" },\n]\n`,
+    },
+    ['c', 'a[b]>=1'],
   ],
-  ['[tool.poetry]\n[tool.poetry.group.dev.dependencies]\nfreezegun = "^1"\n[tool.x]\ny = 1\n', '-e . freezegun pytest'],
-])("a Python project in a folder is installed there, with its tests' group: %j", async (packaging, wanted) => {
-  const change = await changeOf({ 'api/pyproject.toml': packaging }, { 'api/a.py': 'a', 'api/tests/test_a.py': 'b' });
-  const [{ setup }] = (await detect(change, {})).installs;
-  expect([setup.split(' && ')[0], setup]).toEqual(['cd ./api', expect.stringContaining(` ${wanted};`)]);
+  [
+    { 'pyproject.toml': '[tool.poetry]\n[tool.poetry.group.dev.dependencies]\nfreezegun = "^1"\n[tool.x]\ny = 1\n' },
+    ['freezegun'],
+  ],
+  [
+    {
+      'pyproject.toml': `\ufeff${PROJECT}optional-dependencies = { docs = ["s"], cli = ["k"], test = ["x", "my_app[cli,test]"] }\r\n`,
+    },
+    ['x', 'k'],
+  ],
+  [{ 'pyproject.toml': `${PROJECT}[tool.pytest.ini_options]\naddopts = "--cov=app"\n` }, ['pytest-cov']],
+  [
+    { 'setup.cfg': '[metadata]\nname = app\n[options.extras_require]\ntesting =\n  a # why\n\n  b>=2\ndocs = c\n' },
+    ['a', 'b>=2'],
+  ],
+  [
+    {
+      'tox.ini': '[testenv]\r\ndeps =\r\n  a\r\n  py27: old\r\n  -r{toxinidir}/more/one.txt\r\ncommands = pytest\r\n',
+      'more/one.txt': '-e .\n-r two.txt\nb==1 \\\n  --hash=sha256:00\n',
+      'more/two.txt': '-r one.txt\nc; python_version < "3.12"\n',
+    },
+    ['a', 'c; python_version < "3.12"', 'b==1'],
+  ],
+  [{ 'requirements/testing.txt': 'a\n', 'requirements-dev.txt': 'sphinx\n' }, ['a']],
+])("the tests' dependencies are read from %j", async (files, tests) => {
+  const tree = { paths: new Set(Object.keys(files)), read: async (path) => files[path] ?? '' };
+  expect((await readRequirements(tree)).tests).toEqual(tests);
 });
 
-test("a Python package is installed with its tests' extra, and tried bare if that fails", async () => {
-  const packaging = '[project]\nname = "a"\n[project.optional-dependencies]\ndocs = []\ntest = ["x"]\n';
-  const change = await changeOf({ 'pyproject.toml': packaging }, { 'a.py': 'a', 'tests/test_a.py': 'b' });
-  const { installs } = await detect(change, {});
-  expect(installs.map(({ setup }) => setup.includes("-e '.[test]'"))).toEqual([true, false]);
+test("a Python package in a folder is installed there with its tests' extra, and tried with less if that fails", async () => {
+  const packaging = `${PROJECT}[project.optional-dependencies]\ndocs = []\ntest = ["x<2"]\n`;
+  const change = await changeOf({ 'api/pyproject.toml': packaging }, { 'api/a.py': 'a', 'api/tests/test_a.py': 'b' });
+  expect((await detect(change, {})).installs).toMatchObject([
+    {
+      shared: { run: expect.stringContaining(" 'run>=1' 'x<2' setuptools wheel pytest;"), key: [] },
+      setup: expect.stringMatching(/^cd \.\/api .* -e \.;/),
+    },
+    { shared: { run: expect.stringContaining(' run x pytest;') }, setup: null },
+    { shared: { run: expect.stringContaining('python3 -m pytest --version ||') }, setup: null },
+  ]);
 });
 
 test.each([
@@ -222,17 +300,20 @@ test.runIf(works('pytest', ['python3', '-m', 'pytest', '--version']))('a pytest 
   expect(json.cells).toMatchObject([{ runner: 'pytest', failToPass: 1, passToPass: 1 }]);
 });
 
-test.runIf(works('cargo', ['cargo', '--version']))("a crate is mined, without the oracle's inline tests", async () => {
-  const { dir } = makeRepo([
-    {
-      'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n',
-      'src/lib.rs': '',
-    },
-    {
-      'src/lib.rs': 'pub fn twice(n: u8) -> u8 { n * 2 }\n#[test]\nfn inline() {}\n',
-      'tests/twice.rs': '#[test]\nfn doubles() { assert_eq!(calc::twice(2), 4); }\n',
-    },
-  ]);
-  const { json } = await mine(dir, ['--quick', '0']);
-  expect(json.cells).toMatchObject([{ runner: 'cargo', failToPass: 1, passToPass: 0, tags: { suite: 'changed' } }]);
-});
+test.runIf(works('cargo', ['cargo', '--version']))(
+  "a crate is mined, without the oracle's tests that lie outside a test module",
+  async () => {
+    const { dir } = makeRepo([
+      {
+        'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n',
+        'src/lib.rs': '',
+      },
+      {
+        'src/lib.rs': 'pub fn twice(n: u8) -> u8 { n * 2 }\n#[test]\nfn inline() {}\n',
+        'tests/twice.rs': '#[test]\nfn doubles() { assert_eq!(calc::twice(2), 4); }\n',
+      },
+    ]);
+    const { json } = await mine(dir, ['--quick', '0']);
+    expect(json.cells).toMatchObject([{ runner: 'cargo', failToPass: 1, passToPass: 0, tags: { suite: 'changed' } }]);
+  },
+);

@@ -1,6 +1,7 @@
 import { type FilePatch, parsePatch } from '../../git/patch.js';
 import { classifyTestFile, protector } from '../../git/protect.js';
 import type { History, Tree } from './history.js';
+import { splitChange } from './inline-tests.js';
 import { sourcesOf } from './limits.js';
 import type { Candidate } from './types.js';
 
@@ -16,7 +17,7 @@ export interface Change {
   oracle: Tree;
   patch: Buffer;
   sources: EditedFile[];
-  /** Tests, with their helpers and data. */
+  /** Tests, with their helpers and data. A Rust file's test modules are here, and the rest of it is a source. */
   tests: EditedFile[];
   /** All that the source diff leaves out: the above, and the runner's configuration. */
   hidden: string[];
@@ -37,10 +38,17 @@ export async function readChange(history: History, candidate: Candidate): Promis
     }
     return edited;
   };
+  const mixed = new Set(candidate.changed.flatMap(({ path, inlineTests }) => (inlineTests ? path : [])));
+  const parts = (await read((path) => mixed.has(path))).map((file) => ({
+    file,
+    split: splitChange(file.path, file.before, file.after),
+  }));
+  const partsOf = (kind: 'code' | 'tests') =>
+    parts.flatMap(({ file, split }) => (split?.[kind] ? { ...file, ...split[kind] } : []));
   return {
     ...{ base, oracle, patch },
-    sources: await read((path) => sources.has(path)),
-    tests: await read((path) => classifyTestFile(path) !== null),
+    sources: [...(await read((path) => sources.has(path) && !mixed.has(path))), ...partsOf('code')],
+    tests: [...(await read((path) => classifyTestFile(path) !== null)), ...partsOf('tests')],
     hidden: candidate.changed.map(({ path }) => path).filter(protector([])),
   };
 }

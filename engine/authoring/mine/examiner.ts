@@ -1,31 +1,34 @@
 import { join } from 'node:path';
 import { digestJson } from '../../base/digest.js';
+import { messageOf } from '../../base/refusal.js';
 import { plural } from '../../base/text.js';
 import type { Usage } from '../../receipts/data.js';
 import { type Change, readChange } from './change.js';
 import type { History } from './history.js';
 import { difficultyOf, sizeOf } from './limits.js';
+import type { Kept } from './output.js';
 import { draftPrompt } from './prompt.js';
-import { type Engine, type Rehearsed, rehearse } from './rehearsal.js';
+import { type Engine, type Rehearsed, rehearse, TOO_SLOW } from './rehearsal.js';
 import { detect } from './runners/detect.js';
-import { whereInHistory } from './seen-before.js';
-import type { Draft, Frame } from './study-text.js';
+import type { Install } from './runners/runner.js';
+import { changesCode, whereInHistory } from './screening.js';
+import { type Draft, entryOf, type Frame, withSettings } from './study-text.js';
 import { suitesOf } from './suites.js';
-import { type Candidate, type DroppedCell, drop, isDropped, type MinedCell, type MineOptions } from './types.js';
+import { type Candidate, type DroppedCell, drop, isDropped, type MineOptions } from './types.js';
 import { WRITER, writePrompt } from './writer.js';
 
 const QUICK_SECONDS = 20;
 /** An unrelated test can cause these, so the changed tests alone may still make a cell. */
-const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle'];
+const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle', 'stopped-early'];
 
 const SUITES = { whole: 'the whole suite', changed: 'the changed tests', given: 'the tests' };
 const LOOSER = "The project's own install failed, so the cell has a looser one. The output is in logs/.";
-const NO_RUNNER = `No known test runner was found. Give one that prints TAP or JUnit, like --test 'npx ava --tap "$@"'.`;
+const NO_RUNNER = `No known test runner was found. Give one that prints TAP or JUnit, like --test 'prove -v "$@"'.`;
 
-export interface Kept {
-  draft: Draft;
-  cell: MinedCell;
-}
+const TYPE_CHECK = /(?:^|> )type check(?: of .*)?$/;
+
+const solutionOf = ({ sources }: Change): string =>
+  digestJson(sources.map(({ path, added, removed }) => [path, added, removed]));
 
 /** Turns candidates into cells, or says why not. */
 export class Examiner {
@@ -35,28 +38,42 @@ export class Examiner {
   readonly #solutions = new Map<string, string>();
   /** The runners whose whole suite took too long once. They are not timed again. */
   readonly #slow = new Set<string>();
-  /** Whether each setup command worked, each time. */
-  readonly #setups = new Map<string | null, boolean[]>();
+  /** Whether each install, and each runner's whole suite, worked each time that it was tried. */
+  readonly #outcomes = new Map<string, boolean[]>();
 
   constructor(
     private readonly engine: Engine,
     private readonly history: History,
     private readonly frame: Frame,
     private readonly options: MineOptions & { signal: AbortSignal },
-  ) {}
+    earlier: Kept[],
+  ) {
+    for (const { solution, cell } of earlier) this.#solutions.set(solution, cell.id);
+  }
 
   async examine(candidate: Candidate): Promise<Kept | DroppedCell> {
-    const change = await readChange(this.history, candidate);
-    const messages = await candidate.messages();
-    const seen = await whereInHistory(this.history, candidate, change, messages);
-    if (seen) return drop(candidate, 'answer-in-history', seen);
-    const solution = digestJson(change.sources.map(({ path, added, removed }) => [path, added, removed]));
+    // What cannot be read of one commit says nothing of the next.
+    const screened = await this.#screen(candidate).catch((error) => drop(candidate, 'error', messageOf(error)));
+    if (isDropped(screened)) return screened;
+    const { change, messages } = screened;
+    const solution = solutionOf(change);
     const twin = this.#solutions.get(solution);
     if (twin) return drop(candidate, 'duplicate', `It makes the same source change as ${twin}.`);
     this.#solutions.set(solution, candidate.id);
     const result = await this.#try(candidate, change, messages);
     if (isDropped(result)) this.#solutions.delete(solution);
     return result;
+  }
+
+  /** The filters that need no install and run no test. */
+  async #screen(candidate: Candidate): Promise<{ change: Change; messages: string[] } | DroppedCell> {
+    const change = await readChange(this.history, candidate);
+    if (!changesCode(change))
+      return drop(candidate, 'no-source', 'It changes only comments or spacing in its source files.');
+    const messages = await candidate.messages();
+    const hasHistory = withSettings({}, this.frame.settings).getIn(['isolation', 'history']) !== 'base-only';
+    const seen = hasHistory && (await whereInHistory(this.history, candidate, change, messages));
+    return seen ? drop(candidate, 'answer-in-history', seen) : { change, messages };
   }
 
   /** Goes from the project's own install and the whole suite towards less, until the gates pass or nothing is left. */
@@ -66,31 +83,41 @@ export class Examiner {
 
     const { quick = QUICK_SECONDS } = this.options;
     const { whole, changed } = suitesOf(change, runner);
-    const skipsWhole = changed && (quick === 0 || this.#slow.has(runner.name));
+    const skipsWhole = changed && (quick === 0 || this.#slow.has(runner.name) || this.#isHopeless(runner.name));
     const suites = [skipsWhole ? null : whole, changed].filter((suite) => suite !== null);
-    const prompt = await draftPrompt(messages, change, sizeOf(candidate).lines);
     let result: Kept | DroppedCell = drop(candidate, 'no-tests', `It changes no test that ${runner.name} runs.`);
-    const usable = installs.filter(({ setup }, at) => at === installs.length - 1 || !this.#isHopeless(setup));
+    if (suites.length === 0) return result;
+    const prompt = await draftPrompt(messages, change, sizeOf(candidate).lines);
+    const commandsOf = ({ shared, setup }: Install) => JSON.stringify([shared?.run, setup]);
+    const usable = installs.filter(
+      (install, at) => at === installs.length - 1 || !this.#isHopeless(commandsOf(install)),
+    );
     for (let [install, suite] = [usable.shift(), suites.shift()]; install && suite; ) {
       const draft = { candidate, runner, prompt, install, suite, tags: {} };
       const looser = install === installs[0] ? '' : ', after a looser install';
       this.options.onProgress?.(candidate.id, `trying ${SUITES[suite.kind]} with ${runner.name}${looser}`);
       result = await this.#gate(draft, change, suites.length > 0 ? quick : null);
-      const failed = isDropped(result) && result.reason === 'setup-failed';
-      this.#setups.set(install.setup, [...(this.#setups.get(install.setup) ?? []), !failed]);
+      const reason = isDropped(result) ? result.reason : null;
+      this.#note(commandsOf(install), reason !== 'setup-failed');
       if (!isDropped(result)) {
+        if (whole && !skipsWhole) this.#note(runner.name, suite === whole);
         if (looser) result.cell.notes.push(LOOSER);
         break;
       }
-      if (failed) install = usable.shift();
+      const mayLackPackages = reason === 'check-cannot-run' && suites.length === 0 && result.detail !== TOO_SLOW;
+      if (reason === 'setup-failed' || (mayLackPackages && usable[0]?.helpsChecks)) install = usable.shift();
       else suite = SUITE_TROUBLES.includes(result.reason) ? suites.shift() : undefined;
     }
     return result;
   }
 
-  /** An install that waits for an unreachable host would otherwise do so for every candidate. */
-  #isHopeless(setup: string | null): boolean {
-    const outcomes = this.#setups.get(setup) ?? [];
+  #note(attempt: string, worked: boolean): void {
+    this.#outcomes.set(attempt, [...(this.#outcomes.get(attempt) ?? []), worked]);
+  }
+
+  /** An install that waits for an unreachable host, or a suite that is flaky, would otherwise slow every candidate. */
+  #isHopeless(attempt: string): boolean {
+    const outcomes = this.#outcomes.get(attempt) ?? [];
     return outcomes.length >= 2 && !outcomes.includes(true);
   }
 
@@ -131,9 +158,21 @@ export class Examiner {
       suite: suite.kind,
       ...candidate.tags,
     };
-    const failing = tolerated.length > 0 ? [`With the oracle too, ${plural(tolerated.length, 'test')} failed.`] : [];
+    const red = tolerated.filter((test) => !TYPE_CHECK.test(test));
+    const failsTypes = red.length < tolerated.length;
+    const failing = [
+      ...(red.length > 0 ? [`With the oracle too, ${plural(red.length, 'test')} failed.`] : []),
+      ...(failsTypes ? ["The oracle fails the project's type check, so the cell has none."] : []),
+    ];
     return {
-      draft: { ...draft, prompt, tags },
+      entry: entryOf({
+        ...draft,
+        prompt,
+        tags,
+        hasRedTests: red.length > 0,
+        runner: failsTypes ? { ...runner, typeChecks: [] } : runner,
+      }),
+      solution: solutionOf(change),
       cell: {
         ...{ id, base, oracle, date, subject, tags, runner: runner.name, ...size },
         ...{ failToPass: failToPass.length, passToPass: passToPass.length, thin: prompt.origin === 'thin' },

@@ -1,5 +1,6 @@
 import { type SimpleGit, simpleGit } from 'simple-git';
-import { asLines, git, gitEnvironment } from '../../git/run.js';
+import { Once } from '../../base/tasks.js';
+import { asLines, CommandError, git, gitEnvironment } from '../../git/run.js';
 import type { Source } from '../../git/source.js';
 import type { ChangedPath } from './types.js';
 
@@ -16,11 +17,20 @@ export interface Tree {
   paths: Set<string>;
   /** Empty for a file that is not there. */
   read(path: string): Promise<string>;
+  /** The date of the last commit that changed a file. */
+  changedAt(path: string): Promise<string>;
 }
+
+const REMEMBERED_BLOBS = 200;
+/** How many commits of one file are searched for lines that they removed. */
+const SEARCHED_COMMITS = 500;
 
 /** Reads a repository's history. It runs no command that writes. */
 export class History {
   readonly #git: SimpleGit;
+  /** Neighbouring commits share most files, and each is asked for its manifests many times. */
+  readonly #blobs = new Map<string, Promise<string>>();
+  readonly #removals = new Once<Map<string, string[]>>();
 
   constructor(readonly source: Source) {
     const env = { PATH: process.env.PATH, LC_ALL: 'C', ...gitEnvironment(source.gitDir) };
@@ -50,18 +60,35 @@ export class History {
       });
   }
 
-  /** What each oracle changes from its base, in one process. */
+  /** What each oracle changes from its base. A version of a file that the repository lacks spoils only its own list. */
   async changes(pairs: { base: string; oracle: string }[]): Promise<ChangedPath[][]> {
     if (pairs.length === 0) return [];
-    const args = ['diff-tree', '--stdin', '--always', '-r', '-z', '--numstat', '--no-renames', '--no-textconv'];
-    const input = asLines(pairs.map(({ base, oracle }) => `${oracle} ${base}`));
-    const lists: ChangedPath[][] = [];
-    for (const field of (await this.#run(args, input)).split('\0').filter(Boolean)) {
-      const [, added, removed, path] = /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(field) ?? [];
-      if (path === undefined) lists.push([]);
-      else lists.at(-1)?.push({ path, lines: (Number(added) || 0) + (Number(removed) || 0) });
+    const diff = async (form: string) => {
+      const args = ['diff-tree', '--stdin', '--always', '-r', '-z', form, '--no-renames', '--no-textconv'];
+      return (await this.#run(args, asLines(pairs.map(({ base, oracle }) => `${oracle} ${base}`))))
+        .split('\0')
+        .filter(Boolean);
+    };
+    try {
+      const lists: ChangedPath[][] = [];
+      for (const field of await diff('--numstat')) {
+        const [, added, removed, path] = /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(field) ?? [];
+        if (path === undefined) lists.push([]);
+        else lists.at(-1)?.push({ path, lines: (Number(added) || 0) + (Number(removed) || 0) });
+      }
+      return lists;
+    } catch (error) {
+      if (!(error instanceof CommandError)) throw error;
+      if (pairs.length === 1)
+        return [(await diff('--name-only')).slice(1).map((path) => ({ path, lines: 0, isMissing: true }))];
+      const half = pairs.length >> 1;
+      return [...(await this.changes(pairs.slice(0, half))), ...(await this.changes(pairs.slice(half)))];
     }
-    return lists;
+  }
+
+  /** Whether the repository has every version of every file up to `tip`. A partial clone does not. */
+  async isWhole(tip: string): Promise<boolean> {
+    return !(await this.#run(['rev-list', '--quiet', '--objects', '--missing=print', tip, '--'])).includes('?');
   }
 
   async tree(commit: string): Promise<Tree> {
@@ -72,8 +99,19 @@ export class History {
     }
     return {
       paths: new Set(blobs.keys()),
-      read: async (path) => (blobs.has(path) ? this.#run(['cat-file', 'blob', blobs.get(path) ?? '']) : ''),
+      read: async (path) => (blobs.has(path) ? this.#blob(blobs.get(path) ?? '') : ''),
+      changedAt: async (path) =>
+        (
+          await this.#run(['log', '-1', '--no-show-signature', '--format=%cI', commit, '--', `:(top,literal)${path}`])
+        ).trim(),
     };
+  }
+
+  #blob(id: string): Promise<string> {
+    const text = this.#blobs.get(id) ?? this.#run(['cat-file', 'blob', id]);
+    if (this.#blobs.size >= REMEMBERED_BLOBS) this.#blobs.clear();
+    this.#blobs.set(id, text);
+    return text;
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
@@ -95,6 +133,41 @@ export class History {
       `:(top,literal)${path}`,
     ];
     return (await this.#run(search)).trim() || null;
+  }
+
+  /** Each line that was ever taken out of a file, trimmed, with the commits that did so. */
+  removals(path: string, base: string): Promise<Map<string, string[]>> {
+    return this.#removals.get(path, async () => {
+      const flags = [
+        `-${SEARCHED_COMMITS}`,
+        '--no-merges',
+        '--full-history',
+        '-p',
+        '-U0',
+        '--no-renames',
+        '--no-textconv',
+        '--no-ext-diff',
+        '--no-color',
+        '--no-show-signature',
+      ];
+      // One search serves all candidates, unless a branch that is none of theirs cannot be read.
+      const log = (from: string) => this.#run(['log', ...flags, '--format=%H', from, '--', `:(top,literal)${path}`]);
+      const removals = new Map<string, string[]>();
+      let commit = '';
+      for (const line of (await log('--all').catch(() => log(base))).split('\n')) {
+        const text = line.slice(1).trim();
+        if (/^[0-9a-f]{40,64}$/.test(line)) commit = line;
+        else if (line.startsWith('-') && !removals.get(text)?.push(commit)) removals.set(text, [commit]);
+      }
+      return removals;
+    });
+  }
+
+  /** The commits up to `base` whose messages hold this text. */
+  async saying(text: string, base: string): Promise<string[]> {
+    return (await this.#run(['rev-list', '-20', '--fixed-strings', `--grep=${text}`, base, '--']))
+      .split('\n')
+      .filter(Boolean);
   }
 
   /** Plumbing goes past simple-git, which waits 50 ms whenever a command prints nothing. */

@@ -1,5 +1,6 @@
 import { FORMATS, fitsFormat } from '../../spec/formats.js';
 import type { History } from './history.js';
+import { markInlineTests } from './inline-tests.js';
 import type { Task } from './journal.js';
 import { NOT_CANDIDATES } from './limits.js';
 import { cellId, subjectOf } from './message.js';
@@ -33,7 +34,8 @@ async function candidateOf({ history, limits }: Search, task: Task): Promise<Can
   }
 
   const subject = subjectOf(text ?? commit.message);
-  const [changed = []] = await history.changes([{ base, oracle }]);
+  const [paths = []] = await history.changes([{ base, oracle }]);
+  const changed = await markInlineTests(history, { base, oracle, changed: paths });
   const candidate: Candidate = {
     id:
       task.id !== null && FORMATS.name && fitsFormat(FORMATS.name, task.id)

@@ -8,7 +8,9 @@ const isProtected = protector([]);
 
 /** The changed files that hold an implementation. */
 export const sourcesOf = (changed: ChangedPath[]): ChangedPath[] =>
-  changed.filter(({ path }) => isSourceFile(path) && !isProtected(path) && !isManifest(path));
+  changed.filter(
+    ({ path, inlineTests }) => inlineTests !== 'only' && isSourceFile(path) && !isProtected(path) && !isManifest(path),
+  );
 
 /** Examples, benchmarks, tests of types, and the settings of tools. */
 const SIDE_FILE =
@@ -42,7 +44,7 @@ function timeOf(flag: string, text: string, timeOfDay: string): number {
 export const NOT_CANDIDATES = {
   'out-of-dates': 'It lies outside --since and --until.',
   'no-source': 'It changes no source file.',
-  'no-tests': "It changes no test file. Tests inside the solution's own file cannot be hidden.",
+  'no-tests': 'It changes no test.',
   'other-paths': 'It changes no source file under --path.',
 };
 
@@ -67,11 +69,17 @@ export class Limits {
     const sources = coreOf(changed);
     if (!this.inDates(date)) return 'out-of-dates';
     if (sources.length === 0) return 'no-source';
-    if (!changed.some(({ path }) => classifyTestFile(path))) return 'no-tests';
+    if (!changed.some(({ path, inlineTests }) => inlineTests || classifyTestFile(path))) return 'no-tests';
     return sources.some(({ path }) => this.#inPaths(path)) ? null : 'other-paths';
   }
 
   wrongSize(candidate: Candidate): DroppedCell | null {
+    if (candidate.changed.some(({ isMissing }) => isMissing))
+      return drop(
+        candidate,
+        'error',
+        'The repository lacks a version of a file that it changes, as a partial clone does.',
+      );
     const { minLines = 1, maxLines = 400, maxFiles = 10 } = this.options;
     const { lines, files } = sizeOf(candidate);
     const size = `It changes ${plural(lines, 'line')} of source in ${plural(files, 'file')}`;

@@ -18,7 +18,13 @@ const LEFT_OVER = /(?<=[a-z]{3})#\d+$|^(?:references?|related(?: to)?|issues?|se
 const NOISE =
   /^(?:[*-] )?(?:(?:fixup|squash|amend)! .*|(?:chore|style|docs?|tests?|ci)(?:\(.*\))?: .*|.{0,40}\bchange(?:log|set)\b.{0,20}|wip|oops|nits?|(?:fix |run )?(?:typos?|lint(?:ing|er)?|format(?:ting)?|prettier|tests?|ci)|(?:add(?:ed)?|update[ds]?) (?:(?:\w+ )?tests?(?: for .*)?|readme|\S+\.\w+)|(?:address|apply) .*(?:review|feedback|comments|suggestions?).*)\.?$/i;
 
-export const isRevert = (message: string): boolean => /^Revert ["']|^This reverts commit /m.test(message);
+/** The commits and the subjects that a message says it reverts. A squash or a merge says so in one of its steps. */
+export const revertsIn = (message: string): { commits: string[]; subjects: string[] } => ({
+  commits: message.match(/(?<=\breverts?(?: commit)?:? )[0-9a-f]{7,64}\b/gi) ?? [],
+  subjects: message.match(/(?<=^[\s*-]*revert:? ["']).+(?=["'])/gim) ?? [],
+});
+
+export const isRevert = (message: string): boolean => /^Revert ["']/.test(firstLine(message));
 
 /** A pull request that the forge turned into one commit. */
 export const isSquash = (message: string): boolean => /^.* \([#!]\d+\)$|^Squashed commit of /.test(firstLine(message));

@@ -12,8 +12,8 @@ import type { Contexts } from '../../step/context.js';
 import type { AnyStep, Registry } from '../../step/define.js';
 import { reject } from '../../step/result.js';
 import { withTempFolder } from '../../workspace/temp-folder.js';
-import { isTaken, STUDY, writeStudyFolder } from '../study-folder.js';
-import { type Draft, type Frame, studyFiles } from './study-text.js';
+import { freePath, STUDY, writeStudyFolder } from '../study-folder.js';
+import { type Draft, entryOf, type Frame, newStudy } from './study-text.js';
 
 /** What the engine's entry point lends to authoring. */
 export interface Engine {
@@ -37,14 +37,17 @@ const unplaced = ({ kind, problems }: Refusal): Refusal =>
     problems.map(({ file: _file, line: _line, column: _column, ...problem }) => problem),
   );
 
-const TOO_SLOW = 'The check ran out of time with the oracle. Raise it with --set checks.acceptance.timeout=30m.';
+export const TOO_SLOW = 'The check ran out of time with the oracle. Raise it with --set checks.acceptance.timeout=30m.';
 
-/** The first gate runs the check four times before it judges. If it cannot run once, three more tell nothing. */
+/** The first gate runs the check four times before it judges. Most candidates that fail show it in one run or two. */
 function hasty(registry: Registry): Registry {
   const gate = registry['red-at-base'] as AnyStep;
   const run = async (context: Contexts['cell'], options: never) => {
     const { obstacle } = await context.checks.run('acceptance', context.cell.oracle);
-    if (!obstacle) return gate.run(context as never, options);
+    if (!obstacle) {
+      const first = await gate.run(context as never, { runs: 1 } as never);
+      return first.status === 'ok' ? gate.run(context as never, options) : first;
+    }
     const detail = `The check cannot run with the oracle. ${obstacle.detail}`;
     return reject('check-cannot-run', obstacle.kind === 'timeout' ? TOO_SLOW : detail);
   };
@@ -58,7 +61,8 @@ export async function rehearse<T>(
   use: (rehearsed: Rehearsed) => Promise<T>,
 ): Promise<T> {
   return withTempFolder(async ({ path: dir }) => {
-    writeStudyFolder(join(dir, 'draft'), studyFiles(frame, [draft]));
+    const entry = entryOf(draft);
+    writeStudyFolder(join(dir, 'draft'), { ...entry.files, [STUDY]: newStudy(frame, [entry]) });
     const study = await load(join(dir, 'draft', STUDY)).catch((error) =>
       Promise.reject(error instanceof Refusal ? unplaced(error) : error),
     );
@@ -86,8 +90,7 @@ export async function rehearse<T>(
 
 function keep(from: string, to: string): string | null {
   if (!existsSync(from)) return null;
-  let free = to;
-  for (let number = 2; isTaken(free); number++) free = `${to}.${number}`;
+  const free = freePath(to);
   cpSync(from, free, { recursive: true, filter: (path) => path !== join(from, 'hidden') && !path.endsWith('.patch') });
   return free;
 }

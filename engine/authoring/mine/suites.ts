@@ -28,7 +28,8 @@ function globOf(path: string): string {
 }
 
 /** The whole suite, and the changed tests alone. Either is null if it has no file to run. */
-export function suitesOf({ oracle, hidden }: Change, runner: Runner): Record<'whole' | 'changed', Suite | null> {
+export function suitesOf(change: Change, runner: Runner): Record<'whole' | 'changed', Suite | null> {
+  const { oracle, hidden } = change;
   const runs = (path: string) => oracle.paths.has(path) && classifyTestFile(path) === 'test' && runner.takes(path);
   // A test whose snapshot changed is a changed test.
   const owners = hidden.map((path) => path.replace(/__snapshots__\/([^/]+)\.snap$/, '$1'));
@@ -37,8 +38,10 @@ export function suitesOf({ oracle, hidden }: Change, runner: Runner): Record<'wh
   const fixtures = rest.every((path) => classifyTestFile(path) === 'fixture') ? null : rest;
   const suite = (kind: Suite['kind'], run: string, files: string[]): Suite => ({ kind, run, tests: files, fixtures });
 
-  if (!TAKES_FILES.test(runner.run)) return { whole: suite('given', runner.run, tests), changed: null };
-  const changed = tests.length > 0 ? suite('changed', runner.run, tests) : null;
+  if (!runner.runAll && !TAKES_FILES.test(runner.run))
+    return { whole: suite('given', runner.run, tests), changed: null };
+  const hasInline = runner.inline !== undefined && change.tests.some(({ path }) => classifyTestFile(path) === null);
+  const changed = tests.length > 0 || hasInline ? suite('changed', runner.run, tests) : null;
   // Tests that were only removed, or that another runner takes, cannot fail at base.
   if (!changed && !rest.some((path) => classifyTestFile(path) === 'fixture')) return { whole: null, changed };
   if (runner.runAll) return { whole: suite('whole', runner.runAll, tests), changed };

@@ -4,6 +4,7 @@ import { type Table, tableOf } from '../../report/table.js';
 import type { Mined } from './types.js';
 
 export const SUMMARY = 'mining.md';
+export const SUMMARY_TITLE = '# How this study was mined';
 
 const SKIPPED: Record<string, string> = {
   'no-source': 'no source',
@@ -39,7 +40,7 @@ export const droppedTable = (dropped: Mined['dropped'], width?: number): Table |
   );
 
 /** What was looked at, and what ended the search. */
-export function tally({ cells, dropped, skipped, ended }: Mined): string {
+export function tally({ cells, added, dropped, skipped, ended }: Mined): string {
   const others = Object.entries(skipped).map(([reason, count]) => `${count} changed ${SKIPPED[reason] ?? reason}`);
   const endings = {
     count: 'The search ended at --count.',
@@ -47,10 +48,18 @@ export function tally({ cells, dropped, skipped, ended }: Mined): string {
     history: 'There are no more candidates within the limits.',
     signal: 'The search was stopped.',
   };
-  const kept = `Kept ${cells.length} of ${plural(cells.length + dropped.length, 'candidate')}.`;
+  const kept = `Kept ${cells.length} of ${plural(cells.length + dropped.length, 'candidate')}${added < cells.length ? `, ${added} of them in this search` : ''}.`;
   return [kept, ...(others.length > 0 ? [`Of the other changes, ${others.join(', ')}.`] : []), endings[ended]].join(
     ' ',
   );
+}
+
+/** What a study of this size can show. */
+export function reach({ total, detectableGap }: Mined): string[] {
+  if (detectableGap === null) return [];
+  return [
+    `With ${plural(total, 'cell')} and one repeat, a study of two agents can detect a gap of about ${Math.round(detectableGap * 100)} points between their pass rates. To detect a smaller one, run mine again with a higher --count, which adds to this study.`,
+  ];
 }
 
 export function summaryMarkdown(mined: Mined): string {
@@ -71,5 +80,5 @@ export function summaryMarkdown(mined: Mined): string {
     ['Dropped', droppedTable(mined.dropped)],
   ];
   const tables = sections.flatMap(([title, table]) => (table ? [`## ${title}`, markdownTable(table)] : []));
-  return `${['# How this study was mined', ...[tally(mined), ...mined.caveats].map(escapeMarkdown), ...tables].join('\n\n')}\n`;
+  return `${[SUMMARY_TITLE, ...[tally(mined), ...reach(mined), ...mined.caveats].map(escapeMarkdown), ...tables].join('\n\n')}\n`;
 }

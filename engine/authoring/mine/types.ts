@@ -1,9 +1,9 @@
 import type { Usage } from '../../receipts/data.js';
 
 export interface MineOptions {
-  /** The folder for the study. */
+  /** The folder for the study. If `mine` wrote it before, the search goes on and the study grows. */
   out: string;
-  /** How many cells to keep. */
+  /** How many cells the study should have in all. */
   count?: number;
   /** How many candidates may go through the gates. */
   tries?: number;
@@ -32,6 +32,7 @@ export interface MineOptions {
   writer?: string;
   /** Further keys of the study, each `key.path=value`. */
   set?: string[];
+  /** How many candidates are tried at a time. Default: the number of cores, up to 4. */
   jobs?: number;
   /** Ends the search. The cells found so far are written. */
   signal?: AbortSignal;
@@ -43,6 +44,10 @@ export interface ChangedPath {
   path: string;
   /** Added and removed. */
   lines: number;
+  /** Set for a source file whose own test modules changed, with its code or alone. Their lines are not counted. */
+  inlineTests?: 'also' | 'only';
+  /** The repository lacks one of its two versions, so `lines` is unknown. */
+  isMissing?: boolean;
 }
 
 /** A piece of finished work that may become a cell. */
@@ -84,7 +89,14 @@ export interface DroppedCell {
 export interface Mined {
   /** The study's file. Null if no cell passed, and so none was written. */
   study: string | null;
+  /** With those of earlier searches into the same folder. */
   cells: MinedCell[];
+  /** How many of them this search found. */
+  added: number;
+  /** How many cells the study has, with any that the user wrote. */
+  total: number;
+  /** The gap between two pass rates that this many cells detect, as a share. Null if they are too few for any. */
+  detectableGap: number | null;
   dropped: DroppedCell[];
   /** How many changes were no candidates, by reason. */
   skipped: Record<string, number>;

@@ -1,4 +1,5 @@
 import type { History, Logged } from './history.js';
+import { markInlineTests } from './inline-tests.js';
 import type { Limits } from './limits.js';
 import { cellId, cleanMessage, isSquash, subjectOf } from './message.js';
 import type { Candidate, DroppedCell } from './types.js';
@@ -63,7 +64,7 @@ export async function* walk(
     const found = commits.map((commit) => candidateOf(history, commit));
     const changes = await history.changes(found);
     for (const [index, change] of found.entries()) {
-      const bare = { ...change, changed: changes[index] ?? [] };
+      const bare = { ...change, changed: await markInlineTests(history, { ...change, changed: changes[index] ?? [] }) };
       const reason = limits.whyNoCandidate(bare);
       if (reason) {
         search.skip(reason);

@@ -7,7 +7,7 @@ import { invalid } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
 import { isGitUrl } from '../../git/locate.js';
 import { suggest } from '../../spec/suggest.js';
-import { repoFrom, STUDY, studyText, writeStudyFolder } from '../study-folder.js';
+import { repoFrom, SCHEMA_LINE, STUDY, studyText, writeStudyFolder } from '../study-folder.js';
 import { gradingOf, type Style, styleOf } from './hidden-tests.js';
 import { type Instance, readInstances } from './instances.js';
 import { CONTROLS, type Predictions, readPredictions } from './predictions.js';
@@ -119,7 +119,7 @@ export function importSweBench(file: string, options: ImportOptions): Imported {
   };
   writeStudyFolder(out, {
     ...files,
-    [STUDY]: studyText(new Document(study, { aliasDuplicateObjects: false }), COMMENTS),
+    [STUDY]: `${SCHEMA_LINE}\n${studyText(new Document(study, { aliasDuplicateObjects: false }), COMMENTS)}`,
   });
   return {
     study: join(out, STUDY),

@@ -19,7 +19,7 @@ function duration(value: string): number {
 }
 
 async function describe(mined: Mined, out: string): Promise<string> {
-  const [{ droppedTable, keptTable, SUMMARY, tally }, { plainTable }] = await Promise.all([
+  const [{ droppedTable, keptTable, reach, SUMMARY, tally }, { plainTable }] = await Promise.all([
     import('../../authoring/mine/summary.js'),
     import('../../report/terminal.js'),
   ]);
@@ -34,7 +34,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
   const logs = dropped.some((cell) => cell.logs) ? [`Logs of dropped cells: ${shortPath(join(out, 'logs'))}`] : [];
   const next = study
     ? [
-        `Study: ${shortPath(study)} (${plural(cells.length, 'cell')})`,
+        `Study: ${shortPath(study)} (${plural(mined.total, 'cell')})`,
         `These tables in full: ${shortPath(join(dirname(study), SUMMARY))}`,
         ...logs,
         `Add your agents under "arms", then: fairtrial run ${shortPath(study)} --check`,
@@ -42,7 +42,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
     : ['No cell passed, so no study was written.', ...logs];
   const blocks = [
     ...[keptTable(mined), shown].map((table) => (table ? plainTable(table) : [])),
-    [tally(mined), ...cost],
+    [tally(mined), ...reach(mined), ...cost],
     [...notes, ...caveats].map((caveat) => `! ${oneLine(caveat)}`),
     next,
   ];
@@ -54,7 +54,7 @@ async function mine(repo: string, { json, path, journal, ...options }: MineFlags
     ...options,
     paths: path,
     journals: journal,
-    signal: stopOnSignals('Stopping. The cells found so far are written.'),
+    signal: stopOnSignals('Stopping. The cells found so far are written, and the same command goes on from here.'),
     onProgress: (id, message) => printAside(oneLine(`${id}: ${message}`)),
   });
   answer({ json }, { ok: mined.study !== null, ...mined }, await describe(mined, options.out));
@@ -68,8 +68,11 @@ export function addMineCommand(program: Command): void {
     'mine ../service --out study --journal tasks.jsonl --writer codex',
     `mine ../service --out study --setup 'make deps' --test 'prove -v "$@"' --format tap`,
   ])
-    .requiredOption('--out <dir>', 'the folder for the study, outside the repository')
-    .option('--count <n>', 'how many cells to keep (default: 12)', wholeNumber)
+    .requiredOption(
+      '--out <dir>',
+      'the folder for the study, outside the repository; a study that mine wrote there grows',
+    )
+    .option('--count <n>', 'how many cells the study should have (default: 12)', wholeNumber)
     .option('--tries <n>', 'how many candidates to try (default: 10, and 3 for each cell)', wholeNumber)
     .option('--ref <name>', 'the branch or commit to walk back from (default: HEAD)')
     .option('--since <date>', 'only changes from this day on, such as 2025-01-31')
@@ -86,6 +89,6 @@ export function addMineCommand(program: Command): void {
     .option('--quick <duration>', 'run the whole suite if it ends within this; 0 for never (default: 20s)', duration)
     .option('--writer <agent>', 'who writes the prompts: AGENT, AGENT:MODEL or a command')
     .option('--set <key=value>', 'a further key of the study (repeatable)', repeated)
-    .option('-j, --jobs <n>', 'how many candidates are tried at a time', wholeNumber)
+    .option('-j, --jobs <n>', 'how many candidates are tried at a time (default: the cores, up to 4)', wholeNumber)
     .action(mine);
 }

@@ -3,6 +3,8 @@ import { guessFormat } from '../../../checks/formats/index.js';
 import type { Change } from '../change.js';
 import type { MineOptions } from '../types.js';
 import { cargo } from './cargo.js';
+import { go } from './go.js';
+import { java } from './java.js';
 import { node } from './node.js';
 import { python } from './python.js';
 import {
@@ -16,7 +18,7 @@ import {
   runnerIn,
 } from './runner.js';
 
-const LANGUAGES = [node, python, cargo];
+const LANGUAGES = [go, java, cargo, node, python];
 
 /** The user's own command. pytest gets the one flag without which it writes no report. */
 export function givenRunner({ test = '', format }: Pick<MineOptions, 'test' | 'format'>): Runner {
@@ -29,7 +31,9 @@ export function givenRunner({ test = '', format }: Pick<MineOptions, 'test' | 'f
 async function projectOf(change: Change): Promise<Project | null> {
   for (const changed of [change.tests, change.sources]) {
     for (const { files, manifests, locks, project } of LANGUAGES) {
-      const file = changed.find(({ path }) => files.test(path) && !/(?:^|\/)_*fixtures?_*\//.test(path));
+      const file = changed.find(
+        ({ path }) => files.test(path) && !/(?:^|\/)(?:_*fixtures?_*|testdata|resources)\//.test(path),
+      );
       if (!file) continue;
       const holds = (names: string[]) => (folder: string) =>
         names.some((name) => change.oracle.paths.has(posix.join(folder, name)));
@@ -37,12 +41,11 @@ async function projectOf(change: Change): Promise<Project | null> {
       const folders = foldersAbove(file.path).filter((folder) => !/(?:^|\/)tests?(?:\/|$)/.test(folder));
       const folder = folders.find(holds(locks)) ?? folders.findLast(holds(manifests)) ?? '.';
       const found = await project(changeIn(folder, change));
-      return (
-        found && {
-          runner: found.runner && runnerIn(folder, found.runner),
-          installs: found.installs.map((install) => installIn(folder, install)),
-        }
-      );
+      if (!found) continue;
+      return {
+        runner: found.runner && runnerIn(folder, found.runner),
+        installs: found.installs.map((install) => installIn(folder, install)),
+      };
     }
   }
   return null;

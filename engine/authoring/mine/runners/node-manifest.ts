@@ -23,6 +23,7 @@ export async function readManifest(tree: Tree, folder = '.') {
     devPackages: mapAt('devDependencies'),
     packages: { ...mapAt('dependencies'), ...mapAt('devDependencies') },
     hasWorkspaces: 'workspaces' in manifest || tree.paths.has('pnpm-workspace.yaml'),
+    fields: manifest,
   };
 }
 export type Manifest = Awaited<ReturnType<typeof readManifest>>;
@@ -31,7 +32,7 @@ export const importsOf = (text: string): string[] =>
   [...text.matchAll(/\b(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]/g)].map(([, name = '']) => name);
 
 const OUTPUT = /^(?:.*?\/)??(?:dist|lib|build|out|cjs|esm)(?=\/|$)/;
-const BUILDS = /\b(?:npm|pnpm|yarn)(?: run)? build(?![\w:-])/;
+const BUILDS = /\b(?:npm|pnpm|yarn|bun)(?: run)? build(?![\w:-])/;
 const RELATIVE_PATH = /(?<=['"`])\.\.?(?:\/[^'"`\s]*)?(?=['"`])/g;
 
 /** Whether a path lies in a folder that only a build makes. */

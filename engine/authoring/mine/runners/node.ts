@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { matcher } from '../../../git/protect.js';
 import type { Change } from '../change.js';
+import type { Tree } from '../history.js';
 import { nodeInstalls } from './node-install.js';
 import { importsOf, type Manifest, needsBuild, readManifest } from './node-manifest.js';
 import { changeIn, foldersAbove, joinRunners, type Language, type Project, type Runner, runnerIn } from './runner.js';
@@ -19,6 +20,7 @@ const RUNNERS = [
     run: (flags: string) =>
       `vitest run${flags} --coverage.enabled=false --reporter=junit --outputFile="$TRIAL_REPORT" "$@"`,
     format: 'junit',
+    noBail: ' --bail=0',
   },
   {
     name: 'jest',
@@ -28,6 +30,7 @@ const RUNNERS = [
       `jest${flags} --ci --coverage=false --reporters=default --reporters="$TRIAL_INPUTS/jest-report.cjs" --runTestsByPath "$@"`,
     format: 'junit',
     inputs: ['jest-report.cjs'],
+    noBail: ' --bail=0',
   },
   {
     name: 'mocha',
@@ -36,6 +39,33 @@ const RUNNERS = [
       /(?<= )(?:--(?:require|import|loader|file|config|opts|ui|timeout|node-option)|-[rutn])[ =][\w@./=-]+|--(?:exit|expose-gc)\b/g,
     run: (flags: string) => `mocha${flags} --reporter xunit --reporter-options output="$TRIAL_REPORT" "$@"`,
     format: 'junit',
+    blind: true,
+    noBail: ' --no-bail',
+  },
+  {
+    name: 'bun:test',
+    word: /\bbun test(?![\w:-])/,
+    flags: /(?<= )--(?:preload|timeout|conditions|env-file)[ =][\w@./-]+/g,
+    // bun takes a path without "./" for a filter on names.
+    run: (flags: string) =>
+      `sh -c 'for file; do shift; set -- "$@" "./$file"; done; bun test${flags} --reporter=junit --reporter-outfile="$TRIAL_REPORT" "$@"' sh "$@"`,
+    format: 'junit',
+  },
+  {
+    name: 'ava',
+    word: /\bava\b/,
+    flags: /(?<= )--config[ =][\w./-]+|--serial\b/g,
+    run: (flags: string) => `ava${flags} --tap "$@"`,
+    format: 'tap',
+    noBail: ' --no-fail-fast',
+  },
+  {
+    name: 'tap',
+    word: /^\s*(?:\w+=\S+ )*tap(?:\s|$)/,
+    flags: /(?<= )(?:--timeout|--node-arg)[ =][\w@./=-]+/g,
+    run: (flags: string) =>
+      `TAP_BAIL=0 TAP_DISABLE_COVERAGE=1 TAP_ALLOW_EMPTY_COVERAGE=1 tap${flags} --reporter=tap "$@"`,
+    format: 'tap',
     blind: true,
   },
   {
@@ -75,8 +105,44 @@ function namedBy(commands: string[]): (path: string) => boolean {
   return globs.length > 0 && globs.every((own) => own.length > 0) ? matcher(globs.flat()) : () => true;
 }
 
+/** As in a script, a package has its own programs, those of the top, and its package manager. */
+function pathFor({ folder }: Manifest): string {
+  const above = posix.relative(`/${folder}`, '/');
+  return `PATH="$PWD/node_modules/.bin:${above && `$PWD/${above}/node_modules/.bin:`}$HOME/.local/bin:$PATH"`;
+}
+
+const RUNNER_SETTINGS = /(?:^|\/)(?:(?:vite|vitest|jest|ava)\.[^/]*config\.\w+|\.mocharc[^/]*|mocha\.opts)$/;
+
+/** Whether the runner is set to stop at the first failure, so that an unrelated red test would hide the others. */
+async function stopsEarly(tree: Tree, { fields }: Manifest): Promise<boolean> {
+  const settings = await Promise.all([...tree.paths].filter((path) => RUNNER_SETTINGS.test(path)).map(tree.read));
+  const own = JSON.stringify([fields.jest, fields.mocha, fields.ava]);
+  return /\b(?:bail|failFast)\b/.test([own, ...settings].join('\n'));
+}
+
+const COMPILER = /^(?:(?:npx|bunx|pnpm(?: exec)?|yarn) )?((?:tsc|vue-tsc|tsgo)(?: [\w./=-]+)*)$/;
+
+/** The compiler's command in the scripts that check types or run tests, or else the one that tsconfig.json implies. */
+function typeCheckOf({ oracle, sources }: Change, manifest: Manifest, top: Manifest): Runner['typeChecks'] {
+  if (!sources.some(({ path }) => /\.(?:[cm]?tsx?|vue)$/.test(path))) return [];
+  const named = (pattern: RegExp) => Object.keys(manifest.scripts).filter((name) => pattern.test(name));
+  const [own] = [
+    ...named(/^type-?check$/),
+    ...named(/types?(?![a-z])|type-?check|tsc/),
+    ...named(/^(?:(?:pre)?test|lint|check)$/),
+  ]
+    .filter((name) => !/build|watch|gen|emit/.test(name))
+    .flatMap((name) => String(manifest.scripts[name]).split(/&&|;/))
+    .flatMap((command) => COMPILER.exec(command.trim())?.[1] ?? []);
+  const isImplied = oracle.paths.has('tsconfig.json') && 'typescript' in { ...top.packages, ...manifest.packages };
+  const command = own ?? (isImplied ? 'tsc' : undefined);
+  if (command === undefined) return [];
+  const flag = / (?:-b|--build|--noEmit)\b/.test(command) ? '' : ' --noEmit';
+  return [{ folder: '.', command: `${pathFor(manifest)} ${command}${flag}` }];
+}
+
 /** What the tests import tells best. Runners with global functions show only in the scripts or the dependencies. */
-function runnerOf(manifest: Manifest, imports: string[]): Runner | null {
+function runnerOf(manifest: Manifest, imports: string[], bails: boolean): Runner | null {
   const imported = imports.map((name) => (name === '@jest/globals' ? 'jest' : name));
   const found =
     RUNNERS.find(({ name }) => imported.includes(name)) ??
@@ -94,10 +160,8 @@ function runnerOf(manifest: Manifest, imports: string[]): Runner | null {
   const variables: string[] = command.match(/(?<=^|\s)[A-Z_]+=(?:[\w./=:-]+|'[^']*'|"[^"$`\\]*")(?=\s)/g) ?? [];
   if (name === 'jest' && /node .*--experimental-vm-modules/.test(command))
     variables.push('NODE_OPTIONS=--experimental-vm-modules');
-  // As in a script, a package has its own programs and those of the top.
-  const above = posix.relative(`/${manifest.folder}`, '/');
-  const path = `PATH="$PWD/node_modules/.bin:${above && `$PWD/${above}/node_modules/.bin:`}$PATH"`;
-  const run = [path, ...variables, found.run(flags.map((flag) => ` ${flag}`).join(''))].join(' ');
+  const words = flags.map((flag) => ` ${flag}`).join('') + ((bails && found.noBail) || '');
+  const run = [pathFor(manifest), ...variables, found.run(words)].join(' ');
   const isNamed = namedBy(found.blind ? commands : []);
   return { name, run, format, inputs, takes: (file) => SCRIPT.test(file) && isNamed(file) };
 }
@@ -120,19 +184,20 @@ async function nodeProject(change: Change): Promise<Project | null> {
   if (!change.tests.some(({ path }) => SCRIPT.test(path)) && !change.oracle.paths.has('package.json')) return null;
   const [before, top] = await Promise.all([readManifest(change.base), readManifest(change.oracle)]);
   const tested = await testedPackages(change, top);
-  const runners = tested.flatMap((manifest) => {
-    const scripts = changeIn(manifest.folder, change).tests.filter(({ path }) => SCRIPT.test(path));
-    const imports = scripts.flatMap(({ after }) => importsOf(after));
-    const runner = runnerOf(manifest, imports);
-    return runner ? runnerIn(manifest.folder, runner) : [];
-  });
-  const installs = await nodeInstalls(change.base, [before, top], await needsBuild(change, top, tested));
-  return { runner: joinRunners(runners), installs };
+  const runners: Runner[] = [];
+  for (const manifest of tested) {
+    const own = changeIn(manifest.folder, change);
+    const imports = own.tests.filter(({ path }) => SCRIPT.test(path)).flatMap(({ after }) => importsOf(after));
+    const runner = runnerOf(manifest, imports, await stopsEarly(own.oracle, manifest));
+    if (runner) runners.push(runnerIn(manifest.folder, { ...runner, typeChecks: typeCheckOf(own, manifest, top) }));
+  }
+  const needs = { build: await needsBuild(change, top, tested), bun: runners.some(({ name }) => name === 'bun:test') };
+  return { runner: joinRunners(runners), installs: await nodeInstalls(change.base, [before, top], needs) };
 }
 
 export const node: Language = {
   files: /\.[cm]?[jt]sx?$/,
   manifests: ['package.json'],
-  locks: ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock'],
+  locks: ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock', 'bun.lock', 'bun.lockb'],
   project: nodeProject,
 };
