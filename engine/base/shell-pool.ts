@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { shellQuoted } from './shell.js';
@@ -25,7 +26,9 @@ export const assignments = (env: Record<string, string>): string =>
 
 /** The engine never writes to file descriptor 3. It closes when the engine ends, and the shell then ends with its children. */
 const WATCHDOG = '{ read _ <&3; kill -9 0; } > /dev/null & exec 3<&-\n';
-const END = /\nexit code (\d+)\n$/;
+/** Marks the line with a command's exit code. No output can guess it. */
+const MARK = randomUUID();
+const END = new RegExp(`\n${MARK} (\\d+)\n$`);
 
 const idle: Shell[] = [];
 
@@ -47,7 +50,7 @@ class Shell {
 
   run(line: string, onOutput: (text: string) => void): Promise<number> {
     this.#keepEngineAlive(true);
-    this.#child.stdin?.write(`${line}; printf '\\nexit code %s\\n' $?\n`);
+    this.#child.stdin?.write(`${line}; printf '\\n${MARK} %s\\n' $?\n`);
     return new Promise((resolve, reject) => {
       this.#job = { resolve, reject, onOutput };
     });
@@ -61,7 +64,7 @@ class Shell {
 
   #receive(text: string): void {
     this.#job?.onOutput(text);
-    this.#tail = (this.#tail + text).slice(-32);
+    this.#tail = (this.#tail + text).slice(-64);
     const code = END.exec(this.#tail)?.[1];
     if (code === undefined) return;
     this.#job?.resolve(Number(code));
@@ -86,12 +89,22 @@ class Shell {
 }
 
 /**
- * Runs one simple command, which must redirect its own input, and gives its exit code. It has no environment but what the
+ * Runs one command, which must redirect its own input, and gives its exit code. It has no environment but what the
  * line assigns. `onOutput` gets what it writes to the shell's stdout, which only a trusted program may hold, and then a
  * line with the exit code.
  */
 export const runInShell = (line: string, onOutput: (text: string) => void = () => {}): Promise<number> =>
   (idle.pop() ?? new Shell()).run(line, onOutput);
+
+/** Runs a program on a short text, and drops its stdout. Both must suit a shell. */
+export async function runOnText(argv: string[], env: Record<string, string>, input: string) {
+  let stderr = '';
+  const command = `${assignments(env)} ${argv.map(shellQuoted).join(' ')} 2>&1 > /dev/null`;
+  const exitCode = await runInShell(`printf %s ${shellQuoted(input)} | ${command}`, (text) => {
+    stderr += text;
+  });
+  return { exitCode, stderr: stderr.replace(END, '') };
+}
 
 /** Ends the shells that wait. Only then does the system count the CPU time of their commands as the engine's. */
 export async function endIdleShells(): Promise<void> {

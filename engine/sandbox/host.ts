@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
+import { endIdleShells } from '../base/shell-pool.js';
 import { sleep } from '../base/time.js';
 import { inheritedEnvironment } from './environment.js';
 import { httpGet, killQuietly, type Launch, type Launched, type Launcher } from './launcher.js';
@@ -60,7 +61,7 @@ class HostLauncher implements Launcher {
 
   async launch(command: Launch): Promise<Launched> {
     const env = { ...command.env, TRIAL_SESSION: markOf(this.plan.dir) };
-    const place = { supply: this.supply, folder: this.plan.control, cwd: this.plan.host.workspace };
+    const place = { supply: this.supply, cwd: this.plan.host.workspace };
     const { group, ...launched } = spawnCommand({ ...command, env }, place);
     this.#used = true;
     if (group) this.#groups.add(group);
@@ -99,7 +100,7 @@ export const hostBackend: Backend = {
       open: sessionOpener(options, { isolates: false, env }, (plan) => new HostLauncher(supply, plan)),
       canOverlay: async () => false,
       endLeftovers,
-      close: async () => {},
+      close: endIdleShells,
     };
   },
 };

@@ -48,8 +48,7 @@ export interface Watched {
 /** Looks at what one session uses, and aborts its signal with a sentence once that passes a limit. */
 export class LimitWatch {
   readonly #exceeded = new AbortController();
-  readonly #stopped = new AbortController();
-  readonly #ended = AbortSignal.any([this.#exceeded.signal, this.#stopped.signal]);
+  #isStopped = false;
   #started: Promise<void> | undefined;
   #sizeAtStart = 0;
 
@@ -60,6 +59,10 @@ export class LimitWatch {
 
   get signal(): AbortSignal {
     return this.#exceeded.signal;
+  }
+
+  get #isOver(): boolean {
+    return this.#isStopped || this.signal.aborted;
   }
 
   /** Must be awaited before each command. */
@@ -81,8 +84,8 @@ export class LimitWatch {
 
   /** Takes a last look at the disk, once no process is left. */
   async stop(): Promise<void> {
-    const isOver = this.#ended.aborted;
-    this.#stopped.abort();
+    const isOver = this.#isOver;
+    this.#isStopped = true;
     if (this.#started && !isOver && this.limits.disk !== undefined) await this.#lookAtDisk(this.limits.disk);
   }
 
@@ -99,9 +102,9 @@ export class LimitWatch {
   }
 
   async #watchProcesses(): Promise<void> {
-    while (!this.#ended.aborted) {
+    while (!this.#isOver) {
       await this.lookAtProcesses();
-      await sleep(POLL_SECONDS, this.#ended);
+      await sleep(POLL_SECONDS);
     }
   }
 
@@ -109,11 +112,11 @@ export class LimitWatch {
   async #watchDisk(limit: number): Promise<void> {
     const free = () => statfs(this.watched.dir).then(({ bavail, bsize }) => bavail * bsize);
     let [room, lastCount] = [limit, 0];
-    while (!this.#ended.aborted) {
+    while (!this.#isOver) {
       const [before, waited] = [await free(), stopwatch()];
-      do await sleep(Math.max(POLL_SECONDS, lastCount), this.#ended);
-      while (!this.#ended.aborted && waited() < 1 + 20 * lastCount && before - (await free()) <= room);
-      if (this.#ended.aborted) return;
+      do await sleep(Math.max(POLL_SECONDS, Math.min(lastCount, 1)));
+      while (!this.#isOver && waited() < 1 + 20 * lastCount && before - (await free()) <= room);
+      if (this.#isOver) return;
       const counted = stopwatch();
       room = await this.#lookAtDisk(limit);
       lastCount = counted();

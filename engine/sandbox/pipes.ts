@@ -8,7 +8,7 @@ import {
   openSync,
   readSync,
   renameSync,
-  rmSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { Socket } from 'node:net';
@@ -17,6 +17,14 @@ import { exitOf, killQuietly, type Launch, type Launched } from './launcher.js';
 
 const BATCH = { first: 8, largest: 512 };
 const block = Buffer.allocUnsafe(1 << 16);
+
+function removeQuietly(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch {
+    // The command has removed it.
+  }
+}
 
 /** One named pipe, which the engine holds open at both ends, so that it neither waits for a command nor ends with one. */
 export class Pipe {
@@ -47,7 +55,7 @@ export class Pipe {
       }
     }
     this.#socket.destroy();
-    rmSync(this.path, { force: true });
+    removeQuietly(this.path);
   }
 
   /** Discards what a leftover process writes from now on. Without a reader, it would die of its next write. */
@@ -68,8 +76,8 @@ export class PipeSupply {
 
   constructor(private readonly dir: string) {}
 
-  /** Moves a new pipe into `folder`. */
-  take(folder: string, listener?: (chunk: Buffer) => void): Pipe {
+  /** Gives a new pipe, which is moved into `folder` unless that is null. */
+  take(folder: string | null, listener?: (chunk: Buffer) => void): Pipe {
     // A command in a sandbox can remove the relay's supply.
     if (!existsSync(this.#ready.at(-1) ?? '')) {
       const batch = Array.from({ length: this.#batch }, () => join(this.dir, randomUUID()));
@@ -79,27 +87,27 @@ export class PipeSupply {
       this.#batch = Math.min(this.#batch * 4, BATCH.largest);
     }
     const made = this.#ready.pop() as string;
+    if (folder === null) return new Pipe(made, listener);
     const path = join(folder, basename(made));
     renameSync(made, path);
     return new Pipe(path, listener);
   }
 }
 
-/** The standard streams of one command, as files in `folder`. */
+/** The standard streams of one command. They lie in `folder` if the command must open them itself. */
 export class CommandStreams {
   /** A file has no size limit, and nothing breaks if the command never reads it. It is null without text to read. */
   readonly stdin: string | null = null;
   readonly stdout: Pipe;
   readonly stderr: Pipe;
 
-  constructor(supply: PipeSupply, folder: string, { stdin, stdout, stderr }: Launch) {
-    mkdirSync(folder, { recursive: true });
-    if (typeof stdin === 'string') {
-      this.stdin = join(folder, randomUUID());
-      writeFileSync(this.stdin, stdin);
-    }
+  constructor(supply: PipeSupply, folder: string | null, { stdin, stdout, stderr }: Launch) {
     this.stdout = supply.take(folder, stdout);
     this.stderr = supply.take(folder, stderr);
+    if (typeof stdin === 'string') {
+      this.stdin = `${this.stdout.path}.in`;
+      writeFileSync(this.stdin, stdin);
+    }
   }
 
   /** `leftovers` says that processes of the command may still be running. */
@@ -108,7 +116,7 @@ export class CommandStreams {
       if (leftovers) pipe.discardLater();
       pipe.close();
     }
-    if (this.stdin) rmSync(this.stdin, { force: true });
+    if (this.stdin) removeQuietly(this.stdin);
   }
 }
 
@@ -118,9 +126,9 @@ export class CommandStreams {
  */
 export function spawnCommand(
   command: Launch,
-  { supply, folder, cwd, prelude = '' }: { supply: PipeSupply; folder: string; cwd?: string; prelude?: string },
+  { supply, cwd, prelude = '' }: { supply: PipeSupply; cwd?: string; prelude?: string },
 ): Launched & { group: number | undefined } {
-  const streams = new CommandStreams(supply, folder, command);
+  const streams = new CommandStreams(supply, null, command);
   const fed = typeof command.stdin === 'string' ? null : command.stdin;
   const files = [
     openSync(streams.stdin ?? '/dev/null', 'r'),

@@ -13,7 +13,7 @@ import { measureUsage, wasOutOfMemory } from './usage.js';
 // An agent's `pkill node` must not end the session.
 process.title = 'relay';
 
-const supply = new PipeSupply(`${ENGINE.scratch}/supply`);
+const supply = new PipeSupply(ENGINE.scratch);
 const running = new Map<number, () => void>();
 let prelude = '';
 let connections = 0;
@@ -76,7 +76,7 @@ function launch({ id, argv, env, stdin }: ToRelay & { op: 'launch' }): Promise<n
   const input = typeof stdin === 'string' || stdin === null ? stdin : link.channel(stdin.channel);
   const { exited, kill } = spawnCommand(
     { argv, env, stdin: input, stdout: forward('stdout'), stderr: forward('stderr'), background: true, probe: false },
-    { supply, folder: ENGINE.scratch, prelude },
+    { supply, prelude },
   );
   running.set(id, kill);
   return exited.finally(() => running.delete(id));

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
 import { release } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -84,8 +85,14 @@ export class BubblewrapLauncher implements Launcher {
   async launch(command: Launch): Promise<Launched> {
     if (this.#needsRelay(command)) return (await this.#relay.open()).launch(command);
     const enter = await this.#enterCommand();
-    const streams = new CommandStreams(this.bubblewrap.pipes, this.plan.control, command);
-    const { exited, kill } = this.#launchAlone(enter, command, streams);
+    const waiting = this.#shell && this.#live.has(this.#shell.sandbox) ? this.#shell : null;
+    if (command.probe && !waiting) mkdirSync(this.plan.control, { recursive: true });
+    const streams = new CommandStreams(
+      this.bubblewrap.pipes,
+      waiting || command.probe ? this.plan.control : null,
+      command,
+    );
+    const { exited, kill } = this.#launchAlone(enter, command, streams, waiting);
     return { exited: exited.finally(() => streams.close(false)), kill };
   }
 
@@ -120,8 +127,12 @@ export class BubblewrapLauncher implements Launcher {
     return background || (stdin !== null && typeof stdin !== 'string') || !suitsShell(argv, env);
   }
 
-  #launchAlone(enter: string[], { argv, env, probe }: Launch, streams: CommandStreams): Launched {
-    const waiting = this.#shell && this.#live.has(this.#shell.sandbox) ? this.#shell : null;
+  #launchAlone(
+    enter: string[],
+    { argv, env, probe }: Launch,
+    streams: CommandStreams,
+    waiting: WaitingShell | null,
+  ): Launched {
     if (!waiting && !probe) {
       return this.#enterFromShell(
         `${assignments(env)} ${words([...enter, '--', ...INIT, ...argv])}`,
@@ -141,8 +152,8 @@ export class BubblewrapLauncher implements Launcher {
   #startShell(enter: string[], first: CommandStreams): WaitingShell {
     const { control } = this.plan;
     let report = (_code: number) => {};
-    const lines = this.bubblewrap.pipes.take(control);
-    const codes = this.bubblewrap.pipes.take(control, (code) => report(Number(code)));
+    const lines = this.bubblewrap.pipes.take(null);
+    const codes = this.bubblewrap.pipes.take(null, (code) => report(Number(code)));
     const [input, out, err] = [lines, codes, first.stderr].map(({ path }) => shellQuoted(path));
     const sandbox = this.#enterFromShell(
       words([...enter, '--ro-bind', control, CONTROL, '--', SHELL]),
