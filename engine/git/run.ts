@@ -1,7 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { spawn } from 'node:child_process';
 import { appendFileSync, closeSync, openSync } from 'node:fs';
 import type { Content } from '../base/content.js';
 import { codeOf, unmet } from '../base/refusal.js';
+import { runOnText, suitsShell } from '../base/shell-pool.js';
 
 export interface RunOptions {
   cwd?: string;
@@ -11,6 +13,8 @@ export interface RunOptions {
   output?: string;
   /** The command is ended, and the call throws, past this much output. */
   maxBytes?: number;
+  /** Its output is not wanted, so it can be started without forking the engine if its input is a short text. */
+  quiet?: boolean;
 }
 
 /** A checkout gives no reason for a write that failed. */
@@ -34,8 +38,27 @@ export class CommandError extends Error {
 
 const KEPT_ERROR_CHARS = 4000;
 
+const SHORT_TEXT_BYTES = 16 * 1024;
+
 /** Runs one of the engine's own tools and returns its output as bytes. */
-export function run(program: string, args: string[], options: RunOptions = {}): Promise<Buffer> {
+export async function run(program: string, args: string[], options: RunOptions = {}): Promise<Buffer> {
+  const { quiet, cwd, input } = options;
+  const env = { PATH: process.env.PATH, LC_ALL: 'C', ...options.env };
+  const isShortText = Buffer.isBuffer(input) && input.length <= SHORT_TEXT_BYTES && isUtf8(input);
+  const known = Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+  );
+  if (!quiet || cwd !== undefined || !isShortText || !suitsShell([input.toString(), ...args], known)) {
+    return fork(program, args, { ...options, env });
+  }
+  const { exitCode, stderr } = await runOnText([program, ...args], known, input.toString());
+  if (exitCode === 0) return Buffer.alloc(0);
+  const words = stderr.slice(0, KEPT_ERROR_CHARS).trim() || `it ended with ${exitCode}`;
+  // A shell gives 126 or 127 for a program that it could not start, and more than 128 for a signal.
+  throw new CommandError(`${program} ${args[0]}`, words, exitCode < 126 || exitCode === 128 ? exitCode : null);
+}
+
+function fork(program: string, args: string[], options: RunOptions): Promise<Buffer> {
   const { cwd, env, input, output, maxBytes = Number.POSITIVE_INFINITY } = options;
   const command = `${program} ${args[0]}`;
   return new Promise((resolve, reject) => {
@@ -43,7 +66,7 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
     const stdin = typeof input === 'object' && 'file' in input ? openSync(input.file, 'r') : 'pipe';
     const child = spawn(program, args, {
       cwd,
-      env: { PATH: process.env.PATH, LC_ALL: 'C', ...env },
+      env,
       stdio: [input === undefined ? 'ignore' : stdin, 'pipe', 'pipe'],
       // Ctrl-C reaches the whole process group, and must not cut short a capture of paid work.
       detached: true,
