@@ -19,7 +19,7 @@ import { tokenOf } from '../sandbox/token.js';
 import type { Check } from '../spec/types.js';
 import type { Change, Verified } from '../step/context.js';
 import { type CheckableCell, type PreparedCell, patchOf, protectionOf } from '../workspace/prepared-cell.js';
-import { SetupError } from '../workspace/setup.js';
+import { LimitError, SetupError } from '../workspace/setup.js';
 import { type Tree, using } from '../workspace/workspaces.js';
 import type { Runtime } from './attempt.js';
 import { readCheckReport, saveResult } from './check-report.js';
@@ -130,8 +130,9 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
   if (cell.testDependencies) await layTestDependencies(tree.path, recorder.store.read(cell.testDependencies));
   if (prepare !== null) {
     try {
-      await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, evidence });
+      await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, limited: true, evidence });
     } catch (error) {
+      if (error instanceof LimitError) return blocked('resources', error.message);
       if (error instanceof SetupError) return unprepared(error);
       throw error;
     }
@@ -148,18 +149,21 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
     network: check.network,
     mounts: [...study.spec.isolation.mounts, ...check.mounts],
     linger: hasServices(check),
+    limited: true,
   });
   const services = new Services(session, evidence);
-  try {
-    const unready = await services.start(check.services, signal);
+  const read = async (): Promise<Reading> => {
+    const unready = await services.start(check.services, AbortSignal.any([signal, session.exceeded]));
     if (unready) return blocked('service', unready);
     const reading = await execute(runtime, session, { ...check, run: command.run }, cell, evidence);
     return { ...reading, obstacle: obstacleAfter(services.death, reading) };
-  } finally {
+  };
+  const reading = await read().finally(async () => {
     const notes = await services.harvest().finally(() => session.close());
     notes.push(...(await saveOutFolder(session.host.own, evidence, recorder.redactor)));
     if (notes.length > 0) evidence.write('notes.txt', `${notes.join('\n')}\n`);
-  }
+  });
+  return session.exceeded.aborted ? blocked('resources', `The check was ended. ${session.exceeded.reason}`) : reading;
 }
 
 /** Collects a stream as it came, up to a little past the limit for a report. */

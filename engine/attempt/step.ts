@@ -106,7 +106,13 @@ export async function withStepSession<T>(
   const open = async () => {
     tree = await workspaces.create(cell, { patch: change ? patchOf(change, 'full') : undefined });
     const env = { ...spec.env, TRIAL_CELL: cell.id };
-    return tree.open({ inputs: inputs.forChecks(), network: 'none', mounts: spec.isolation.mounts, env });
+    return tree.open({
+      inputs: inputs.forChecks(),
+      network: 'none',
+      mounts: spec.isolation.mounts,
+      env,
+      limited: change !== null,
+    });
   };
   try {
     return await use(() => {
