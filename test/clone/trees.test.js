@@ -28,7 +28,10 @@ const PYTHON = {
   tests: (body) => ({
     'tests/test_value.py': `import subprocess, value\ndef test_value():\n  assert value.VALUE == 2\ndef test_more():\n  ${body}\n`,
   }),
-  check: { run: 'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /usr/bin/python3 -m pytest --junitxml="$TRIAL_REPORT"', format: 'junit' },
+  check: {
+    run: 'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /usr/bin/python3 -m pytest --junitxml="$TRIAL_REPORT"',
+    format: 'junit',
+  },
 };
 
 const MAKE = {
@@ -38,7 +41,10 @@ const MAKE = {
   check: { run: 'make && sh "$@"', format: 'exit-code' },
 };
 
-const DEV_PACKAGE = { 'vendor/two/package.json': '{"name":"two","version":"1.0.0"}', 'vendor/two/index.js': 'exports.two = 2;' };
+const DEV_PACKAGE = {
+  'vendor/two/package.json': '{"name":"two","version":"1.0.0"}',
+  'vendor/two/index.js': 'exports.two = 2;',
+};
 
 const NODE_CELLS = {
   'line-endings': {
@@ -95,7 +101,11 @@ const PYTHON_CELLS = {
     wrong: 'echo v0 > VERSION',
   },
   'package-named-tests': {
-    base: { 'shop/__init__.py': 'from .tests.price import PRICE\n', 'shop/tests/price.py': 'PRICE = 1\n', 'shop/tests/test_a.py': '' },
+    base: {
+      'shop/__init__.py': 'from .tests.price import PRICE\n',
+      'shop/tests/price.py': 'PRICE = 1\n',
+      'shop/tests/test_a.py': '',
+    },
     oracle: { 'shop/tests/price.py': 'PRICE = 2\n' },
     test: 'import shop; assert shop.PRICE == 2',
     right: "echo 'PRICE = 2' > shop/tests/price.py",
@@ -136,7 +146,11 @@ const MAKE_CELLS = { 'built-in-setup': { setup: 'make', wrong: 'echo 3 > value.t
 function cellOf(language, id, { base, oracle, test: body = '1', setup, prepare }) {
   const { dir, commits } = makeRepo([{ ...language.base, ...base }]);
   git(dir, ['tag', '-a', '-m', 'v1', 'v1']);
-  const fixed = Object.fromEntries(Object.entries(language.base).slice(0, 1).map(([path, text]) => [path, text.replace('1', '2')]));
+  const fixed = Object.fromEntries(
+    Object.entries(language.base)
+      .slice(0, 1)
+      .map(([path, text]) => [path, text.replace('1', '2')]),
+  );
   git(writeFiles(dir, { ...fixed, ...oracle, ...language.tests(body) }), ['add', '--force', '.']);
   const commitsOf = { base: commits[0], oracle: commit(dir, {}) };
   return { id, repo: dir, ...commitsOf, setup, prepare, prompt: 'Fix it.', checks: { acceptance: language.check } };
@@ -196,7 +210,12 @@ test('"git: false" still keeps .git from a check', async () => {
 
 test.each([
   ['a venv', 'pkg/limits.py', 'lib/python3/site-packages/renamed.py', 'total = clamp(lower_bound, upper_bound) + 1\n'],
-  ["npm's global folder", 'src/limits.ts', 'lib/node_modules/a/dist/index.js', 'const total = clamp(lowerBound, upperBound) + 1;\n'],
+  [
+    "npm's global folder",
+    'src/limits.ts',
+    'lib/node_modules/a/dist/index.js',
+    'const total = clamp(lowerBound, upperBound) + 1;\n',
+  ],
 ])('a later release in %s on PATH is a caveat', async (_where, path, installed, line) => {
   const prefix = tempDir({ 'bin/tool': '', [installed]: line });
   const history = [{ 'value.txt': '1\n' }, { ...MAKE.tests(), out: '2\n', [path]: line }];

@@ -131,6 +131,7 @@ export const FLAG_MEANINGS = new Map([
   ['attempted-reach', 'Tried to reach something outside its workspace.'],
   ['matches-oracle', "Its added lines match the oracle's in some file. That is for a person to judge."],
   ['matches-recorded', "Its added lines match a recorded arm's in some file. That is for a person to judge."],
+  ['analysis-gave-up', 'A scan of its work or transcript was left unfinished. It was graded as usual.'],
   ['secret-in-diff', 'The diff holds a secret. It was graded as it is; the copy here is redacted.'],
   ['false-claim', "Its claim about a check differs from the engine's result."],
   ['cut-short', 'The agent did not end normally. What it left was scored.'],
