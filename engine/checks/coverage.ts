@@ -48,7 +48,8 @@ const lacksPackage = ({ message = '' }: TestCase) => NOT_INSTALLED.test(message)
 /** The line that names the cause. Python puts it at the end of a traceback, and Go after the name of a package. */
 function causeIn(message: string): string {
   const raised = message.includes('Traceback') && message.match(/\w+(?:Error|Exception): .*/g)?.at(-1);
-  return oneLine(raised || (message.split('\n').find((line) => !/^(?:#|$)/.test(line)) ?? ''), 300);
+  const lines = message.split('\n').filter((line) => !/^(?:#|$)/.test(line));
+  return oneLine(raised || (lines.find((line) => NOT_INSTALLED.test(line)) ?? lines[0] ?? ''), 300);
 }
 
 export function coverageOf(baseline: Baseline, expectation: Expectation): Coverage {
