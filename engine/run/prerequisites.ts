@@ -3,6 +3,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { arch, release, type } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import type { Driver } from '../agents/driver.js';
 import { adapterFor } from '../agents/registry.js';
 import { isWithin } from '../base/files.js';
 import { engineVersion } from '../base/package.js';
@@ -12,7 +13,6 @@ import { recordingOf } from '../cell/materials.js';
 import { inspectSource } from '../git/source.js';
 import type { Toolchain } from '../receipts/data.js';
 import { type BackendChoice, chooseBackend } from '../sandbox/backends.js';
-import { findProgram } from '../sandbox/programs.js';
 import { isRecorded } from '../spec/agents.js';
 import type { JudgeRole } from '../spec/scoring.js';
 import type { Seat, Spec, Study } from '../spec/types.js';
@@ -33,7 +33,8 @@ export async function inspectMachine(spec: Spec): Promise<Machine> {
   );
   const [git, choice] = await Promise.all([gitVersion, chooseBackend(spec)]);
   const os = `${type()} ${release()} ${arch()}`;
-  const toolchain = { engine: engineVersion(), node: process.versions.node, git, os, sandbox: choice.backend.version };
+  const { version: sandbox, image } = choice.backend;
+  const toolchain = { engine: engineVersion(), node: process.versions.node, git, os, sandbox, ...(image && { image }) };
   const noGit = git ? [] : [{ message: 'git is not on PATH.', remedy: 'Install git.' }];
   return { ...choice, problems: [...noGit, ...choice.problems], toolchain };
 }
@@ -51,6 +52,9 @@ export interface Demands {
 /** Everything that this machine lacks for the demands. `run`, `resume`, `--check` and a worker all ask here. */
 export async function findProblems(spec: Spec, load: StepLoader, machine: Machine, demands: Demands) {
   const { sealing, working = [], steps = [], judges = [] } = demands;
+  const { backend } = machine;
+  // Without the study's image, nothing more can be said about what its sessions would find.
+  if (machine.problems.some(({ path }) => path === 'isolation.image')) return machine.problems;
   const live = Object.entries(spec.arms).filter(([name, arm]) => working.includes(name) && !isRecorded(arm));
   const seats = new Map<string, Seat>(live.map(([name, arm]) => [`arms.${name}`, arm]));
   const ofSteps: Problem[] = [];
@@ -59,9 +63,9 @@ export async function findProblems(spec: Spec, load: StepLoader, machine: Machin
       const { env = [], programs = [], seats: consulted = {} } = traitOf((await load(use))?.prerequisites, use) ?? {};
       const path = `${list}.${index}`;
       ofSteps.push(...env.flatMap((name) => unset(name, path)));
-      for (const program of programs.filter((name) => !findProgram(name))) {
-        const message = `The step ${use.name} needs ${program}, which is not on PATH.`;
-        ofSteps.push({ path, message, remedy: `Install ${program}.` });
+      for (const program of programs.filter((name) => !backend.findProgram(name))) {
+        const message = `The step ${use.name} needs ${program}, which is not on ${backend.image ? "the image's " : ''}PATH.`;
+        ofSteps.push({ path, message, remedy: `Install ${program}${backend.image ? ' in the image' : ''}.` });
       }
       // If a reviewer's lack were found later, it would waste the arm's work.
       for (const [name, seat] of live.length > 0 ? Object.entries(consulted) : [])
@@ -74,7 +78,12 @@ export async function findProblems(spec: Spec, load: StepLoader, machine: Machin
   }
   const [repositories, agents] = await Promise.all([
     sealing ? repositoryProblems(spec, sealing) : [],
-    seatProblems(seats, { sandboxed: machine.backend.isolates, seconds: spec.limits.time, env: spec.env }),
+    seatProblems(seats, {
+      sandboxed: backend.isolates,
+      inImage: backend.image && backend.findProgram,
+      seconds: spec.limits.time,
+      env: spec.env,
+    }),
   ]);
   const secrets = live.length > 0 ? spec.isolation.secrets.flatMap((name) => unset(name, 'isolation.secrets')) : [];
   return [...machine.problems, ...repositories, ...mountProblems(spec), ...agents, ...secrets, ...ofSteps];
@@ -140,10 +149,7 @@ const unset = (name: string, path: string): Problem[] =>
     : [{ path, message: `The variable ${name} is not set.`, remedy: `Export ${name} before the run.` }];
 
 /** What agents lack, such as a CLI or a key. `seats` is keyed by where the study names each. */
-async function seatProblems(
-  seats: Map<string, Seat>,
-  machine: { sandboxed: boolean; seconds: number; env: Spec['env'] },
-) {
+async function seatProblems(seats: Map<string, Seat>, machine: Parameters<Driver['prerequisites']>[1]) {
   const asked = [...seats].map(async ([path, seat]) =>
     (await adapterFor(seat).prerequisites(seat, machine)).map((problem) => ({ ...problem, path })),
   );

@@ -78,7 +78,7 @@ function absentInputs({ spec }: Study, name: string, { mcp = {} }: Arm): Problem
 export async function findWaste(
   study: Study,
   selection: Selection,
-  machine: { sandboxed: boolean; here: boolean },
+  machine: { sandboxed: boolean; inImage?: (name: string) => string | null; here: boolean },
 ): Promise<Problem[]> {
   const { spec } = study;
   const selected = new Set(selection.cells);
@@ -88,7 +88,9 @@ export async function findWaste(
   const problems: Problem[] = [];
   for (const [name, arm] of Object.entries(spec.arms)) {
     if (!selection.arms.includes(name) || isRecorded(arm)) continue;
-    const lacks = machine.here ? (adapterFor(arm).hindrances?.(arm, { network, env: spec.env }) ?? []) : [];
+    const lacks = machine.here
+      ? (adapterFor(arm).hindrances?.(arm, { network, inImage: machine.inImage, env: spec.env }) ?? [])
+      : [];
     const news = lacks.filter(({ message }) => !problems.some((known) => known.message === message));
     problems.push(...news.map((problem) => ({ ...problem, path: `arms.${name}` })));
     problems.push(...absentInputs(study, name, arm), ...(await hiddenItems(study, name, arm, cells)));
