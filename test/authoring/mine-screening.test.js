@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { splitInlineTests } from '../../engine/authoring/mine/inline-tests.js';
 import { commit, git, makeRepo } from '../support/files.js';
-import { mine, SHELL, shellTask } from './mine-support.js';
+import { changeOf, mine, SHELL, shellTask } from './mine-support.js';
 
 const LINES = 'first_value=one\nsecond_value=two\nthird_value=three\n';
 const withLines = (name, lines) => ({ ...shellTask(name), 'src/lib.sh': lines });
@@ -34,6 +34,21 @@ test('a missing old blob costs only the candidates that need it', async () => {
   const { fates, json, study } = await mine(dir, SHELL);
   expect([fates, study().isolation]).toEqual([{ 'commit 2': 'kept', 'commit 1': 'error' }, { history: 'base-only' }]);
   expect(json.caveats[0]).toMatch(/lacks old versions/);
+});
+
+test('product code in a folder named test is part of the solution, and is not hidden', async () => {
+  const { sources, hidden } = await changeOf(
+    { 'app/main.js': "import './test/probe.js'; // é" },
+    {
+      'app/main.js': "import './test/probe.js';",
+      'app/test/probe.js': 'export const a = 1;',
+      'app/test/a.test.js': "test('a')",
+    },
+  );
+  expect([sources.map(({ path }) => path), hidden]).toEqual([
+    ['app/main.js', 'app/test/probe.js'],
+    ['app/test/a.test.js'],
+  ]);
 });
 
 test("a Rust file's test modules end at their own brace", () => {

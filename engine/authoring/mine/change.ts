@@ -1,5 +1,6 @@
 import { type FilePatch, parsePatch } from '../../git/patch.js';
-import { classifyTestFile, protector } from '../../git/protect.js';
+import { classifyTestFile, nameOf, protector, TEST_NAME } from '../../git/protect.js';
+import { isListed, type ReadTexts, splitOf } from '../../git/split.js';
 import type { History, Tree } from './history.js';
 import { splitChange } from './inline-tests.js';
 import { sourcesOf } from './limits.js';
@@ -23,6 +24,15 @@ export interface Change {
   hidden: string[];
 }
 
+/** The changed files that lie in a folder named `test`, and are product code all the same. */
+async function productAmong(changed: string[], oracle: Tree, read: ReadTexts): Promise<string[]> {
+  // Finding out takes a reading of the whole tree.
+  const doubtful = changed.filter((path) => /(?<!^|src)\/tests?\//.test(path) && !TEST_NAME.test(nameOf(path)));
+  if (doubtful.length === 0) return [];
+  const { product } = await splitOf([...oracle.paths], changed, read);
+  return doubtful.filter((path) => isListed(product, path));
+}
+
 export async function readChange(history: History, candidate: Candidate): Promise<Change> {
   const [base, oracle, patch] = await Promise.all([
     history.tree(candidate.base),
@@ -30,7 +40,9 @@ export async function readChange(history: History, candidate: Candidate): Promis
     history.source.patch(candidate.base, candidate.oracle),
   ]);
   const files = parsePatch(patch).filter(({ binary }) => !binary);
-  const sources = new Set(sourcesOf(candidate.changed).map(({ path }) => path));
+  const changed = candidate.changed.map(({ path }) => path);
+  const product = await productAmong(changed, oracle, (paths) => history.texts(candidate.oracle, paths));
+  const sources = new Set([...sourcesOf(candidate.changed).map(({ path }) => path), ...product]);
   const read = async (wanted: (path: string) => boolean) => {
     const edited: EditedFile[] = [];
     for (const file of files.filter(({ path }) => wanted(path))) {
@@ -48,7 +60,7 @@ export async function readChange(history: History, candidate: Candidate): Promis
   return {
     ...{ base, oracle, patch },
     sources: [...(await read((path) => sources.has(path) && !mixed.has(path))), ...partsOf('code')],
-    tests: [...(await read((path) => classifyTestFile(path) !== null)), ...partsOf('tests')],
-    hidden: candidate.changed.map(({ path }) => path).filter(protector([])),
+    tests: [...(await read((path) => classifyTestFile(path) !== null && !product.includes(path))), ...partsOf('tests')],
+    hidden: changed.filter((path) => !product.includes(path)).filter(protector([])),
   };
 }

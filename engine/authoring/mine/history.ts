@@ -107,6 +107,23 @@ export class History {
     };
   }
 
+  /** The texts of many files of a commit, from one process. A file that is absent is left out. */
+  async texts(commit: string, paths: string[]): Promise<Map<string, string>> {
+    const names = paths.filter((path) => !path.includes('\n'));
+    const texts = new Map<string, string>();
+    if (names.length === 0) return texts;
+    const input = asLines(names.map((path) => `${commit}:${path}`));
+    const output = await git(this.source.gitDir, ['cat-file', '--batch=%(objectsize)'], { input });
+    let at = 0;
+    for (const path of names) {
+      const start = output.indexOf('\n', at) + 1;
+      const size = Number(output.toString('latin1', at, start));
+      if (size >= 0) texts.set(path, output.toString('utf8', start, start + size));
+      at = size >= 0 ? start + size + 1 : start;
+    }
+    return texts;
+  }
+
   #blob(id: string): Promise<string> {
     const text = this.#blobs.get(id) ?? this.#run(['cat-file', 'blob', id]);
     if (this.#blobs.size >= REMEMBERED_BLOBS) this.#blobs.clear();
