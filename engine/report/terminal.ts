@@ -5,6 +5,7 @@ import type { Results } from '../scoring/results/schema.js';
 import { endingOf } from './format.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
 import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
+import { caughtOf, concernsTable } from './tables/cell-quality.js';
 import { rejectedTable } from './tables/cells.js';
 import { amountsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
@@ -24,6 +25,7 @@ type Paint = (style: keyof typeof STYLES, text: string) => string;
 export function renderSummary(results: Results, { color, width }: { color: boolean; width?: number }): string {
   const paint: Paint = (style, text) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
   const admitOnly = results.run.mode === 'admit';
+  const { soundCells } = results;
   const tables = [
     admitOnly ? admittedTable(results) : ratesTable(results),
     scoresTable(results),
@@ -32,6 +34,7 @@ export function renderSummary(results: Results, { color, width }: { color: boole
     splitTable(results, 'Role'),
     metricMeansTable(results, MAX_ROWS),
     rejectedTable(results, MAX_ROWS),
+    concernsTable(results, MAX_ROWS),
     unresolvedTable(results),
   ];
   const blocks = [
@@ -40,6 +43,8 @@ export function renderSummary(results: Results, { color, width }: { color: boole
     [
       ...(results.question && !admitOnly ? [wrap('', results.question, width)] : []),
       paint('bold', wrap('', results.answer, width)),
+      // One that does not stand is among the caveats.
+      ...(soundCells && soundCells.stands !== false ? [wrap('', soundCells.answer, width)] : []),
       ...verdictsOf(results).map((verdict) => wrap('', `Verdict: ${verdict}`, width)),
     ],
     results.caveats.map((caveat) => paint('yellow', '!') + wrap('! ', caveat, width).slice(1)),
@@ -79,6 +84,7 @@ const admittedTable = ({ cells }: Results): Table | null =>
       ['Admitted cell', (cell) => cell.id],
       ['Must start passing', (cell) => String(cell.failToPass.length)],
       ['Must keep passing', (cell) => String(cell.passToPass.length)],
+      ['Wrong variants caught', caughtOf],
       ['Tolerated failures', (cell) => (cell.tolerated.length > 0 ? String(cell.tolerated.length) : '')],
     ],
     MAX_ROWS,

@@ -5,6 +5,7 @@ import { moment } from './format.js';
 import { runCommand } from './reproduce.js';
 import { scoringTables, scoringView } from './scoring-view.js';
 import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
+import { concernsTable, survivorsOf } from './tables/cell-quality.js';
 import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
 import { amountsTable, comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
@@ -28,6 +29,7 @@ export function scopeOf({ cells, arms, trials, run }: Results): string {
 /** What a report's template sees: raw text, and tables that are null when they have nothing to say. */
 export function viewOf(results: Results) {
   const { run, isolation } = results;
+  const survivors = survivorsOf(results);
   const tables = {
     ...scoringTables(results),
     rates: ratesTable(results),
@@ -50,6 +52,7 @@ export function viewOf(results: Results) {
     budget: run.mode === 'run' ? budgetTable(results) : null,
     admitted: admittedTable(results),
     rejected: rejectedTable(results),
+    concerns: concernsTable(results),
     cellCaveats: cellCaveatsTable(results),
     reaches: reachesTable(results),
     timeline: timelineTable(results),
@@ -83,6 +86,9 @@ export function viewOf(results: Results) {
     repeats: run.repeats > 1 ? String(run.repeats) : null,
     hasBounds: armsOf(results).some(hasTrialsOutside),
     hasAdmission: Boolean(tables.admitted ?? tables.rejected),
+    hasQuality: Boolean(tables.concerns ?? results.soundCells) || survivors.shown.length > 0,
+    soundCells: results.soundCells?.answer ?? null,
+    survivors,
     hasTolerated: results.cells.some(({ admitted, tolerated }) => admitted && tolerated.length > 0),
     reviewers: reviewersOf(results),
     isolation: isolationSummary(results),

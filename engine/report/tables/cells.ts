@@ -4,6 +4,7 @@ import type { CellResult } from '../../scoring/results/cells.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { shortId } from '../format.js';
 import { type Column, link, type Table, tableOf } from '../table.js';
+import { caughtOf } from './cell-quality.js';
 import { testList } from './trials.js';
 
 const cellColumn: Column<CellResult> = ['Cell', (cell) => link(cell.id, cell.dir)];
@@ -22,6 +23,7 @@ export const admittedTable = ({ cells, scoring }: Results): Table | null =>
         (cell) => `${cell.failToPass.length}${cell.failToPass.length ? ': ' : ''}${testList(cell.failToPass, 2)}`,
       ],
       ['Must keep passing', (cell) => String(cell.passToPass.length)],
+      ['Wrong variants caught', caughtOf],
       ['Tolerated failures', (cell) => testList(cell.tolerated, 3)],
       ['A pass covers', ({ coverage }) => (coverage ? coveredShare(coverage) : '')],
       ['Left out', ({ coverage }) => oneLine(coverage?.leftOut.map(describeLeftOut).join(' ') ?? '', 900)],

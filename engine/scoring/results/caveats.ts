@@ -128,6 +128,7 @@ const RULES: Rule[] = [
   scored,
   marked,
   decisionCaveats,
+  ({ soundCells }) => (soundCells?.stands === false ? [soundCells.answer] : []),
   tooFewCells,
   leftOut,
   changedMidRun,
