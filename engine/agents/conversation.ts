@@ -10,7 +10,7 @@ import { isRealCli } from '../spec/agents.js';
 import type { Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
 import type { TurnReport } from './driver.js';
-import { costAt } from './price.js';
+import { type PriceTable, priceUsage } from './price.js';
 import { adapterFor } from './registry.js';
 import type { Transcript } from './transcript.js';
 import { NO_TREATMENT, type Treatment } from './treatment.js';
@@ -38,6 +38,7 @@ export interface ConversationOptions {
   /** Aborts when the run is stopped. */
   stop: AbortSignal;
   redactor: Redactor;
+  prices?: PriceTable;
   /** Turns of an earlier sitting. */
   earlier: Turn[];
 }
@@ -70,7 +71,8 @@ export class Conversation {
     if (ending.status === 'fault') transcript.note({ type: 'fault', reason: ending.reason ?? '', text: ending.detail });
     transcript.assertWhole();
 
-    const priced = this.#priced(report);
+    const seconds = elapsed();
+    const priced = await priceUsage(this.options.seat, report, this.options.prices);
     const unknown = this.options.treatment?.items.map(({ kind, name }) => ({ kind, name, loaded: null, used: null }));
     const turn: Turn = redactor.json({
       ...report,
@@ -79,7 +81,7 @@ export class Conversation {
       turn: number,
       kind,
       began,
-      seconds: elapsed(),
+      seconds,
       ending,
       ...priced,
     });
@@ -133,20 +135,5 @@ export class Conversation {
   #cutOff(): StepResult {
     const { clock } = this.options;
     return clock.signal.aborted ? pastDeadline(clock) : INTERRUPTED;
-  }
-
-  /** The study's own price comes first: a CLI may price a model that it does not know. */
-  #priced({ usage, byModel }: TurnReport): Pick<Turn, 'usage' | 'byModel' | 'costSource'> {
-    const { price, agent } = this.options.seat;
-    const cost = usage && price ? costAt(price, usage) : null;
-    if (usage && price && cost !== null) {
-      const split = Object.entries(byModel ?? {}).map(([model, part]) => [
-        model,
-        { ...part, cost: costAt(price, part) },
-      ]);
-      return { usage: { ...usage, cost }, byModel: byModel && Object.fromEntries(split), costSource: 'price' };
-    }
-    if (usage === null || usage.cost === null) return { usage, costSource: null };
-    return { usage, costSource: agent === 'command' ? 'agent' : 'cli' };
   }
 }

@@ -2,6 +2,7 @@ import { type Content, removeFiles } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { type Captured, type Diffs, PatchError } from '../git/baseline.js';
+import { footprintOf } from '../git/footprint.js';
 import { showPatch } from '../git/patch.js';
 import { isManifest } from '../git/protect.js';
 import type { Capture } from '../receipts/data.js';
@@ -120,6 +121,7 @@ export async function recordCapture(
     empty: work.full.length === 0 && work.unappliable === undefined,
     changed: listed(work.changed),
     protected: work.protected.slice(0, PATHS_IN_RECEIPT),
+    footprint: work.unappliable === undefined ? footprintOf(work) : undefined,
     commits,
     notes,
     unappliable: work.unappliable,

@@ -44,6 +44,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
     clock,
     stop: signal,
     redactor: recorder.redactor,
+    prices: study.prices,
     earlier: armTurns(),
   });
   /** The attempt is a fault whatever follows, so nothing more is paid for. */

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Runtime } from '../attempt/attempt.js';
 import { Refusal } from '../base/refusal.js';
 import { PatchError } from '../git/baseline.js';
+import { footprintOf } from '../git/footprint.js';
 import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
@@ -125,6 +126,7 @@ async function examine(
   if (oracle) caveats.push(...endingCaveats(cell, prepared, checks.known('acceptance', oracle)[0]));
   Object.assign(admission, {
     ...(coverage && { coverage }),
+    ...(oracle && { oracleFootprint: footprintOf(oracle) }),
     failToPass,
     passToPass,
     tolerated,

@@ -1,7 +1,9 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
+import { freezePrices, PRICES } from '../agents/price.js';
 import type { Problem } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
+import { now } from '../base/time.js';
 import { ReceiptLog } from '../receipts/log.js';
 import type { DataOf } from '../receipts/receipt.js';
 import { Evidence, Store } from '../receipts/store.js';
@@ -101,6 +103,8 @@ export async function beginRun(study: Study, registry: Registry, request: StartR
   const { spec } = study;
   const { dispatch } = request;
   const jobs = request.jobs ?? defaultJobs(dispatch);
+  const prices = await freezePrices(Object.values(spec.arms), now());
+  const seeded = { ...seed.files, [PRICES]: `${JSON.stringify(prices, null, 2)}\n` };
   mkdirSync(root, { recursive: true });
 
   let files: Record<string, string> = {};
@@ -111,7 +115,7 @@ export async function beginRun(study: Study, registry: Registry, request: StartR
       clearUnbegun(root);
       files = writeSnapshot(study, root);
       const evidence = new Evidence(new Store(root), '.');
-      for (const [name, text] of Object.entries(seed.files)) files[name] = evidence.write(name, text).sha256;
+      for (const [name, text] of Object.entries(seeded)) files[name] = evidence.write(name, text).sha256;
       return ReceiptLog.create(root);
     } catch (error) {
       clearUnbegun(root);

@@ -27,6 +27,21 @@ export const Usage = Closed(
 export type Usage = Static<typeof Usage>;
 
 /** The calls that one model made in one role. */
+const rates = { input: Type.Number(), cacheRead: Type.Number(), cacheWrite: Type.Number(), output: Type.Number() };
+
+/** US dollars for a million tokens. */
+export const TablePrice = Closed({
+  model: Text,
+  listedAs: Type.String({ description: "The table's provider and model." }),
+  ...rates,
+  tiers: Type.Array(Closed({ above: Type.Number(), ...rates }), {
+    description: 'For a request that reads more tokens than `above`. Lowest first.',
+  }),
+  date: Text,
+  source: Text,
+});
+export type TablePrice = Static<typeof TablePrice>;
+
 export const CallGroup = Closed({
   model: Type.Optional(Text),
   role: Text,
@@ -84,7 +99,11 @@ export const Turn = Closed({
   usage: Nullable(Usage),
   /** More was used than `usage` shows. */
   partial: Type.Boolean(),
-  costSource: Nullable(OneOf(['agent', 'cli', 'price'])),
+  costSource: Nullable(OneOf(['agent', 'cli', 'price', 'table'])),
+  /** Those that a cost from the table rests on. */
+  prices: Type.Optional(Type.Array(TablePrice)),
+  /** A sum of requests was large enough for a higher tier, and was priced at the lowest. */
+  lowestTier: Type.Optional(Type.Literal(true)),
   byModel: Type.Optional(MapOf(Usage)),
   calls: Type.Optional(Type.Array(CallGroup)),
   /** How full the context was at the end. It is not usage. */
@@ -104,6 +123,10 @@ export type Turn = Static<typeof Turn>;
 export const Commit = Closed({ id: Text, at: Type.String({ description: 'Committer time.' }), subject: Text });
 export type Commit = Static<typeof Commit>;
 
+/** The files and lines that a source diff changes. */
+export const Footprint = Closed({ files: Type.Integer(), added: Type.Integer(), removed: Type.Integer() });
+export type Footprint = Static<typeof Footprint>;
+
 export const Capture = Closed({
   full: FileRef,
   source: FileRef,
@@ -111,6 +134,7 @@ export const Capture = Closed({
   /** Changed paths; `protected` are those left out of the source diff. */
   changed: Texts,
   protected: Texts,
+  footprint: Type.Optional(Footprint),
   /** Oldest first, base excluded. */
   commits: Type.Array(Commit),
   /** What could not be kept, such as a FIFO or a damaged `.git`. */
@@ -191,6 +215,7 @@ export const Admission = Closed({
   tests: Texts,
   failToPass: Texts,
   passToPass: Texts,
+  oracleFootprint: Type.Optional(Footprint),
   /** They fail with the oracle too, and are not expected. */
   tolerated: Texts,
   coverage: Type.Optional(Coverage),

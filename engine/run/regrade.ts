@@ -5,6 +5,7 @@ import { removeFiles } from '../base/content.js';
 import { unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
 import { type Gather, gatherFromRepositories } from '../cell/materials.js';
+import { footprintOf } from '../git/footprint.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
@@ -111,7 +112,12 @@ export class Regrade {
     };
     const source = await keep().finally(() => removeFiles(diffs.full, diffs.source));
     if (!source) return;
-    const data = { ...captured, source, protected: diffs.protected.slice(0, PATHS_IN_RECEIPT) };
+    const data = {
+      ...captured,
+      source,
+      footprint: footprintOf(diffs),
+      protected: diffs.protected.slice(0, PATHS_IN_RECEIPT),
+    };
     attempt.emit({ type: 'captured', data, files: evidence.take() });
   }
 }

@@ -9,7 +9,7 @@ export const Metering = Closed({
   partial: flag('More was used than a figure in `usage` shows.'),
   tokensKnown: flag('Every turn reported all its tokens.'),
   costKnown: flag('Every turn has its whole cost.'),
-  costSource: Nullable(OneOf(['agent', 'cli', 'price', 'mixed'])),
+  costSource: Nullable(OneOf(['agent', 'cli', 'price', 'table', 'mixed'])),
   byModel: MapOf(Usage),
   byRole: MapOf(Usage, { description: 'By the `role` of each call, such as `lead`, `subagent` or `worker`.' }),
   cachedShare: amount('Of the tokens that the model read, the share that came from the cache.'),
@@ -26,7 +26,7 @@ export const Oversight = Nullable(Closed(metered), {
 /** What was used in one turn, or between two. */
 export type Spending = Pick<
   Turn,
-  'usage' | 'partial' | 'costSource' | 'byModel' | 'calls' | 'model' | 'contextTokens'
+  'usage' | 'partial' | 'costSource' | 'byModel' | 'calls' | 'model' | 'contextTokens' | 'prices' | 'lowestTier'
 > & {
   step?: string | null;
   ending?: Turn['ending'];

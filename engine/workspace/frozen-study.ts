@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { PRICES, PriceTable } from '../agents/price.js';
 import { Once } from '../base/tasks.js';
 import { inputsDir } from '../spec/snapshot.js';
 import type { Arm, Cell, Spec, StepUse } from '../spec/types.js';
@@ -18,6 +19,8 @@ export class FrozenStudy {
   readonly inputs: Inputs;
   /** The root's canary, and the files that hold it: one in the root, and one beside the checks' trees. */
   readonly canary: { token: string; files: string[] };
+  /** A root of 0.1.0 has none, so a resume prices its turns as its start did. */
+  readonly prices: PriceTable | undefined;
   readonly #steps = new Once<AnyStep>();
   readonly #cells: Map<string, Cell>;
 
@@ -29,6 +32,8 @@ export class FrozenStudy {
   ) {
     this.#cells = new Map(spec.cells.map((cell) => [cell.id, cell]));
     this.inputs = new Inputs(spec, inputsDir(root), join(temp, 'inputs'));
+    const prices = join(root, PRICES);
+    this.prices = existsSync(prices) ? new PriceTable(JSON.parse(readFileSync(prices, 'utf8'))) : undefined;
     const [own, copy] = [join(root, CANARY), join(temp, CANARY)];
     if (!existsSync(own)) writeFileSync(own, newCanary());
     const text = readFileSync(own, 'utf8');

@@ -6,7 +6,13 @@ import { atLeast, duration, money, NONE, percent, tokens } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
 import { armColumn, armsOf, type NamedArm, titleOf } from './arms.js';
 
-const COST_SOURCES = { agent: "the agent's own account", cli: 'the CLI', price: "the arm's price", mixed: 'several' };
+const COST_SOURCES = {
+  agent: "the agent's own account",
+  cli: 'the CLI',
+  price: "the arm's price",
+  table: 'list prices',
+  mixed: 'several',
+};
 
 export const isLive = (arm: NamedArm): boolean => arm.kind === 'cli' || arm.kind === 'scripted';
 

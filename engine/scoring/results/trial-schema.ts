@@ -3,7 +3,15 @@ import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Counts } from '../../checks/types.js';
 import { Worker } from '../../receipts/assignments.js';
 import { Claim } from '../../receipts/claims.js';
-import { AnyJson, CheckSummary, CollectedTable, Delivery, Metrics, StepResult } from '../../receipts/data.js';
+import {
+  AnyJson,
+  CheckSummary,
+  CollectedTable,
+  Delivery,
+  Footprint,
+  Metrics,
+  StepResult,
+} from '../../receipts/data.js';
 import { ReviewRound } from '../../receipts/events.js';
 import { Likeness, Proof, Reach } from '../../receipts/isolation.js';
 import { TrialOutcome } from '../../receipts/judgement.js';
@@ -52,6 +60,9 @@ export const TrialResult = Closed(
     checks: MapOf(Counts),
     checkDetails: MapOf(Type.Omit(CheckSummary, ['counts'])),
     changed: Nullable(Texts, { description: 'Paths in the full diff. Null if nothing was captured.' }),
+    footprint: Nullable(Closed({ ...Footprint.properties, oracle: Nullable(Footprint) }), {
+      description: "The files and lines that the source diff changes, and that the oracle's does.",
+    }),
     protected: texts('Changed paths that were left out of the source diff.'),
     notes: texts('What capture could not keep.'),
     steps: Type.Array(StepSummary),

@@ -1,5 +1,5 @@
 import { claimsOf, isFalseClaim } from '../../receipts/claims.js';
-import type { Metrics } from '../../receipts/data.js';
+import type { Footprint, Metrics } from '../../receipts/data.js';
 import { eventsOfType } from '../../receipts/events.js';
 import { type AttemptState, armTurnsOf, type TrialId, type TrialState } from '../../receipts/state.js';
 import { meterArm, meterOversight } from '../usage.js';
@@ -11,7 +11,12 @@ import type { AttemptResult, RoundResult, TrialResult } from './trial-schema.js'
 type Ending = Pick<TrialResult, 'outcome' | 'reason' | 'detail'>;
 
 /** `timed` is false for work done elsewhere: the time it takes to apply a patch says nothing about the arm. */
-export function trialResult(id: TrialId, trial: TrialState | undefined, timed: boolean): TrialResult {
+export function trialResult(
+  id: TrialId,
+  trial: TrialState | undefined,
+  timed: boolean,
+  oracle: Footprint | null = null,
+): TrialResult {
   const attempts = trial?.attempts ?? [];
   const last = attempts.at(-1);
   const summaries = attempts.map((attempt) => attemptResult(attempt, timed));
@@ -39,6 +44,7 @@ export function trialResult(id: TrialId, trial: TrialState | undefined, timed: b
     checks: Object.fromEntries(checks.map(([name, check]) => [name, check.counts])),
     checkDetails: Object.fromEntries(checks.map(([name, { counts: _counts, ...details }]) => [name, details])),
     changed: last?.captured?.changed ?? null,
+    footprint: last?.captured?.footprint ? { ...last.captured.footprint, oracle } : null,
     protected: last?.captured?.protected ?? [],
     notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
     steps: last ? stepsOf(last) : [],
