@@ -8,5 +8,6 @@ import './git/baseline.js';
 import './receipts/store.js';
 import './sandbox/kept-files.js';
 import { emptyTrash } from './git/trash.js';
+import './supervision/progress.js';
 
 await answerTask(emptyTrash);

@@ -74,7 +74,7 @@ export class ProgressMeter {
   /** `marks` are for the receipt. `lines` is null if the diff has changed, and is too large to measure. */
   async measure(patch: Buffer): Promise<{ lines: number | null; marks: string }> {
     try {
-      const { lines, marks } = await measureOffThread(0, patch, this.earlier);
+      const { lines, marks } = await measureOffThread(patch.length, patch, this.earlier);
       this.earlier.push(marks);
       return { lines, marks: marks.slice(0, MARKS_KEPT * MARK_LENGTH) };
     } catch (error) {
