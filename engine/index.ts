@@ -23,6 +23,7 @@ import type { Controls } from './run/run.js';
 import type { Results } from './scoring/results/schema.js';
 import type { Comparison, StudyChange } from './spec/compare/types.js';
 import type { PinChange } from './spec/pin.js';
+import { phasesInUse } from './spec/resolve.js';
 import type { StepCatalog } from './spec/steps.js';
 import type { Study } from './spec/types.js';
 
@@ -68,9 +69,9 @@ export interface LoadOptions {
 export async function loadStudy(file: string, options: LoadOptions = {}): Promise<Study> {
   checkOptions(options);
   const study = await (await import('./spec/load.js')).loadSpec(file, { set: options.set, catalog });
-  const { report, phases } = study.spec;
+  const { report } = study.spec;
   const problems = [
-    ...(phases.some((use) => use.with.templates)
+    ...(phasesInUse(study.spec).some(({ use }) => use.with.templates)
       ? await (await import('./supervision/template-check.js')).promptTemplateProblems(
           study,
           (await import('./step/load.js')).stepsOf(study, builtInSteps),

@@ -7,6 +7,7 @@ import { type AttemptState, foldAttempt, newAttempt, type TrialId } from '../rec
 import type { Evidence } from '../receipts/store.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { tokenOf } from '../sandbox/token.js';
+import { phasesInUse, phasesOf } from '../spec/resolve.js';
 import type { Arm, Cell, Spec, StepUse } from '../spec/types.js';
 import type { TrialFacts } from '../step/context.js';
 import type { FrozenStudy } from '../workspace/frozen-study.js';
@@ -38,9 +39,9 @@ export const attemptDir = ({ cell, arm, repeat, attempt }: TrialId & { attempt: 
   `trials/${cell}/${arm}/${repeat}.${attempt}`;
 
 /** The graders under the names that their receipts and evidence have. One that is named like a phase gets a suffix. */
-export function gradersOf({ phases, graders }: Spec): StepUse[] {
-  const taken = new Set(phases.map(({ name }) => name.toLowerCase()));
-  return graders.map((use) => (taken.has(use.name.toLowerCase()) ? { ...use, name: `${use.name}@grader` } : use));
+export function gradersOf(spec: Spec): StepUse[] {
+  const taken = new Set(phasesInUse(spec).map(({ use }) => use.name.toLowerCase()));
+  return spec.graders.map((use) => (taken.has(use.name.toLowerCase()) ? { ...use, name: `${use.name}@grader` } : use));
 }
 
 /** A job in hand. It folds its own receipts, so its state is always what a resume would find. */
@@ -61,7 +62,7 @@ export class Attempt {
     this.#recorder = recorder;
     this.arm = study.arm(job.arm);
     this.cell = study.cell(job.cell);
-    this.phases = study.spec.phases;
+    this.phases = phasesOf(study.spec, this.cell);
     this.protection = protectionOf(this.cell, job.prepared);
     this.facts = { arm: job.arm, repeat: job.repeat, attempt: job.attempt };
     this.state = structuredClone(job.prior) ?? newAttempt(job.attempt, { dir: attemptDir(job), scratch: null }, now());

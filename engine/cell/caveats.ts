@@ -3,6 +3,7 @@ import { runCheck } from '../attempt/check.js';
 import { judge } from '../checks/expectation.js';
 import type { Evidence } from '../receipts/store.js';
 import { isRecorded } from '../spec/agents.js';
+import { phasesOf } from '../spec/resolve.js';
 import type { Change } from '../step/context.js';
 import type { CheckableCell } from '../workspace/prepared-cell.js';
 
@@ -21,7 +22,9 @@ export async function feedbackCaveats(
   const { spec, step } = runtime.study;
   if (Object.values(spec.arms).every(isRecorded)) return [];
   const asked = await Promise.all(
-    spec.phases.map(async (use) => (await step(use)).feedbackChecks?.(use.with as never) ?? []),
+    phasesOf(spec, runtime.study.cell(cell.id)).map(
+      async (use) => (await step(use)).feedbackChecks?.(use.with as never) ?? [],
+    ),
   );
   const last = asked.findLast((names) => names.length > 0) ?? [];
   const caveats: string[] = [];

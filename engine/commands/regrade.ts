@@ -38,7 +38,7 @@ function studyIn({ store, spec, started }: EarlierRoot): Study {
   };
 }
 
-const WORK_KEYS = /^(cells\b.*\.(base|prompt)$|phases\b|repeats$|limits\.time$|isolation\.history$)/;
+const WORK_KEYS = /^(cells\b.*\.((base|prompt)$|phases\b)|phases\b|repeats$|limits\.time$|isolation\.history$)/;
 const ARM_KEY = /^arms(?:\.[\w-]+|\[".*?"\])(.+)$/;
 const ACCOUNT_KEY = /^(\.cells(\.[\w-]+|\[".*?"\]))?\.(label|auth|claim|marks|journal|awards|metrics)\b/;
 

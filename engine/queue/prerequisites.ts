@@ -10,6 +10,7 @@ import { workFolder } from '../base/scratch.js';
 import { Evidence, Store } from '../receipts/store.js';
 import { type Demands, findProblems, type Machine } from '../run/prerequisites.js';
 import { isRecorded } from '../spec/agents.js';
+import { phasesInUse } from '../spec/resolve.js';
 import type { Spec } from '../spec/types.js';
 import { traitOf } from '../step/define.js';
 import type { StepLoader } from '../step/load.js';
@@ -64,10 +65,10 @@ export async function proveOracle(runtime: Runtime, cell: PreparedCell): Promise
 
 export async function holdProblems(spec: Spec, load: StepLoader) {
   const problems: Problem[] = [];
-  for (const [index, use] of spec.phases.entries()) {
+  for (const { use, path } of phasesInUse(spec)) {
     if (!traitOf((await load(use))?.holds, use)) continue;
     problems.push({
-      path: `phases.${index}`,
+      path: path.join('.'),
       message: `The phase ${use.name} can hold a trial for a person, which a worker cannot do.`,
       remedy: 'Run this study without --queue, or take out what holds.',
     });

@@ -6,6 +6,7 @@ import { isRecord, parseJson } from '../base/json.js';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { type Entry, RECEIPT_DATA } from '../receipts/receipt.js';
 import type { AttemptState } from '../receipts/state.js';
+import { phasesInUse } from '../spec/resolve.js';
 import type { Spec } from '../spec/types.js';
 import { type Message, Offer } from './protocol.js';
 
@@ -45,7 +46,7 @@ export function validMessage(text: string, state: AttemptState, spec: Spec): Mes
   const { type, at, step, files } = entry;
   demand(ajv.validate(RECEIPT_DATA[type], entry.data), ajv.errorsText(ajv.errors, { dataVar: type }));
   demand(!Number.isNaN(Date.parse(at)), `${at} is no time`);
-  const steps = [...spec.phases, ...gradersOf(spec)].map(({ name }) => name);
+  const steps = [...phasesInUse(spec).map(({ use }) => use), ...gradersOf(spec)].map(({ name }) => name);
   demand(step === null || steps.includes(step), `the study has no step ${step}`);
 
   for (const path of [...Object.keys(files), ...pathsIn(entry)]) {

@@ -5,6 +5,7 @@ import { itemsOfCell, NO_SHEETS } from '../scoring/framework/marks.js';
 import { detectableGap } from '../scoring/statistics/power.js';
 import { sum } from '../scoring/statistics/rates.js';
 import { isControl, isRecorded } from '../spec/agents.js';
+import { phasesInUse } from '../spec/resolve.js';
 import type { Spec } from '../spec/types.js';
 
 export interface Selection {
@@ -77,7 +78,7 @@ export function planRun(
     reused: trials.length - fresh.length,
     paying: arms.filter((name) => paid.some(({ arm }) => arm === name)),
     gates: spec.gates.map(({ name }) => name),
-    phases: spec.phases.map(({ name }) => name),
+    phases: [...new Set(phasesInUse(spec).map(({ use }) => use.name))],
     worstCase: { attempts, agentSeconds: attempts * spec.limits.time, judgeQuestions, ...spec.budget },
     detectableGap: detectableGap(cells.length, spec.repeats, Math.max(1, comparisons)),
     comparisons,

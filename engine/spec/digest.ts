@@ -48,6 +48,13 @@ export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
     const used = [...common, ...mentionedIn(cell), ...mentionedIn(arm)].map((key) => [key, inputs[key]]);
     const task = { ...cell, tags: null, base: null, oracle: typeof cell.oracle === 'string' ? '' : cell.oracle };
     const contestant = { ...arm, label: null, auth: null, cells: arm.cells?.[cell.id] };
-    return digestJson(withoutPlaces({ shared, task, contestant, inputs: Object.fromEntries(used) }));
+    return digestJson(
+      withoutPlaces({
+        shared: cell.phases ? { ...shared, phases: null } : shared,
+        task,
+        contestant,
+        inputs: Object.fromEntries(used),
+      }),
+    );
   };
 }

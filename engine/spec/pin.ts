@@ -114,7 +114,14 @@ function changesBetween(first: Reading, last: Reading): PinChange[] {
 
 /** What pinning must leave alone. Steps are left out, since a custom step gets its defaults only once it is pinned. */
 function untouchable({ study: { spec }, commits }: Reading): string {
-  const copy = structuredClone({ ...spec, inputs: null, gates: null, phases: null, graders: null });
+  const copy = structuredClone({
+    ...spec,
+    cells: spec.cells.map((cell) => ({ ...cell, phases: null })),
+    inputs: null,
+    gates: null,
+    phases: null,
+    graders: null,
+  });
   for (const { path } of commits) {
     const parent = path.slice(0, -1).reduce<unknown>((value, key) => Object(value)[key], copy);
     delete Object(parent)[path.at(-1) ?? ''];

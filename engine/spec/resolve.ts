@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import { mapValues } from '../base/json.js';
+import type { Path } from './finding.js';
 import type { AuthoredArm } from './schema/arm.js';
 import type { AuthoredCell, AuthoredCheck, AuthoredService } from './schema/cell.js';
 import type { AuthoredStudy } from './schema/study.js';
 import { resolveScoring } from './scoring.js';
-import type { Arm, Cell, Check, Service, Spec } from './types.js';
+import type { Arm, Cell, Check, Service, Spec, StepUse } from './types.js';
 
 /*
  * Fills in the defaults. It also runs on a study whose malformed values were dropped, so that the rules can judge
@@ -114,4 +115,16 @@ export function resolveStudy(study: AuthoredStudy): Spec {
     ...(study.decide && { decide: { margin: null, saves: null, stop: 'early', seed: 0, ...study.decide } }),
     ...(study.report && { report: study.report }),
   };
+}
+
+export const phasesOf = (spec: Spec, cell: Cell): StepUse[] => cell.phases ?? spec.phases;
+
+/** Every phase that some cell runs, with the place where it is written. */
+export function phasesInUse({ phases, cells }: Spec): { use: StepUse; path: Path }[] {
+  const placed = (list: StepUse[] = [], at: Path) =>
+    list.map((use, index) => ({ use, path: [...at, 'phases', index] }));
+  return [
+    ...(cells.every((cell) => cell.phases) ? [] : placed(phases, [])),
+    ...cells.flatMap((cell, index) => placed(cell.phases, ['cells', index])),
+  ];
 }

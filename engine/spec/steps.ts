@@ -4,7 +4,8 @@ import { messageOf } from '../base/refusal.js';
 import { type Finding, type Malformed, type Path, showPath, showValue } from './finding.js';
 import { pinMatches } from './inputs.js';
 import type { Interpreter } from './interpret.js';
-import type { AuthoredStep, AuthoredStudy } from './schema/study.js';
+import type { AuthoredStep } from './schema/cell.js';
+import type { AuthoredStudy } from './schema/study.js';
 import { isScoredOnly } from './scoring.js';
 import { childOf, type MapNode, type Node, trail } from './source/node.js';
 import { closest, suggest } from './suggest.js';
@@ -168,13 +169,31 @@ function ownRules({ shape, use, path }: StepResolver['sound'][number], spec: Spe
 /** Fills in the spec's gates, phases and graders, and returns what is wrong with them. */
 export async function resolveSteps(scope: StepScope, isWhole: boolean): Promise<Finding[]> {
   const resolver = new StepResolver(scope);
+  const { spec, authored } = scope;
+  const resolveList = async (steps: AuthoredStep[], list: List, at: Path) => {
+    const uses: StepUse[] = [];
+    for (const [index, name] of namesOf(steps).entries())
+      uses.push(await resolver.resolve(steps[index] as AuthoredStep, name, list, [...at, list, index]));
+    return uses;
+  };
   for (const list of Object.values(LISTS)) {
-    const defaults = list === 'gates' && isScoredOnly(scope.spec) ? [] : DEFAULTS[list];
-    const steps = scope.authored[list] ?? defaults.map((uses) => ({ uses }));
-    const names = namesOf(steps);
-    for (const [index, step] of steps.entries()) {
-      scope.spec[list].push(await resolver.resolve(step, names[index] as string, list, [list, index]));
-    }
+    const defaults = list === 'gates' && isScoredOnly(spec) ? [] : DEFAULTS[list];
+    spec[list] = await resolveList(authored[list] ?? defaults.map((uses) => ({ uses })), list, []);
   }
-  return [...resolver.findings, ...resolver.sound.flatMap((step) => ownRules(step, scope.spec, isWhole))];
+  for (const [index, cell] of spec.cells.entries()) {
+    const own = authored.cells[index]?.phases;
+    if (own) cell.phases = await resolveList(own, 'phases', ['cells', index]);
+  }
+  return [
+    ...resolver.findings,
+    ...resolver.sound.flatMap((step) => ownRules(step, seenFrom(step.path, spec), isWhole)),
+  ];
+}
+
+/** The rules of a phase see only the cells that run it. */
+function seenFrom([top, index]: Path, spec: Spec): Spec {
+  const own = top === 'cells' && spec.cells[Number(index)];
+  if (own) return { ...spec, cells: [own], phases: own.phases ?? [] };
+  const cells = top === 'phases' ? spec.cells.filter(({ phases }) => !phases) : [];
+  return cells.length > 0 ? { ...spec, cells } : spec;
 }

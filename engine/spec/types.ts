@@ -89,6 +89,8 @@ export interface Cell {
   /** The study's or the cell's own globs, without the default list. */
   protect: string[];
   checks: Record<string, Check>;
+  /** Absent unless the cell has its own. */
+  phases?: StepUse[];
 }
 
 export type { AgentName, Price };

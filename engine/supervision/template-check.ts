@@ -1,4 +1,5 @@
 import { isRecord } from '../base/json.js';
+import { phasesInUse } from '../spec/resolve.js';
 import { templateProblems } from '../spec/templates/check.js';
 import type { Shape } from '../spec/templates/names.js';
 import type { InputFile, Study } from '../spec/types.js';
@@ -15,15 +16,16 @@ function shapeOf(sample: unknown): Shape {
 
 /** The mistakes in the templates of a study's phases, in every branch. */
 export async function promptTemplateProblems(study: Study, load: StepLoader) {
-  const steps = await Promise.all(study.spec.phases.map(load));
-  const found = study.spec.phases.flatMap(({ with: options }, index) => {
+  const phases = phasesInUse(study.spec);
+  const steps = await Promise.all(phases.map(({ use }) => load(use)));
+  const found = phases.flatMap(({ use: { with: options }, path }, index) => {
     const templates = (options.templates ?? {}) as Record<string, Source | Source[]>;
     return Object.entries(templates).flatMap(([key, given]) => {
       const { sample, partials = [] } = steps[index]?.templateData?.(key) ?? {};
       if (!sample) return [];
       return [given].flat().map((source, place) =>
         templateProblems(study, {
-          path: ['phases', index, 'with', 'templates', key, ...(Array.isArray(given) ? [place] : [])],
+          path: [...path, 'with', 'templates', key, ...(Array.isArray(given) ? [place] : [])],
           source,
           start: 'Write the prompt, or leave the key out for the built-in one.',
           data: { name: 'this prompt', shape: shapeOf(sample) },

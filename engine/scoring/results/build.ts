@@ -1,9 +1,10 @@
 import type { Static } from '@sinclair/typebox';
-import { isRecord } from '../../base/json.js';
+import { canonical, isRecord } from '../../base/json.js';
 import { unmet } from '../../base/refusal.js';
 import { withdrawalOf } from '../../receipts/judgement.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import { armDifferences } from '../../spec/confounds.js';
+import { phasesInUse } from '../../spec/resolve.js';
 import { isScoredOnly } from '../../spec/scoring.js';
 import type { Arm, Seat, Spec } from '../../spec/types.js';
 import { deciderOf, decisionOf, withEarlyStop } from '../decision/result.js';
@@ -130,8 +131,9 @@ const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[])
   cells.every((cell) => cell.admitted !== null) &&
   trials.every((trial) => trial.outcome !== 'pending' && trial.outcome !== 'fault');
 
-export const reviewersOf = ({ phases }: Spec): Static<typeof Reviewer>[] =>
-  phases
+export const reviewersOf = (spec: Spec): Static<typeof Reviewer>[] =>
+  // Many cells may have the same phase.
+  [...new Map(phasesInUse(spec).map(({ use }) => [canonical(use), use])).values()]
     .filter(
       ({ with: { seats } }) => isRecord(seats) && Object.values(seats).every((seat) => isRecord(seat) && seat.agent),
     )

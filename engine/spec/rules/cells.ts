@@ -138,4 +138,10 @@ export const namesAreUnique: Rule = function* ({ authored, spec }) {
     const names = spec[list].map(({ name }, index) => ({ name, path: [list, index, 'name'] }));
     yield* repeated(list, names);
   }
+  for (const [at, { phases = [] }] of spec.cells.entries()) {
+    yield* repeated(
+      'phases',
+      phases.map(({ name }, index) => ({ name, path: ['cells', at, 'phases', index, 'name'] })),
+    );
+  }
 };

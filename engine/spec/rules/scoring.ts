@@ -1,4 +1,5 @@
 import { type Finding, showPath } from '../finding.js';
+import { phasesInUse } from '../resolve.js';
 import {
   CRITERION_KINDS,
   criteriaOf,
@@ -68,7 +69,7 @@ export const criteriaCanBeScored: Rule = function* ({ spec }) {
 };
 
 export const metricsCanBeMeasured: Rule = function* ({ spec }) {
-  const phases = spec.phases.map(({ name }) => name);
+  const phases = [...new Set(phasesInUse(spec).map(({ use }) => use.name))];
   for (const [name, metric] of Object.entries(spec.metrics ?? {})) {
     const path = ['metrics', name];
     if (ENGINE_METRICS.includes(name))

@@ -61,6 +61,15 @@ export const CheckSchema = Closed({
 export type AuthoredService = Static<typeof ServiceSchema>;
 export type AuthoredCheck = Static<typeof CheckSchema>;
 
+export const StepSchema = Closed({
+  name: Optional(Name({ description: 'Its name in receipts and reports. Default: what it uses.' })),
+  uses: Optional(Text('A built-in step, or ./path of a pinned module.')),
+  run: Optional(Text('A shell command, in place of "uses".')),
+  with: Optional(Type.Unsafe<Record<string, unknown>>({ type: 'object', description: "The step's options." })),
+});
+
+export type AuthoredStep = Static<typeof StepSchema>;
+
 /** What a study sets for all of its cells, and a cell may set for itself. */
 export const cellDefaults = {
   repo: Optional(
@@ -97,6 +106,9 @@ export const CellSchema = Closed({
   prompt: Prompt({ description: 'The task: text, or { file }. It is never treated as a template.' }),
   tags: Optional(MapOf(Type.String(), { description: 'Labels to group results by, such as difficulty.' })),
   ...cellDefaults,
+  phases: Optional(
+    Type.Array(StepSchema, { minItems: 1, description: "Steps of this cell's trials, in place of the study's." }),
+  ),
   checks: Optional(
     Named(OrNull(Type.Partial(CheckSchema)), {
       description: "Merged by name, key by key, over the study's checks. null removes one.",

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, OneOf } from '../../base/shape.js';
 import { ArmSchema } from './arm.js';
-import { CellSchema, CheckSchema, cellDefaults, ServiceSchema } from './cell.js';
+import { CellSchema, CheckSchema, cellDefaults, ServiceSchema, StepSchema } from './cell.js';
 import { publish } from './json-schema.js';
 import { MetricSchema, ScoringSchema, StatementSchema } from './scoring.js';
 import {
@@ -23,15 +23,6 @@ import {
 } from './values.js';
 
 const { Optional } = Type;
-
-const StepSchema = Closed({
-  name: Optional(Name({ description: 'Its name in receipts and reports. Default: what it uses.' })),
-  uses: Optional(Text('A built-in step, or ./path of a pinned module.')),
-  run: Optional(Text('A shell command, in place of "uses".')),
-  with: Optional(Type.Unsafe<Record<string, unknown>>({ type: 'object', description: "The step's options." })),
-});
-
-export type AuthoredStep = Static<typeof StepSchema>;
 
 const IsolationSchema = Closed(
   {
