@@ -16,7 +16,12 @@ export const catalog = {
     'red-at-base': gate('red-at-base'),
     'green-with-oracle': gate('green-with-oracle'),
     'blind-prompt': { name: 'blind-prompt', stage: 'cell' },
-    run: { name: 'run', stage: 'trial', options: Closed({ run: Type.String(), timeout: Type.Optional(Duration()) }) },
+    run: {
+      name: 'run',
+      stage: 'trial',
+      anyStage: true,
+      options: Closed({ run: Type.String(), timeout: Type.Optional(Duration()) }),
+    },
     agent: {
       name: 'agent',
       stage: 'trial',
