@@ -141,14 +141,23 @@ async function dispatched<T extends QueueOptions>(options: T) {
 export async function checkStudy(study: Study | string, options: RunOptions = {}) {
   checkOptions(options);
   const { checkRun } = await import('./commands/run.js');
-  const {
-    plan,
-    problems: unmet,
-    waste,
-    machine,
-  } = await checkRun(await loaded(study, options), builtInSteps, await dispatched(options));
+  const [valid, request] = [await loaded(study, options), await dispatched(options)];
+  const { plan, problems: unmet, waste, machine } = await checkRun(valid, builtInSteps, request);
   const problems = [...unmet, ...waste];
-  return { ok: problems.length === 0, problems, plan, sandboxed: machine.backend.isolates, caveats: machine.caveats };
+  // On a queue the commands run on other machines.
+  const { missingPrograms } = await import('./run/missing-programs.js');
+  const missing = request.dispatch
+    ? []
+    : await missingPrograms(valid, { cells: plan.cells, arms: plan.paying }, machine.backend);
+  const warnings = [...(valid.warnings ?? []), ...missing];
+  return {
+    ok: problems.length === 0,
+    problems,
+    warnings,
+    plan,
+    sandboxed: machine.backend.isolates,
+    caveats: machine.caveats,
+  };
 }
 
 /** One tiny real turn for each live arm, which proves its sign-in, network, model, shell and usage. It makes no root. */
@@ -173,6 +182,7 @@ export function defaultRoot({ spec }: Study): string {
 export async function runStudy(study: Study | string, options: RunOptions = {}): Promise<Results> {
   checkOptions(options);
   const [valid, { startRun }] = await Promise.all([loaded(study, options), import('./commands/run.js')]);
+  for (const { message, remedy } of valid.warnings ?? []) options.onNotice?.(`Warning: ${message} ${remedy}`);
   return startRun(valid, builtInSteps, { ...(await dispatched(options)), root: options.root ?? defaultRoot(valid) });
 }
 

@@ -31,6 +31,7 @@ export const awaitQuiescence = defineStep({
   name: 'await-quiescence',
   stage: 'trial',
   options: Options,
+  metrics: ['firstTurnTime', 'jobTime', 'unharvested'],
   rules: optionProblems,
   awaitsBackground: true,
   async run(context, options: Options) {

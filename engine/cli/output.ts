@@ -87,3 +87,6 @@ export function exitCodeOf({ status, cells }: Results): number {
   if (cells.every(({ admitted }) => admitted === false)) return EXIT.no;
   return status === 'incomplete' ? EXIT.incomplete : EXIT.done;
 }
+
+export const printWarnings = (warnings: Problem[]): void =>
+  printProblems(warnings.map((warning) => ({ ...warning, message: `Warning: ${warning.message}` })));

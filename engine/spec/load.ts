@@ -5,6 +5,7 @@ import { type Finding, Malformed, type Path, showPath } from './finding.js';
 import { InputTable, Interpreter } from './interpret.js';
 import { resolveStudy } from './resolve.js';
 import { RULES } from './rules/index.js';
+import { unmeasuredMetrics } from './rules/scoring.js';
 import { type AuthoredStudy, StudySchema } from './schema/study.js';
 import { hasSheets } from './scoring.js';
 import { readTree } from './source/files.js';
@@ -65,7 +66,7 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
   malformed.drop(findings, authored);
 
   const spec = resolveStudy(authored);
-  const scope = { root, authored, spec, sources, catalog, interpreter, malformed };
+  const scope = { root, authored, spec, sources, catalog, interpreter, malformed, stepMetrics: [] };
   findings.push(...(await resolveSteps(scope, findings.length === 0)));
 
   const { references, seats, commits, texts } = interpreter;
@@ -80,6 +81,7 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
     spec,
     digest: specDigest(spec),
     overrides: set,
+    warnings: [...unmeasuredMetrics(spec, scope.stepMetrics)].map((finding) => toProblem(root, finding)),
     sources,
     texts: tree.files.map(({ text }) => text),
     locate: (path) => locate(root, path),

@@ -27,6 +27,7 @@ export interface StepShape {
   anyStage?: boolean;
   /** The JSON Schema of its `with`. A step without one takes no options. */
   options?: object;
+  metrics?: string[];
   /** Called only with options that fit the schema. */
   // biome-ignore lint/suspicious/noExplicitAny: each step has its own type of options
   rules?(options: any, spec: Spec): StepFinding[];
@@ -57,6 +58,8 @@ export interface StepScope {
   catalog: StepCatalog;
   interpreter: Interpreter;
   malformed: Malformed;
+  /** Gets the metrics of each step, or null for a user's step that does not name its own. */
+  stepMetrics: (string[] | null)[];
 }
 
 const isModule = (uses: string) => /^\.{0,2}\//.test(uses);
@@ -92,6 +95,7 @@ class StepResolver {
       return use;
     }
     const shape = isModule(use.uses) ? await this.load(use, node, path) : this.builtIn(use.uses, list, path);
+    this.scope.stepMetrics.push(shape?.metrics ?? (isModule(use.uses) ? null : []));
     if (!shape) return use;
     if (!shape.anyStage && LISTS[shape.stage] !== list) {
       const message = `The step ${step.uses} is of the ${shape.stage} stage, so it cannot be in "${list}".`;

@@ -1,5 +1,6 @@
 import type { Price, Settings } from '../adapters/adapter.js';
 import type { Json } from '../base/json.js';
+import type { Problem } from '../base/refusal.js';
 import type { ReportFormat } from '../checks/formats/index.js';
 import type { AgentName } from './agents.js';
 import type { Account } from './schema/account.js';
@@ -185,6 +186,8 @@ export interface Study {
   digest: string;
   /** The `--set` arguments, as given. */
   overrides: string[];
+  /** Likely mistakes that do not make it invalid. */
+  warnings?: Problem[];
   /** Key of `spec.inputs` -> its absolute path. */
   sources: Record<string, string>;
   /** The YAML as it was read: the study's, then that of each file it extends. */

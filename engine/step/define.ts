@@ -44,6 +44,8 @@ export interface StepDefinition<S extends Stage = Stage, Options = Record<string
   awaitsBackground?: boolean;
   /** The checks that the phase holds the agent to. Admission tries each, since an impossible one stalls every arm. */
   feedbackChecks?(options: Options): string[];
+  /** The names of all metrics that it returns. With them, validation can tell a slip in a criterion's `metric`. */
+  metrics?: string[];
   /** The gate admits a cell only if its oracle passes. A worker then proves the same before it takes the cell. */
   provesOracle?: boolean;
   /** What the template under this key of the phase's `templates` option is given. Validation then tries it. */

@@ -16,7 +16,7 @@ import {
 import { money, tokens } from '../../report/format.js';
 import { tokensOf } from '../../scoring/usage.js';
 import { addCommand, repeated, withJobs, withQueue, withRoot, withSet } from '../options.js';
-import { answer, EXIT, type JsonFlag, printAside, printProblems, stopOnSignals } from '../output.js';
+import { answer, EXIT, type JsonFlag, printAside, printProblems, printWarnings, stopOnSignals } from '../output.js';
 import { describePlan } from '../plan-text.js';
 import { watchRun } from '../watch.js';
 
@@ -26,9 +26,13 @@ type RunFlags = JsonFlag &
 async function check(file: string, flags: JsonFlag, options: RunOptions): Promise<void> {
   const checked = await checkStudy(file, { ...options, onNotice: printAside });
   printProblems(checked.problems);
-  const verdict = checked.ok ? 'Ready to run.' : `Not ready: ${plural(checked.problems.length, 'unmet prerequisite')}.`;
+  printWarnings(checked.warnings);
+  const { length } = checked.warnings;
+  const ready =
+    length > 0 ? `It can run, but may be wasted: see the ${plural(length, 'warning')} above.` : 'Ready to run.';
+  const verdict = checked.ok ? ready : `Not ready: ${plural(checked.problems.length, 'unmet prerequisite')}.`;
   const text = [describePlan(checked.plan, checked.sandboxed), ...checked.caveats, verdict].join('\n\n');
-  answer(flags, checked, checked.ok ? text : `\n${text}`);
+  answer(flags, checked, checked.ok && length === 0 ? text : `\n${text}`);
   if (!checked.ok) process.exitCode = EXIT.no;
 }
 

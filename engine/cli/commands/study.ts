@@ -16,7 +16,7 @@ import {
   SCHEMA_NAMES,
 } from '../../index.js';
 import { addCommand, repeated, withSet } from '../options.js';
-import { answer, type JsonFlag, printJson, shortPath } from '../output.js';
+import { answer, type JsonFlag, printJson, printWarnings, shortPath } from '../output.js';
 
 type ImportFlags = JsonFlag & Omit<ImportOptions, 'instances' | 'repos'> & { instance?: string[]; repo?: string[] };
 
@@ -88,8 +88,14 @@ export function addStudyCommands(program: Command): void {
     const problems = await checkPins(study);
     if (problems.length > 0) throw new Refusal('unmet', problems);
     const { name, cells, arms } = study.spec;
+    const { warnings = [] } = study;
+    printWarnings(warnings);
     const size = `${plural(cells.length, 'cell')}, ${plural(Object.keys(arms).length, 'arm')}`;
-    answer(flags, { ok: true, problems, study: { name, digest: study.digest } }, `${file} is valid: ${size}.`);
+    answer(
+      flags,
+      { ok: true, problems, warnings, study: { name, digest: study.digest } },
+      `${file} is valid: ${size}.`,
+    );
   });
 
   addCommand(program, 'pin <study>', "record the SHA-256 of each input, and each commit's full id", [

@@ -8,8 +8,8 @@ import {
   type PlacedCriterion,
   writtenAccounts,
 } from '../scoring.js';
-import { suggest } from '../suggest.js';
-import type { Cell } from '../types.js';
+import { closest, suggest } from '../suggest.js';
+import type { Cell, Spec } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
 
 export const pointsAddUp: Rule = function* ({ spec }) {
@@ -125,3 +125,30 @@ export const accountsFitTheFramework: Rule = function* ({ spec }) {
     }
   }
 };
+
+/** Criteria whose metric nothing measures. Such a study is valid, and the criterion stays unfilled. */
+export function* unmeasuredMetrics(spec: Spec, ofSteps: (string[] | null)[]): Iterable<Finding> {
+  const stated = writtenAccounts(spec).flatMap(({ account }) => Object.keys(account.metrics ?? {}));
+  const all = [
+    ...ENGINE_METRICS,
+    'tokens',
+    'cost',
+    ...Object.keys(spec.metrics ?? {}),
+    ...stated,
+    ...ofSteps.flatMap((names) => names ?? []),
+  ];
+  const known = [...new Set(all)];
+  const isOpen = ofSteps.includes(null);
+  for (const criterion of criteriaOf(spec)) {
+    const { id, metric } = criterion;
+    if (metric === undefined || known.includes(metric) || (isOpen && !closest(metric, known))) continue;
+    yield {
+      path: [...criterionPath(criterion), 'metric'],
+      message: `${isOpen ? 'Unless a step of yours returns it, nothing' : 'Nothing'} measures ${metric}, so the criterion ${id} will stay unfilled.`,
+      remedy: closest(metric, known)
+        ? suggest(metric, known, 'metrics')
+        : `Define it under "metrics". ${suggest(metric, known, 'metrics')}`,
+      rule: 'metrics-are-measured',
+    };
+  }
+}
