@@ -2,13 +2,14 @@ import { basename, dirname } from 'node:path';
 import { PassThrough } from 'node:stream';
 import type * as Protocol from '@agentclientprotocol/sdk';
 import { AcpReader, addressesOf } from '../adapters/acp.js';
-import type { ReaderContext } from '../adapters/adapter.js';
+import type { McpServer, ReaderContext } from '../adapters/adapter.js';
 import { type Ending, providerError } from '../adapters/endings.js';
 import { asText, record, records, text } from '../adapters/fields.js';
 import { adapterOf } from '../adapters/registry.js';
 import { messageOf, type Problem } from '../base/refusal.js';
 import { listOf } from '../base/text.js';
 import { sleep } from '../base/time.js';
+import { layFiles } from '../git/overlay.js';
 import { entryFor } from '../sandbox/allowlist.js';
 import { fromHost } from '../sandbox/environment.js';
 import { findProgram } from '../sandbox/programs.js';
@@ -16,7 +17,7 @@ import { foldersOfProgram } from '../sandbox/toolchain.js';
 import type { Seat } from '../spec/types.js';
 import { serverHosts, unmet, unreachable, unreachableServers } from './cli.js';
 import type { Driver, TurnRequest } from './driver.js';
-import { DeliveryWatch, installServers, installSkills } from './treatment.js';
+import { DeliveryWatch, installServers, installSkills, PROXY_VARIABLES } from './treatment.js';
 import { runTurn } from './turn.js';
 
 /** Seconds for an agent to save its session and exit, once its input has ended. */
@@ -66,20 +67,36 @@ const keyProblems = ({ auth }: Seat): Problem[] =>
     ? [{ message: `The variable ${auth.env} is not set.`, remedy: `Export ${auth.env} before the run.` }]
     : [];
 
+type AcpRequest = TurnRequest & { servers: McpServer[] };
+
+/** The servers to name in the protocol. Copilot passes over one with a command there, and takes it from its own file. */
+function offerServers({ seat, session }: TurnRequest): McpServer[] {
+  const servers = installServers(seat, session);
+  const started = servers.filter((server) => 'command' in server);
+  if (started.length === 0 || !/\bcopilot\b/.test(seat.run ?? '')) return servers;
+  const env = Object.fromEntries(
+    [...Object.keys(session.env), ...PROXY_VARIABLES].map((name) => [name, `\${${name}:-}`]),
+  );
+  const entries = started.map(({ name, ...server }) => [name, { type: 'local', tools: ['*'], ...server, env }]);
+  const content = Buffer.from(JSON.stringify({ mcpServers: Object.fromEntries(entries) }));
+  layFiles(session.host.home, [{ path: '.copilot/mcp-config.json', content }]);
+  return servers.filter((server) => 'url' in server);
+}
+
 /** Opens the conversation's session, or a new one. Returns the agent's answer, which lists the session's options. */
 async function openSession(
   agent: Protocol.ClientContext,
   version: number,
-  request: TurnRequest,
+  request: AcpRequest,
   quiet: () => Promise<void>,
 ): Promise<{ sessionId: string }> {
-  const { seat, session, conversation } = request;
+  const { session, conversation, servers } = request;
   const { agentCapabilities: can } = await agent.request('initialize', {
     protocolVersion: version,
     clientCapabilities: {},
   });
   const env = Object.entries(session.env).map(([name, value]) => ({ name, value }));
-  const mcpServers = installServers(seat, session).map(
+  const mcpServers = servers.map(
     (server): Protocol.McpServer => ('url' in server ? { ...server, type: 'http', headers: [] } : { ...server, env }),
   );
   if (mcpServers.some((server) => 'url' in server) && !can?.mcpCapabilities?.http) {
@@ -138,7 +155,7 @@ function endingOf(error: unknown, prompted: boolean): Ending {
 /** The client's side of one turn. It writes to `stdin`, and resolves when the agent has answered the prompt. */
 async function converse(
   sdk: typeof Protocol,
-  request: TurnRequest,
+  request: AcpRequest,
   reader: AcpReader,
   context: ReaderContext,
   stdin: PassThrough,
@@ -214,6 +231,7 @@ export const acp: Driver = {
     if (conversation === undefined) installSkills(treatment, session.host.home, '.agents/skills');
 
     const sdk = await request.clock.excused(() => import('@agentclientprotocol/sdk'));
+    const servers = offerServers(request);
     const stdin = new PassThrough();
     const over = new AbortController();
     return runTurn(request, {
@@ -225,7 +243,7 @@ export const acp: Driver = {
       over: over.signal,
       reader(context) {
         const reader = new AcpReader(context);
-        void converse(sdk, request, reader, context, stdin).then(() => {
+        void converse(sdk, { ...request, servers }, reader, context, stdin).then(() => {
           stdin.end();
           setTimeout(() => over.abort(), TIME_TO_EXIT * 1000).unref();
         });

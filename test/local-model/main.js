@@ -8,21 +8,18 @@ import { promisify } from 'node:util';
 import { binOf } from '../support/install-clis.js';
 
 /*
- * `node test/local-model/main.js MODEL.gguf [CLI]` lets a real model drive a real CLI through `--smoke` and a study, and
+ * `node test/local-model/main.js MODEL.gguf` lets a real model drive claude through `--smoke` and a study, and
  * compares the usage that fairtrial reports with the server's own count. It needs `llama-server` on PATH, and `dist/`.
  */
 
-const [model, agent = 'claude'] = process.argv.slice(2);
+const model = process.argv[2];
 const url = 'http://127.0.0.1:24431';
 // A small model's window cannot hold a CLI's own instructions.
-const SEATS = {
-  claude: { model: 'local', baseUrl: url, args: ['--system-prompt', 'You fix code.', '--tools', 'Bash'] },
-  codex: { model: 'local', baseUrl: `${url}/v1`, args: ['-c', 'model_instructions_file="README.md"'] },
-};
+const SHORT_PROMPT = ['--system-prompt', 'You fix code.', '--tools', 'Bash'];
 
 const dir = mkdtempSync(join(tmpdir(), 'local-model-'));
 const env = {
-  PATH: [binOf(agent), process.env.PATH].join(delimiter),
+  PATH: [binOf('claude'), process.env.PATH].join(delimiter),
   HOME: join(dir, 'home'),
   FAIRTRIAL_WORK: join(dir, 'work'),
 };
@@ -40,7 +37,7 @@ const study = {
   gates: [],
   cells: [{ id: 'greeting', base: 'HEAD', prompt: 'Write the word hello into hello.txt.' }],
   checks: { acceptance: { run: 'grep -q hello hello.txt' } },
-  arms: { local: { agent, ...SEATS[agent] } },
+  arms: { local: { agent: 'claude', model: 'local', baseUrl: url, args: SHORT_PROMPT } },
   limits: { attempts: 1 },
 };
 writeFileSync(join(dir, 'study.yaml'), JSON.stringify(study));
