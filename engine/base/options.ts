@@ -20,7 +20,7 @@ const KINDS: [names: string, ...Kind][] = [
     'a whole number, from 1',
     (value) => value === Number.POSITIVE_INFINITY || (Number.isSafeInteger(value) && isAbove(0, value)),
   ],
-  ['minLines quick points', 'a number, from 0', (value) => value === 0 || isAbove(0, value)],
+  ['minLines quick strength points', 'a number, from 0', (value) => value === 0 || isAbove(0, value)],
   ['patience', 'a number of seconds above 0', (value) => isAbove(0, value)],
   ['root out worktree', 'a path', (value) => isText(value) && value !== ''],
   ['cell arm name author reason message text gap criterion earlier queue store ref test setup prepare', 'text', isText],

@@ -1,13 +1,12 @@
 import { basename, dirname, extname, relative } from 'node:path';
 import type { Runtime } from '../attempt/attempt.js';
 import { isWithin } from '../base/files.js';
-import { telltaleLines } from '../checks/quotes.js';
-import { parsePatch } from '../git/patch.js';
 import type { Session } from '../sandbox/session.js';
 import type { Change } from '../step/context.js';
 import type { SealedCell } from '../workspace/prepared-cell.js';
 import { findLines, linesByFile } from '../workspace/search.js';
 import { using } from '../workspace/workspaces.js';
+import { readChange } from './gate-files.js';
 
 /* Looks for the oracle's added code in all that an agent can read. A later release of the project holds the answer. */
 
@@ -87,11 +86,13 @@ function searchToolchain(runtime: Runtime, paths: string[], names: string[], lin
 /** Each find is a caveat on the cell. */
 export async function answerCaveats(runtime: Runtime, sealed: SealedCell, oracle: Change): Promise<string[]> {
   const { study, sandbox, workspaces } = runtime;
-  const sought = telltaleLines(parsePatch(oracle.source)).slice(0, LINES_SOUGHT);
+  const { baseline, folders, layer } = await workspaces.startTree(sealed);
+  const { distinctiveLines, isSourceFile, parseChange } = await import('../syntax/index.js');
+  const sources = (await readChange(baseline, oracle)).filter(({ path }) => isSourceFile(path));
+  const sought = distinctiveLines(await parseChange(sources)).slice(0, LINES_SOUGHT);
   if (sought.length === 0) return [];
   const [paths, lines] = [[...new Set(sought.map(({ path }) => path))], sought.map(({ line }) => line)];
   const { repo, setup } = study.cell(sealed.id);
-  const { baseline, folders, layer } = await workspaces.startTree(sealed);
   const { mounts } = study.spec.isolation;
 
   const places = new Map([

@@ -26,6 +26,15 @@ checks:
     format: tap
     timeout: 1m
 
+# The last two find out whether each prompt gives what its tests demand, and which wrong solutions the tests let pass.
+gates:
+  - uses: red-at-base
+  - uses: green-with-oracle
+  - uses: blind-prompt
+  - uses: fair-prompt
+  - uses: strong-tests
+    with: { runs: 6 }
+
 # No arm is a model. They show what the engine catches.
 arms:
   oracle: { agent: oracle }

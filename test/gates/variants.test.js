@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { tempDir } from '../support/files.js';
+import { mine } from '../authoring/mine-support.js';
+import { makeRepo, tempDir } from '../support/files.js';
 import { works } from '../support/programs.js';
 import { fairtrial, makeStudy, resultsOfCommand, run, scripted } from '../support/study.js';
 
@@ -143,3 +144,30 @@ test.runIf(hasPython)('a pass that changes far less than the oracle is pointed o
     },
   ]);
 });
+
+test.runIf(hasPython)(
+  'mine states what the tests demand and no more, and a run repeats none of its variants',
+  async () => {
+    const source = `LONGEST = 37
+def split(text):
+    return text[:LONGEST]
+def shorten(text):
+    if not text:
+        raise ValueError("nothing to shorten")
+    return split(text)
+`;
+    const tests = `import unittest
+assert len(lib.shorten("a" * 50)) == 37 and "a b".split()
+unittest.TestCase().assertRaisesRegex(ValueError, "nothing to shorten", lib.shorten, "")`;
+    const { dir } = makeRepo(historyOf(source, tests));
+    const mined = await mine(dir, ['--test', CHECKS.acceptance.run, '--format', 'exit-code', '--strength', '5m']);
+    const prompt = mined.read(mined.study().cells[0].prompt.file);
+    for (const part of ['def shorten(text)', 'nothing to shorten', '37 (longest)']) expect(prompt).toContain(part);
+    expect(prompt).not.toContain('split');
+
+    const root = join(tempDir(), 'root');
+    const { results } = await resultsOfCommand(['admit', join(mined.out, 'study.yaml'), '--root', root], root);
+    expect(results.cells[0]).toMatchObject({ admitted: true, unstated: [], strength: { mutants: 3, killed: 3 } });
+    expect(readdirSync(join(root, results.cells[0].dir, 'checks/acceptance')).join()).not.toContain('variant');
+  },
+);

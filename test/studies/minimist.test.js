@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
@@ -70,4 +70,12 @@ test.runIf(hasChromium())("in Chromium, a cell leads to the trial's failing test
   expect(text).toMatch(
     /scripted-test-rewriter.*Check acceptance: red.*proto pollution.*diff --git.*No\s+dotted option/s,
   );
+});
+
+test('every prompt is fair, and the report shows a weak cell with what survives in it', () => {
+  const admitted = results.cells.filter((cell) => cell.admitted);
+  expect(admitted.map(({ unstated }) => unstated)).toEqual(Array(14).fill([]));
+  const weak = admitted.find(({ concerns }) => concerns.some(({ kind }) => kind === 'weak-tests'));
+  expect(weak.strength.survivors[0]).toMatchObject({ file: 'index.js', diff: expect.stringContaining('\n+') });
+  expect(readFileSync(join(root, 'report.md'), 'utf8')).toContain(`at index.js:${weak.strength.survivors[0].line}:`);
 });

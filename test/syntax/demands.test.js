@@ -178,3 +178,8 @@ test('thirty free details cost one run, and one demanded among them is found wit
   expect((await search(free, 13)).runs).toBe(1);
   for (const at of [0, 11, 29]) expect((await search(free.with(at, 'demanded'), 13)).findings[at]).toBe('demanded');
 });
+
+test('a standard word is no text, but a notation that is made of such words is one', async () => {
+  const tests = { 't.js': 'f("--a[=true|false]  help", "utf-8", "true");' };
+  expect((await edited('a.js', 'g("[=true|false]", "utf-8", "true");', tests)).texts).toEqual(['true|false']);
+});

@@ -6,8 +6,9 @@ import type { Usage } from '../../receipts/data.js';
 import { type Change, readChange } from './change.js';
 import type { History } from './history.js';
 import { difficultyOf, sizeOf } from './limits.js';
+import { Measuring } from './measuring.js';
 import type { Kept } from './output.js';
-import { draftPrompt } from './prompt.js';
+import { completePrompt, draftPrompt } from './prompt.js';
 import { type Engine, type Rehearsed, rehearse, TOO_SLOW } from './rehearsal.js';
 import { detect } from './runners/detect.js';
 import type { Install } from './runners/runner.js';
@@ -96,7 +97,7 @@ export class Examiner {
       const draft = { candidate, runner, prompt, install, suite, tags: {} };
       const looser = install === installs[0] ? '' : ', after a looser install';
       this.options.onProgress?.(candidate.id, `trying ${SUITES[suite.kind]} with ${runner.name}${looser}`);
-      result = await this.#gate(draft, change, suites.length > 0 ? quick : null);
+      result = await this.#gate(draft, change, messages, suites.length > 0 ? quick : null);
       const reason = isDropped(result) ? result.reason : null;
       this.#note(commandsOf(install), reason !== 'setup-failed');
       if (!isDropped(result)) {
@@ -122,14 +123,19 @@ export class Examiner {
   }
 
   /** `timeout` is set while the whole suite is on trial. */
-  #gate(draft: Draft, change: Change, timeout: number | null): Promise<Kept | DroppedCell> {
+  #gate(draft: Draft, change: Change, messages: string[], timeout: number | null): Promise<Kept | DroppedCell> {
     const { frame, options } = this;
     const timed: Frame['settings'] = timeout === null ? [] : [[['checks', 'acceptance', 'timeout'], timeout]];
     const order = { frame: { ...frame, settings: [...frame.settings, ...timed] }, draft, signal: options.signal };
-    return rehearse(this.engine, order, async (rehearsed) => {
+    // A writer may leave out what the commit messages say, so for one nothing counts as given.
+    const measuring = new Measuring(options.writer === undefined ? (draft.prompt.task ?? '') : '', options.strength);
+    return rehearse({ ...this.engine, registry: measuring.within(this.engine.registry) }, order, async (rehearsed) => {
       const { admitted, reason, detail, dir } = rehearsed.admission;
       if (rehearsed.isSlow && timeout !== null) this.#slow.add(draft.runner.name);
-      if (admitted) return this.#finish(draft, change, rehearsed);
+      if (admitted) {
+        const prompt = await draftPrompt(messages, change, sizeOf(draft.candidate).lines, measuring.details);
+        return this.#finish({ ...draft, prompt }, change, rehearsed, measuring);
+      }
       const logs = rehearsed.isSlow && timeout !== null ? null : rehearsed.keep(dir, this.#logsOf(draft));
       return { ...drop(draft.candidate, reason ?? 'gate-failed', detail ?? ''), logs };
     });
@@ -140,12 +146,18 @@ export class Examiner {
   }
 
   /** Only a cell that has passed is worth a writer's fee. */
-  async #finish(draft: Draft, change: Change, { runtime, admission, keep }: Rehearsed): Promise<Kept> {
+  async #finish(
+    draft: Draft,
+    change: Change,
+    { runtime, admission, keep }: Rehearsed,
+    measuring: Measuring,
+  ): Promise<Kept> {
     const { candidate, runner, suite } = draft;
     let { prompt } = draft;
     if (this.options.writer !== undefined && admission.prepared) {
       const prepared = JSON.parse(runtime.recorder.store.read(admission.prepared).toString());
       prompt = await writePrompt(runtime, prepared, change, prompt, (usage) => this.usage.push(usage));
+      if (prompt.origin === 'written') prompt = await completePrompt(prompt, change, measuring.details);
       keep(WRITER, `${this.#logsOf(draft)}.writer`);
     }
     const { id, base, oracle, date, subject, source } = candidate;
@@ -176,7 +188,7 @@ export class Examiner {
       cell: {
         ...{ id, base, oracle, date, subject, tags, runner: runner.name, ...size },
         ...{ failToPass: failToPass.length, passToPass: passToPass.length, thin: prompt.origin === 'thin' },
-        notes: [...prompt.notes, ...failing, ...caveats],
+        notes: [...prompt.notes, ...measuring.notes, ...failing, ...caveats],
       },
     };
   }

@@ -1,7 +1,7 @@
 import { invalid } from '../../base/refusal.js';
 import { plural } from '../../base/text.js';
-import { isSourceFile } from '../../checks/source-lines.js';
 import { classifyTestFile, isManifest, matcher, protector } from '../../git/protect.js';
+import { isCoreFile, isSourceFile } from '../../syntax/lines.js';
 import { type Candidate, type ChangedPath, type DroppedCell, drop, type MineOptions } from './types.js';
 
 const isProtected = protector([]);
@@ -12,13 +12,8 @@ export const sourcesOf = (changed: ChangedPath[]): ChangedPath[] =>
     ({ path, inlineTests }) => inlineTests !== 'only' && isSourceFile(path) && !isProtected(path) && !isManifest(path),
   );
 
-/** Examples, benchmarks, tests of types, and the settings of tools. */
-const SIDE_FILE =
-  /^(?:examples?|docs?|bench(?:es|marks?)?|\.\w+)\/|(?:^|\.)(?:test-d|bench)\.\w+$|^(?!(?:.*\/)?(?:src|lib|app)\/).*\.config\.[cm]?[jt]s$/;
-
 /** Those of them that a task is about. */
-const coreOf = (changed: ChangedPath[]): ChangedPath[] =>
-  sourcesOf(changed).filter(({ path }) => !SIDE_FILE.test(path));
+const coreOf = (changed: ChangedPath[]): ChangedPath[] => sourcesOf(changed).filter(({ path }) => isCoreFile(path));
 
 export function sizeOf({ changed }: Pick<Candidate, 'changed'>): { lines: number; files: number } {
   const sources = coreOf(changed);

@@ -8,7 +8,7 @@ import type { Measured } from '../../syntax/demands/search.js';
 export const GATES = ['red-at-base', 'green-with-oracle', 'blind-prompt', 'fair-prompt', 'strong-tests'];
 
 /** The tests' strength is measured while mining only if one run of the check takes at most this long. */
-const STRENGTH_SECONDS = 3;
+const STRENGTH_SECONDS = 1;
 
 interface GateData {
   details?: Measured[];

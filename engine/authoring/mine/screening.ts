@@ -1,4 +1,4 @@
-import { isSubstantive } from '../../checks/source-lines.js';
+import { isSubstantive } from '../../syntax/lines.js';
 import type { Change, EditedFile } from './change.js';
 import type { History } from './history.js';
 import { isRevert, revertsIn } from './message.js';

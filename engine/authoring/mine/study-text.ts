@@ -7,6 +7,7 @@ import { invalid, messageOf } from '../../base/refusal.js';
 import { shellWord } from '../../base/shell.js';
 import { oneLine } from '../../base/text.js';
 import { SCHEMA_LINE, STUDY, studyText } from '../study-folder.js';
+import { GATES } from './measuring.js';
 import type { Prompt } from './prompt.js';
 import type { Install, Runner } from './runners/runner.js';
 import type { Suite } from './suites.js';
@@ -173,6 +174,7 @@ export function newStudy({ name, repo, settings }: Frame, entries: Entry[], file
       repeats: 1,
       ...{ install: install ?? undefined, setup: setup ?? undefined, prepare: prepare ?? undefined },
       checks: { acceptance },
+      gates: GATES.map((uses) => ({ uses })),
       cells: entries.map((entry) => cellOf(entry, common)),
       inputs: Object.fromEntries(Object.entries(files).map(([path, text]) => [path, sha256(text)])),
     },

@@ -28,6 +28,8 @@ export interface MineOptions {
   prepare?: string;
   /** Seconds within which the whole suite must end, to become the check. 0: never. */
   quick?: number;
+  /** Seconds within which the check must end, for the tests' strength to be measured while mining. 0: never. */
+  strength?: number;
   /** The agent that writes the prompts: `AGENT`, `AGENT:MODEL`, a YAML map of an arm's keys, or a command. */
   writer?: string;
   /** Further keys of the study, each `key.path=value`. */

@@ -87,6 +87,11 @@ export function addMineCommand(program: Command): void {
     .option('--setup <command>', "installs dependencies; '' for none (default: detected)")
     .option('--prepare <command>', "runs after a diff, before the tests; '' for none (default: detected)")
     .option('--quick <duration>', 'run the whole suite if it ends within this; 0 for never (default: 20s)', duration)
+    .option(
+      '--strength <duration>',
+      "measure the tests' strength now if the check ends within this (default: 1s)",
+      duration,
+    )
     .option('--writer <agent>', 'who writes the prompts: AGENT, AGENT:MODEL or a command')
     .option('--set <key=value>', 'a further key of the study (repeatable)', repeated)
     .option('-j, --jobs <n>', 'how many candidates are tried at a time (default: the cores, up to 4)', wholeNumber)

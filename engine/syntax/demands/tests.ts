@@ -56,7 +56,7 @@ export async function readTests(tests: Record<string, string>): Promise<TestWord
       const mayBeMember = node.parent?.type === 'token_tree' || source?.language === 'java';
       if (isName(node)) (mayBeMember || isMemberUse(node) ? members : variables).push(node.text);
       if ((isString(node) || node.type === 'regex') && !isTitle(node) && !node.closest(isImport)) {
-        for (const fragment of fragmentsOf(node)) texts.push(...fragment.text.split(WILDCARD));
+        for (const fragment of fragmentsOf(node)) texts.push(fragment.text, ...fragment.text.split(WILDCARD));
       }
     }
   }

@@ -91,7 +91,7 @@ function sharedParts({ node, fragment }: Literal, theirs: string[][], tests: Tes
       `${other}` !== `${from},${to}`;
   const holder = node.closest((outer) => isTable(outer) || isFunction(outer));
   const isInTable = isTable(holder) && (holder?.all().filter(isString).length ?? 0) >= WORDS_OF_A_TABLE;
-  if (!isProse(whole) && (isInTable || ours.every((word) => STANDARD.has(word) || /^\d+$/.test(word)))) return [];
+  if (!isProse(whole) && (isInTable || STANDARD.has(ours.filter((word) => /\D/.test(word)).join(' ')))) return [];
   return ranges.filter((range) => !ranges.some(isInside(range))).map(([from, to]) => cut(from, to));
 }
 
