@@ -1,7 +1,6 @@
 import { constants, mkdirSync, writeFileSync } from 'node:fs';
 import { copyFile, link } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LIMITS } from '../base/limits.js';
 import type { ObjectFormat } from './listing.js';
 import { asLines } from './run.js';
 
@@ -30,14 +29,16 @@ export function writeGitDir(gitDir: string, layout: Layout, config: string[], at
   if (layout.shallow.length > 0) writeFileSync(join(gitDir, 'shallow'), asLines(layout.shallow));
 }
 
-/** A git folder that only the engine uses. No attribute decides how a file shows in its diffs. */
-export const writeEngineGitDir = (gitDir: string, layout: Layout): void =>
+/** A git folder that only the engine uses. Its diffs show the `binary` paths as binary, and the rest by their content. */
+export function writeEngineGitDir(gitDir: string, layout: Layout, binary: string[] = []): void {
+  const lines = binary.map((path) => `\n/${path.replace(/[^\w./-]/g, '?')} -diff`);
   writeGitDir(
     gitDir,
     layout,
-    ['\tbare = true', '\tfsync = none', `\tbigFileThreshold = ${LIMITS.textBytes}`],
-    ' !diff !whitespace',
+    ['\tbare = true', '\tfsync = none', '\tbigFileThreshold = 8m'],
+    ` !diff !whitespace${lines.join('')}`,
   );
+}
 
 export const packName = (head: string): string => `pack-${head}`;
 

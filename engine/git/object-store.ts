@@ -4,6 +4,7 @@ import { deflateSync } from 'node:zlib';
 import { type Content, contentOf } from '../base/content.js';
 import { LIMITS } from '../base/limits.js';
 import { randomName } from '../base/scratch.js';
+import { writeEngineGitDir } from './git-dir.js';
 import {
   blobId,
   type Changes,
@@ -171,11 +172,22 @@ export class ObjectStore {
     }
   }
 
+  private async largePaths(edits: Edits): Promise<RawPath[]> {
+    const unknown = [...edits.values()].flatMap((edit) => (edit && !edit.content ? edit.id : []));
+    const sizes = new Map((await this.sizes(unknown)).map((size, index) => [unknown[index], size]));
+    return [...edits].flatMap(([path, edit]) =>
+      (edit?.content?.length ?? sizes.get(edit?.id) ?? 0) > LIMITS.textBytes ? path : [],
+    );
+  }
+
   /** The edits' blobs must be stored. */
   async diff(from: StoredTree, edits: Edits): Promise<Content> {
     const [env, output] = [this.writeIndex(withChanges(from.listing, edits)), this.newPath()];
+    const large = await this.largePaths(edits);
+    const gitDir = large.length > 0 ? this.newPath() : this.gitDir;
+    if (large.length > 0) writeEngineGitDir(gitDir, { objectFormat: this.format, shallow: [] }, large);
     await this.git(['diff-index', '--cached', ...DIFF_FLAGS, from.id, '--'], {
-      env,
+      env: { ...env, GIT_DIR: gitDir },
       output,
       maxBytes: LIMITS.diffBytes,
     });
