@@ -69,7 +69,8 @@ export async function checkRun(
   ]);
   const root = request.root === undefined ? [] : rootProblems(request.root);
   const paying = { cells: plan.cells, arms: runs && pins.length === 0 ? plan.paying : [] };
-  const waste = await findWaste(study, paying, { sandboxed: machine.backend.isolates, here: !dispatch });
+  const { isolates, image, findProgram } = machine.backend;
+  const waste = await findWaste(study, paying, { sandboxed: isolates, inImage: image && findProgram, here: !dispatch });
   return {
     plan,
     machine,
