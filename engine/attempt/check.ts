@@ -28,6 +28,8 @@ const OUTPUT_CHARACTERS = 6000;
 
 export interface CheckRun {
   name: string;
+  /** A command to run in place of the cell's check of that name. */
+  check?: Check;
   /** Null for base alone. */
   change: Change | null;
   evidence: Evidence;
@@ -91,7 +93,7 @@ export async function verifyCheck(
 /** Runs one check in a session of its own, on a pristine tree. It throws only if the run is stopped or the engine fails. */
 export async function runCheck(runtime: Runtime, cell: CheckableCell, run: CheckRun): Promise<CheckReport> {
   const { study, workspaces, recorder, disk } = runtime;
-  const check = study.cell(cell.id).checks[run.name];
+  const check = run.check ?? study.cell(cell.id).checks[run.name];
   if (!check) throw new Error(`The cell ${cell.id} has no check named "${run.name}".`);
   const elapsed = stopwatch();
   const checked =

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { claimsOf, isFalseClaim } from '../receipts/claims.js';
-import type { Capture, CheckSummary, StepResult } from '../receipts/data.js';
+import type { Capture, CheckSummary, StepResult, Verdict } from '../receipts/data.js';
 import type { Evidence } from '../receipts/store.js';
 import type { GradeContext } from '../step/context.js';
 import { ok } from '../step/result.js';
@@ -11,6 +11,7 @@ import type { Attempt, Runtime } from './attempt.js';
 import { verifyCheck } from './check.js';
 import { runGraders } from './graders.js';
 import { inspectAttempt } from './inspection.js';
+import { measureByCommands } from './metrics.js';
 import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
 import { sizesOf } from './size.js';
 import { collectTables } from './tables.js';
@@ -62,7 +63,7 @@ async function examine(
   runtime: Runtime,
   attempt: Attempt,
   work: { ending: StepResult; captured: Capture; checks: Record<string, CheckSummary>; evidence: Evidence },
-): Promise<Ruling> {
+): Promise<Ruling & Pick<Verdict, 'measured'>> {
   const { cell, job } = attempt;
   const { ending, captured, checks, evidence } = work;
   if (captured.unappliable) return ruleOn(cell, ending, captured, {}, []);
@@ -77,5 +78,6 @@ async function examine(
   }
   const ruling = ruleOn(cell, ending, captured, checks, await runGraders(runtime, attempt, { change, reports }));
   const exhausted = ruling.reason === 'tests' && reports.acceptance?.obstacle?.kind === 'resources';
-  return exhausted ? { ...ruling, reason: 'resources' } : ruling;
+  const measured = ruling.outcome === 'fault' ? undefined : await measureByCommands(runtime, attempt, change, evidence);
+  return { ...ruling, ...(exhausted && { reason: 'resources' }), measured };
 }

@@ -103,6 +103,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
       context: {
         cell: factsOf(study, attempt.cell),
         trial: attempt.facts,
+        phase: { uses: use.uses, earlier: structuredClone(attempt.phases.slice(0, attempt.phases.indexOf(use))) },
         agent: agentIn(use.name, own),
         checks: checksIn(own),
         consult: (question) => paid(() => clock.excused(() => askReviewer(question, own))),

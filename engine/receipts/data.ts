@@ -188,6 +188,8 @@ export const Verdict = Closed({
   /** For a pass: the changed lines of code in the work, and in the oracle. */
   lines: Type.Optional(Closed({ work: Type.Integer(), oracle: Type.Integer() })),
   tables: Type.Optional(Type.Array(CollectedTable)),
+  /** The study's `metrics` that a command measures, and why any of them has no value. */
+  measured: Type.Optional(Closed({ metrics: Metrics, notes: Texts })),
 });
 export type Verdict = Static<typeof Verdict>;
 

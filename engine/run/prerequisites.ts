@@ -14,6 +14,7 @@ import { inspectSource } from '../git/source.js';
 import type { Toolchain } from '../receipts/data.js';
 import { type BackendChoice, chooseBackend } from '../sandbox/backends.js';
 import { isRecorded } from '../spec/agents.js';
+import { phasesInUse } from '../spec/resolve.js';
 import type { JudgeRole } from '../spec/scoring.js';
 import type { Seat, Spec, Study } from '../spec/types.js';
 import { traitOf } from '../step/define.js';
@@ -59,9 +60,10 @@ export async function findProblems(spec: Spec, load: StepLoader, machine: Machin
   const seats = new Map<string, Seat>(live.map(([name, arm]) => [`arms.${name}`, arm]));
   const ofSteps: Problem[] = [];
   for (const list of steps) {
-    for (const [index, use] of spec[list].entries()) {
+    const uses = list === 'phases' ? phasesInUse(spec) : spec[list].map((use, index) => ({ use, path: [list, index] }));
+    for (const { use, path: place } of uses) {
       const { env = [], programs = [], seats: consulted = {} } = traitOf((await load(use))?.prerequisites, use) ?? {};
-      const path = `${list}.${index}`;
+      const path = place.join('.');
       ofSteps.push(...env.flatMap((name) => unset(name, path)));
       for (const program of programs.filter((name) => !backend.findProgram(name))) {
         const message = `The step ${use.name} needs ${program}, which is not on ${backend.image ? "the image's " : ''}PATH.`;

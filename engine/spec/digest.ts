@@ -28,7 +28,13 @@ export function trialDigests(spec: Spec): (cell: Cell, arm: string) => string {
   // Whether a sandbox was really used is disclosed with each reused root.
   const { runtime, ...confinement } = isolation;
   const { attempts, backoff, ...allowed } = limits;
-  const shared = { ...rest, isolation: { ...confinement, sandbox: null }, ...allowed };
+  const commands = Object.entries(metrics ?? {}).filter(([, { run }]) => run);
+  const shared = {
+    ...rest,
+    ...(commands.length > 0 && { commands }),
+    isolation: { ...confinement, sandbox: null },
+    ...allowed,
+  };
   const keys = Object.keys(inputs);
   const mentions = new Map<object, string[]>();
   const mentionedIn = (part: object): string[] => {

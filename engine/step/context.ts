@@ -5,7 +5,7 @@ import type { CheckReport, Expectation } from '../checks/types.js';
 import type { CheckSummary, StepResult, Turn } from '../receipts/data.js';
 import type { HttpReply } from '../sandbox/launcher.js';
 import type { Background, Command, ExecOptions, ExecResult } from '../sandbox/session.js';
-import type { InputFile, Seat } from '../spec/types.js';
+import type { InputFile, Seat, StepUse } from '../spec/types.js';
 import type { ChangedFile, Files } from '../syntax/change.js';
 
 /** A change to a cell's start tree, as two patches. */
@@ -153,6 +153,8 @@ export interface StepClock {
 /** A phase's session is the attempt's own. Its checks never hold hidden tests. */
 export interface TrialContext extends SharedContext {
   trial: TrialFacts;
+  /** What this phase uses, and the phases before it. */
+  phase: { uses: string; earlier: StepUse[] };
   agent: StepAgent;
   clock: StepClock;
   /** The work so far. */

@@ -3,6 +3,7 @@ import { meterCalls } from '../../engine/receipts/usage.js';
 import { renderMarkdown } from '../../engine/report/markdown.js';
 import { renderSummary } from '../../engine/report/terminal.js';
 import { resultsOf, turn, usage } from '../support/results.js';
+import { run } from '../support/study.js';
 
 const call = (input, model, role, cost = null) => ({ ...usage(input, 0, cost), model, role });
 const turnOf = (calls, whole = true, more = {}) => turn(null, { ...meterCalls(calls, whole), ...more });
@@ -60,4 +61,21 @@ test("a step's metric is in the report and the terminal, with the number of tria
   expect(markdown).toContain('| bundle | 15 (known in 2 of 3) |');
   expect(markdown).toContain('| bundle | unknown |');
   expect(renderSummary(results, { color: false })).toMatch(/^bundle +15 \(known in 2 of 3\)$/m);
+});
+
+test('a command measures the graded tree after "prepare", and one that gives no number changes no outcome', async () => {
+  const study = await run({
+    prepare: 'cp value.txt built.txt',
+    metrics: {
+      size: { run: 'wc -c < built.txt; echo A warning. >&2' },
+      grouped: { run: 'echo 1,234' },
+      broken: { run: 'echo 5; exit 3' },
+    },
+  });
+  expect(study.trial()).toMatchObject({
+    outcome: 'passed',
+    metrics: { size: 6, grouped: null, broken: null },
+    notes: [expect.stringContaining('it printed "1,234"'), expect.stringContaining('exited with 3')],
+  });
+  expect(study.read('report.html')).toMatch(/<td[^>]*>size<\/td>\s*<td[^>]*>6</);
 });

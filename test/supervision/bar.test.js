@@ -3,6 +3,7 @@ import { FIX, fairtrial, makeStudy, resultsOfCommand, run, scripted } from '../s
 import { CHECKS, journalOf, promptsOf, supervised } from './support.js';
 
 const checks = { ...CHECKS, lint: { run: 'echo "no lint.txt"; test -f lint.txt' } };
+const kindsOf = (study, arm) => promptsOf(study, arm).map(({ kind }) => kind);
 const byPrompt = (moves) =>
   scripted(
     `case "$(cat)" in ${Object.entries(moves)
@@ -20,6 +21,15 @@ const reviewed = {
     'The task is': FIX,
   }),
 };
+
+test('a phase that repeats a prompt and its check only has to get back to green', async () => {
+  const phases = [supervised(), { uses: 'review', with: { seats } }, supervised()];
+  const study = await run({ checks: CHECKS, phases, arms: reviewed });
+  expect(study.outcomes).toEqual({ careful: 'passed', breaker: 'passed' });
+  expect(kindsOf(study, 'careful')).toEqual(['prompt', 'review']);
+  expect(kindsOf(study, 'breaker')).toEqual(['prompt', 'review', 'feedback']);
+  expect(journalOf(study.trial('breaker'), 'no-progress')).toEqual([]);
+});
 
 test('a review with "until" verifies each fix before the next round', async () => {
   const supervise = { sendBacks: 0, idleCycles: 1 };

@@ -46,7 +46,11 @@ export function trialResult(
     changed: last?.captured?.changed ?? null,
     footprint: last?.captured?.footprint ? { ...last.captured.footprint, oracle } : null,
     protected: last?.captured?.protected ?? [],
-    notes: [...(last?.worked?.notes ?? []), ...(last?.captured?.notes ?? [])],
+    notes: [
+      ...(last?.worked?.notes ?? []),
+      ...(last?.captured?.notes ?? []),
+      ...(last?.verdict?.measured?.notes ?? []),
+    ],
     steps: last ? stepsOf(last) : [],
     claims,
     reviews: last ? roundsOf(last) : [],
@@ -105,7 +109,12 @@ const stepsOf = (attempt: AttemptState): TrialResult['steps'] =>
 function metricsOf(attempt: AttemptState, watched: boolean): Metrics {
   const fromSteps = Object.values(attempt.steps).flatMap((step) => Object.entries(step.result?.metrics ?? {}));
   const interventions = watched ? interventionsIn(attempt) : { nudges: null, sendBacks: null, steers: null };
-  return { ...Object.fromEntries(fromSteps), ...interventions, commits: attempt.captured?.commits.length ?? null };
+  return {
+    ...Object.fromEntries(fromSteps),
+    ...attempt.verdict?.measured?.metrics,
+    ...interventions,
+    commits: attempt.captured?.commits.length ?? null,
+  };
 }
 
 /** The round record. It stays out of `metrics`, so that no score can use it. */

@@ -74,7 +74,12 @@ export const metricsCanBeMeasured: Rule = function* ({ spec }) {
     const path = ['metrics', name];
     if (ENGINE_METRICS.includes(name))
       yield { path, message: `The engine measures ${name} itself.`, remedy: 'Give this metric another name.' };
-    yield* exactlyOne(metric, ['usage'], path);
+    yield* exactlyOne(metric, ['usage', 'run'], path);
+    const idle = metric.usage ? (['timeout'] as const) : metric.run ? (['model', 'role', 'phases'] as const) : [];
+    for (const key of idle.filter((given) => metric[given] !== undefined)) {
+      const message = `${showPath([...path, key])} would have no effect: it is for a metric with "${metric.usage ? 'run' : 'usage'}".`;
+      yield { path: [...path, key], message, remedy: 'Remove it.' };
+    }
     for (const [index, phase] of (metric.phases ?? []).entries()) {
       if (phases.includes(phase)) continue;
       const message = `${showPath(path)} counts the phase ${phase}, but there is none of that name.`;

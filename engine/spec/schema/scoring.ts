@@ -12,6 +12,8 @@ export const MetricSchema = Closed({
   model: Optional(Globs('Only calls to these models, such as "claude-*".')),
   role: Optional(Globs('Only calls in these roles, such as lead or subagent.')),
   phases: Optional(Type.Array(Name(), { minItems: 1, description: 'Only calls in the phases of these names.' })),
+  run: Optional(Text('A command that prints one number. It runs on the graded tree.')),
+  timeout: Optional(Timeout('For "run". Default: 10m.')),
 });
 export type Metric = Static<typeof MetricSchema>;
 
