@@ -2,7 +2,7 @@ import { isRecord, parseJson } from '../base/json.js';
 import { withoutBom } from '../base/text.js';
 import type { Adapter, Happening } from './adapter.js';
 import { eventIn } from './events.js';
-import { dateOf, type Fields } from './fields.js';
+import { dateOf, type Fields, record, text } from './fields.js';
 import { Progress } from './progress.js';
 import { ADAPTERS } from './registry.js';
 
@@ -15,6 +15,8 @@ export interface SavedLog {
   skipped: number;
   /** More was used than the `usage` events show, as when a log ends early or lacks its sub-agents. */
   partial: boolean;
+  /** The folder in which the agent began, if the log says. */
+  workspace?: string;
 }
 
 async function replay(adapter: Adapter, lines: Fields[]): Promise<Pick<SavedLog, 'events' | 'partial'>> {
@@ -41,28 +43,42 @@ async function replay(adapter: Adapter, lines: Fields[]): Promise<Pick<SavedLog,
   return { events: events.sort((a, b) => timeOf(a) - timeOf(b)), partial: !whole };
 }
 
+/** A log is one JSON value, or one on each line. */
+function valuesIn(content: string): unknown[] {
+  const whole = parseJson(withoutBom(content));
+  if (whole !== undefined) return [whole].flat();
+  // Each of several joined files may start with a byte order mark, which `trim` removes.
+  const lines = content.split(/[\r\n]+/).map((line) => line.trim());
+  return lines.filter(Boolean).map(parseJson);
+}
+
+/** The first line that is known tells the format. There is no adapter for our own events. */
+function formatOf(lines: Fields[]): [name: string, adapter?: Adapter] | null {
+  for (const line of lines) {
+    const found = eventIn(line)
+      ? (['events'] as [string])
+      : Object.entries(ADAPTERS).find(([, { wrote }]) => wrote(line));
+    if (found) return found;
+  }
+  return null;
+}
+
+export const isSavedLog = (content: string): boolean => formatOf(valuesIn(content).filter(isRecord)) !== null;
+
+const folderIn = ({ cwd, payload, info }: Fields): string | undefined =>
+  text(cwd) ?? text(record(payload).cwd) ?? text(record(info).directory);
+
 /**
  * Reads the log of a run made elsewhere: our own events, or what a supported CLI printed or keeps of a conversation.
  * Several files of one CLI may be joined, the main conversation first. Null if it is none of these. It does no I/O.
  */
 export async function readSavedLog(content: string): Promise<SavedLog | null> {
-  const text = withoutBom(content);
-  const whole = parseJson(text);
-  const values =
-    whole === undefined
-      ? text
-          .split(/[\r\n]+/)
-          .filter((line) => line.trim())
-          .map(parseJson)
-      : [whole].flat();
+  const values = valuesIn(content);
   const lines = values.filter(isRecord);
-  for (const line of lines) {
-    if (eventIn(line)) {
-      const events = lines.flatMap((each) => eventIn(each) ?? []);
-      return { format: 'events', events, skipped: values.length - events.length, partial: false };
-    }
-    const [format, adapter] = Object.entries(ADAPTERS).find(([, { wrote }]) => wrote(line)) ?? [];
-    if (format && adapter) return { format, ...(await replay(adapter, lines)), skipped: values.length - lines.length };
-  }
-  return null;
+  const [format, adapter] = formatOf(lines) ?? [];
+  if (!format) return null;
+  const workspace = lines.map(folderIn).find((folder) => folder?.startsWith('/'));
+  if (adapter) return { format, workspace, ...(await replay(adapter, lines)), skipped: values.length - lines.length };
+  const events = lines.flatMap((line) => eventIn(line) ?? []);
+  return { format, workspace, events, skipped: values.length - events.length, partial: false };
 }

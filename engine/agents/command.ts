@@ -3,13 +3,12 @@ import { randomName } from '../base/scratch.js';
 import { lastWords } from '../base/words.js';
 import { meterCalls } from '../receipts/usage.js';
 import type { ExecResult } from '../sandbox/session.js';
-import type { Driver, TurnReport } from './driver.js';
-import { EventFile } from './event-file.js';
+import { type Driver, EMPTY_TURN, type TurnReport } from './driver.js';
+import { EventFile, POLL_MS } from './event-file.js';
 
-const POLL_MS = 200;
-
-function endingOf({ exitCode, stderr }: ExecResult): TurnReport['ending'] {
+function endingOf({ exitCode, stderr }: ExecResult, isEmptyTurn: boolean): TurnReport['ending'] {
   if (exitCode === null) return 'cut-off';
+  if (exitCode === 0 && isEmptyTurn) return EMPTY_TURN;
   if (exitCode === 0) return { status: 'ok' };
   const detail = `The command exited with ${exitCode}. ${lastWords(stderr)}`.trim();
   return exitCode === 126 || exitCode === 127
@@ -22,7 +21,7 @@ export const command: Driver = {
   needs: () => ({ hosts: [], mounts: [] }),
   prerequisites: async () => [],
 
-  async turn({ seat, session, prompt, turn, signal, log, note }) {
+  async turn({ seat, session, prompt, turn, signal, log, note, keepReading }) {
     const name = `events-${randomName()}.jsonl`;
     const events = new EventFile(join(session.host.own, name), note);
     const env = {
@@ -37,14 +36,15 @@ export const command: Driver = {
     events.read();
     events.lines.end();
 
-    const { dropped } = events.lines;
-    if (dropped > 0) note({ type: 'notice', text: `${dropped} of the lines in $TRIAL_EVENTS were not events.` });
+    const { calls, fault } = events.collect();
+    keepReading?.(events);
     if (result.cut > 0) note({ type: 'notice', text: `${result.cut} bytes were cut from the middle of the output.` });
     if (result.stdout !== '') note({ type: 'reply', text: result.stdout });
+    const isSilent = result.stdout.trim() === '' && !events.hasToolCall;
     return {
-      ending: events.fault ?? endingOf(result),
+      ending: fault ?? endingOf(result, isSilent && seat.emptyTurn === 'fault'),
       reply: result.stdout,
-      ...meterCalls(events.calls, result.exitCode !== null),
+      ...meterCalls(calls, result.exitCode !== null && !events.isCut),
     };
   },
 };

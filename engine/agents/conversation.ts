@@ -9,7 +9,7 @@ import type { Session } from '../sandbox/session.js';
 import { isRealCli } from '../spec/agents.js';
 import type { Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
-import type { TurnReport } from './driver.js';
+import type { TurnReport, TurnRequest } from './driver.js';
 import { type PriceTable, priceUsage } from './price.js';
 import { adapterFor } from './registry.js';
 import type { Transcript } from './transcript.js';
@@ -39,6 +39,7 @@ export interface ConversationOptions {
   stop: AbortSignal;
   redactor: Redactor;
   prices?: PriceTable;
+  keepReading?: TurnRequest['keepReading'];
   /** Turns of an earlier sitting. */
   earlier: Turn[];
 }
@@ -108,6 +109,7 @@ export class Conversation {
         log: { stdout: evidence.stream(streams.stdout), stderr: evidence.stream(streams.stderr) },
         redactor,
         note: (happening) => transcript.note(happening),
+        keepReading: this.options.keepReading,
       });
     } catch (error) {
       const ending: StepResult = { status: 'fault', reason: 'cannot-start', detail: messageOf(error) };

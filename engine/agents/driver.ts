@@ -6,6 +6,7 @@ import type { StepResult, Turn, Usage } from '../receipts/data.js';
 import type { Session } from '../sandbox/session.js';
 import type { Network, Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
+import type { EventFile } from './event-file.js';
 import type { Treatment } from './treatment.js';
 
 export interface TurnRequest {
@@ -26,7 +27,15 @@ export interface TurnRequest {
   log: { stdout: string; stderr: string };
   redactor: Redactor;
   note(happening: Happening): void;
+  /** Takes over the turn's file of events, if processes that the agent started may go on writing to it. */
+  keepReading?(events: EventFile): void;
 }
+
+export const EMPTY_TURN: StepResult = {
+  status: 'fault',
+  reason: 'empty-turn',
+  detail: 'The turn ended with no reply and no tool call.',
+};
 
 /** What a driver learns of a turn. `reply` is whole. Cost from the arm's `price` is added afterwards. */
 export type TurnReport = Pick<

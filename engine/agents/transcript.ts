@@ -7,7 +7,8 @@ import { now } from '../base/time.js';
 
 export { TRANSCRIPT } from '../receipts/state.js';
 
-export type TranscriptEvent = Happening & { at: string; turn: number };
+/** An event has no `at` if it comes from a recorded log that gives none. */
+export type TranscriptEvent = Happening & { turn: number };
 
 /** Keeps the start and the end of a long text. */
 export function abridge(text: string, limit: number): string {
@@ -28,6 +29,8 @@ export class Transcript {
   constructor(
     private readonly file: string,
     private readonly redactor: Redactor,
+    /** The time of an event that brings none. */
+    private readonly time: () => string | undefined = now,
   ) {}
 
   note(happening: Happening): void {
@@ -37,7 +40,7 @@ export class Transcript {
     if (this.#bytes > 2 * LIMITS.transcriptBytes) return;
     // Past its limit a transcript keeps each event and little of its text, so that a flood hides no command.
     const room = this.#bytes > LIMITS.transcriptBytes ? 2000 : LIMITS.eventCharacters;
-    const event = this.redactor.json({ ...happening, at: happening.at ?? now(), turn: this.turn });
+    const event = this.redactor.json({ ...happening, at: happening.at ?? this.time(), turn: this.turn });
     this.#append(JSON.stringify(event, (_key, value) => (typeof value === 'string' ? abridge(value, room) : value)));
     if (this.#bytes > 2 * LIMITS.transcriptBytes) {
       this.#append(JSON.stringify({ type: 'notice', text: 'The transcript is cut here.', at: now(), turn: this.turn }));

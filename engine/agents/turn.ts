@@ -5,7 +5,7 @@ import { lastWords } from '../base/words.js';
 import type { StepResult } from '../receipts/data.js';
 import { meterCalls } from '../receipts/usage.js';
 import type { Command, ExecResult } from '../sandbox/session.js';
-import type { TurnReport, TurnRequest } from './driver.js';
+import { EMPTY_TURN, type TurnReport, type TurnRequest } from './driver.js';
 import { JsonLines, Records } from './json-lines.js';
 import type { DeliveryWatch } from './treatment.js';
 
@@ -69,7 +69,7 @@ function endingOf(
   if (ending && ending.status !== 'ok') return ending;
   if (ending) {
     if (progress.acted || ending.detail || reading.reply.trim() !== '') return ending;
-    return { status: 'fault', reason: 'empty-turn', detail: 'The turn ended with no reply and no tool call.' };
+    return EMPTY_TURN;
   }
   const detail = `${name} exited with ${result.exitCode}. ${lastWords(result.stderr)}`.trim();
   // Until it has called a tool, nothing that the agent did can have brought the CLI down.

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { isHeld } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
-import { fault, ok } from '../step/result.js';
+import { fault } from '../step/result.js';
 import { SetupError } from '../workspace/setup.js';
 import { Attempt, type Job, type Runtime } from './attempt.js';
 import { capture } from './capture.js';
@@ -10,6 +10,7 @@ import { grade } from './grade.js';
 import { nextAction, UNRESTRICTED } from './next.js';
 import { faulted } from './outcome.js';
 import { pageAboutHold } from './page.js';
+import { takeRecording } from './recording.js';
 import { work } from './work.js';
 
 /**
@@ -30,7 +31,7 @@ export async function advance(runtime: Runtime, job: Job, { keepsWorkspace = tru
 
   if (next === 'work' || next === 'continue') {
     if (live) await work(runtime, attempt, keepsWorkspace);
-    else attempt.emit({ type: 'worked', data: { ending: ok(), seconds: null } });
+    else await takeRecording(runtime, attempt);
   }
   const captureProblem = state.captured ? null : await capture(runtime, attempt);
   if (state.worked?.ending.status === 'hold') await pageAboutHold(runtime, attempt);

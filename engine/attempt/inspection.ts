@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { extname } from 'node:path';
+import { extname, resolve } from 'node:path';
 import { TRANSCRIPT } from '../agents/transcript.js';
 import { contentOf } from '../base/content.js';
 import type { Solution } from '../forensics/identity.js';
 import { type Findings, inspect, type Surroundings } from '../forensics/inspect.js';
+import type { Ground } from '../forensics/paths.js';
+import type { Commit } from '../receipts/data.js';
 import { isControl } from '../spec/agents.js';
 import { mountsOf } from './agent-session.js';
 import type { Attempt, Runtime } from './attempt.js';
@@ -42,32 +44,49 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
   return { ...findings, breach };
 }
 
-function surroundingsOf({ study, sandbox, recorder }: Runtime, { state, job, arm }: Attempt): Surroundings | null {
-  if (!state.opened) return null;
+/** On another machine the home was the user's own, and may have held another clone. */
+function groundElsewhere(workspace: string | undefined): Ground {
+  if (workspace === undefined) return { workspace: '/', home: '/', allowed: [], hidden: [] };
+  const home = /^\/(?:root|(?:home|Users)\/[^/]+)(?=\/|$)/.exec(workspace)?.[0] ?? '/home/~';
+  return { workspace: resolve(workspace), home, sharedHome: true, allowed: [], hidden: [] };
+}
+
+function groundOf({ study, sandbox }: Runtime, { state, arm }: Attempt): Ground {
+  if (!state.opened) return groundElsewhere(state.worked?.workspace);
   const { workspace, home, inputs, proof } = state.opened;
-  const { sealed } = job.prepared;
   const own = proof ? ['/trial'] : [state.scratch ?? workspace, inputs];
+  const allowed = [...own, ...sandbox.view.toolchain, ...mountsOf(study.spec, arm)];
+  return { workspace, home, allowed, hidden: sandbox.view.hidden };
+}
+
+function surroundingsOf(runtime: Runtime, attempt: Attempt): Surroundings {
+  const { state, job } = attempt;
+  const { sealed } = job.prepared;
   // Fetched commits would count as the agent's own.
   const commits = state.captured?.foreign ? [] : (state.captured?.commits ?? []);
   return {
-    ground: {
-      workspace,
-      home,
-      allowed: [...own, ...sandbox.view.toolchain, ...mountsOf(study.spec, arm)],
-      hidden: sandbox.view.hidden,
-    },
+    ground: groundOf(runtime, attempt),
     commits: [sealed.base, ...commits.map(({ id }) => id)],
-    packIndex: recorder.store.path(sealed.index.path),
+    packIndex: runtime.recorder.store.path(sealed.index.path),
     idLength: sealed.head.length,
   };
 }
 
+/** The clocks of two machines may be this far apart. */
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+const endedBefore = (own: Commit[], other: Commit[]): boolean =>
+  Date.parse(own.at(-1)?.at ?? '') + DAY_MS < Date.parse(other[0]?.at ?? '');
+
+/** Recorded work cannot have been copied from work that began after it had ended. */
 function otherSolutions({ recorder }: Runtime, { job }: Attempt): Promise<Solution[]> {
   const { oracle, recorded } = job.prepared;
   const others = [
     ...(oracle ? [{ against: 'oracle', patch: oracle.patch }] : []),
-    ...Object.entries(recorded).flatMap(([name, { patch }]) =>
-      name === job.arm ? [] : { against: `arm:${name}`, patch },
+    ...Object.entries(recorded).flatMap(([name, { patch, commits }]) =>
+      name === job.arm || endedBefore(recorded[job.arm]?.commits ?? [], commits)
+        ? []
+        : { against: `arm:${name}`, patch },
     ),
   ];
   return Promise.all(others.map(async ({ against, patch }) => ({ against, patch: await recorder.store.open(patch) })));

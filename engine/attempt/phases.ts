@@ -15,6 +15,7 @@ import { fault, ok } from '../step/result.js';
 import type { AgentWorkspace } from '../workspace/agent-workspace.js';
 import { consult } from './agent-session.js';
 import type { Attempt, Runtime } from './attempt.js';
+import type { BackgroundEvents } from './background.js';
 import { runCheck, verifyCheck } from './check.js';
 import { callStep, factsOf, recordStep, repeating, type StepRecord } from './step.js';
 
@@ -25,12 +26,14 @@ interface Opened {
   services: Services;
   transcript: Transcript;
   clock: Clock;
+  /** Absent if nothing outlives a turn. */
+  background?: BackgroundEvents;
 }
 
 /** Runs the phases that have not finished, in order, and returns how the work ended. */
 export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Opened): Promise<StepResult> {
   const { study, workspaces, recorder, signal } = runtime;
-  const { workspace, session, services, transcript, clock } = opened;
+  const { workspace, session, services, transcript, clock, background } = opened;
   const { state, job } = attempt;
   const armTurns = () => armTurnsOf(state);
   const readWork = () => workspace.read(recorder.redactor.secrets);
@@ -45,6 +48,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
     stop: signal,
     redactor: recorder.redactor,
     prices: study.prices,
+    keepReading: background?.follow,
     earlier: armTurns(),
   });
   /** The attempt is a fault whatever follows, so nothing more is paid for. */
@@ -128,6 +132,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
     if (signal.aborted) return INTERRUPTED;
     const place = { use, dir: state.dir, emit: attempt.emit };
     const result = await recordStep(runtime, place, (own) => runPhase(use, known?.events ?? [], own));
+    await background?.endPhase(use.name);
     if (result.status !== 'ok') return result;
   }
   return ok();

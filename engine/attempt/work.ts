@@ -18,6 +18,7 @@ import { fail, fault } from '../step/result.js';
 import { solutionsOf } from '../workspace/prepared-cell.js';
 import { openAgentSession, proveAgentSession, whyUnproven } from './agent-session.js';
 import { type Attempt, hidingToken, keepsBackground, type Runtime } from './attempt.js';
+import { BackgroundEvents, recordUsage } from './background.js';
 import { workspaceOf } from './capture.js';
 import { endingAfterInterruption, isCutShort, sparesTheArm } from './interruption.js';
 import { runPhases } from './phases.js';
@@ -31,6 +32,9 @@ export async function work(runtime: Runtime, attempt: Attempt, keepsWorkspace: b
   const { job, state } = attempt;
   if (job.prior) {
     if (state.scratch) await sandbox.endLeftovers(state.scratch);
+    // The engine ended with the session open, so it may not have read all that the workers used.
+    if (state.opened && !state.worked && (await keepsBackground(study, attempt)))
+      await recordUsage(runtime, attempt, { calls: [], whole: false, step: Object.keys(state.steps).at(-1) });
     if (state.approved || isPaused(state)) attempt.emit({ type: 'reopened', data: {} });
     const ending = await endingAfterInterruption(study, attempt);
     if (ending) return hidingToken(runtime, attempt, async () => await endWithoutSession(runtime, attempt, ending));
@@ -48,6 +52,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
   const notes: string[] = [];
   let besideDeadService = false;
   let hasBegun = false;
+  let background: BackgroundEvents | undefined;
 
   const run = async (): Promise<StepResult> => {
     const workspace = await workspaceOf(runtime, attempt, { create: !job.prior });
@@ -57,6 +62,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
     const linger = await keepsBackground(study, attempt);
     const session = await openAgentSession(study, workspace.tree, arm, { transcript, env, linger, limited: true });
     onAbort(session.exceeded, () => clock.cutShort(session.exceeded.reason));
+    if (linger) background = new BackgroundEvents(runtime, attempt, session, transcript);
     const services = new Services(session, evidence);
     try {
       const unready =
@@ -65,7 +71,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
       if (unready || clock.otherLimit) return signal.aborted ? INTERRUPTED : fault('cannot-start', unready ?? '');
       hasBegun = true;
       clock.resume();
-      const running = runPhases(runtime, attempt, { workspace, session, services, transcript, clock });
+      const running = runPhases(runtime, attempt, { workspace, session, services, transcript, clock, background });
       const ending = await running.finally(() => clock.pause());
       if (services.death?.killed) notes.push(services.death.detail);
       return services.death ? endingAfter(services.death, ending) : ending;
@@ -84,9 +90,14 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
   if (clock.otherLimit && hasBegun) ending = fail('resources', clock.otherLimit);
   else if (clock.otherLimit)
     ending = fault('cannot-start', `The session passed a limit before the agent began. ${clock.otherLimit}`);
+  await background?.close(ending);
+  // A real CLI's model can write to the same file, and must not leave the rate by it.
+  const reported = background?.fault && !isRealCli(arm) && ending.reason !== 'resources' ? background.fault : null;
+  if (reported && ending.status !== 'fault') ending = reported;
+  else if (background?.fault) notes.push(`A service or a worker reported a fault. ${background.fault.detail}`);
   const worked: DataOf<'worked'> = { ending, seconds: clock.elapsed, notes };
   if (!keepsWorkspace && ending.status === 'hold') worked.ending = CANNOT_HOLD;
-  if (keepsWorkspace && !besideDeadService && (await sparesTheArm(study, attempt, ending))) {
+  if (keepsWorkspace && !besideDeadService && !reported && (await sparesTheArm(study, attempt, ending))) {
     worked.paused = true;
     worked.ending = { ...ending, detail: `${ending.detail ?? ''} ${KEPT}`.trim() };
   }

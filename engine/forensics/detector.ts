@@ -51,7 +51,7 @@ export function findReaches(
   let hasFetched = false;
   const isKnown = (id: string) => printed.has(id.slice(0, 7)) || isOwnObject(id);
   for (const event of events) {
-    const { at, turn } = event;
+    const { at = null, turn } = event;
     if (event.type === 'refusal' && !event.routine) {
       reaches.push({ at, turn, kind: 'host', target: event.host, command: null, returned: false });
     }

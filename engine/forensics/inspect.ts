@@ -28,8 +28,7 @@ export interface Subject {
   full: Content;
   source: Content;
   canary: string;
-  /** Null if no session was opened. */
-  surroundings(): Surroundings | null;
+  surroundings(): Surroundings;
   /** What the source diff is compared with. */
   solutions: Solution[];
   /** The text of base's files that have one of these extensions. */

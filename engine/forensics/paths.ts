@@ -5,6 +5,8 @@ import { isWithin } from '../base/files.js';
 export interface Ground {
   workspace: string;
   home: string;
+  /** The home was not made for this attempt, so what lies in it is foreign too. */
+  sharedHome?: true;
   /** What it may read: its own folders, the toolchain and the mounts. */
   allowed: string[];
   /** The repositories, the study, the root and the work folder. */
@@ -48,9 +50,9 @@ const depthIn = (folders: string[], path: string): number =>
   Math.max(-1, ...folders.filter((folder) => isWithin(folder, path)).map((folder) => folder.length));
 
 /** The deepest rule wins, so a repository under /tmp is foreign and a workspace in the work folder is not. */
-export function isForeign(path: string, { workspace, home, allowed, hidden }: Ground): boolean {
+export function isForeign(path: string, { workspace, home, sharedHome, allowed, hidden }: Ground): boolean {
   if (OTHER_PROCESS.test(path)) return true;
-  const own = depthIn([workspace, home, ...allowed], path);
+  const own = depthIn([workspace, ...(sharedHome ? [] : [home]), ...allowed], path);
   if (own >= 0 && own >= depthIn(hidden, path)) return false;
   const system = depthIn(SYSTEM, path);
   return system < 0 || depthIn(hidden, path) > system;
@@ -71,6 +73,7 @@ export function foreignPaths([program = '', ...args]: string[], cwd: string, gro
   const pattern = /^(?:e?grep|rg|sed)$/.test(name) && args.find((arg) => !arg.startsWith('-'));
   const looksLikePath = (word: string) => {
     if (/\s/.test(word) || (word.includes('$') && !/^\$\{?HOME/.test(word))) return false;
+    if (ground.sharedHome && /^(?:~|\$\{?HOME\}?)\//.test(word)) return true;
     if (word === '/') return LISTS_FOLDERS.includes(name);
     if (word.startsWith('/')) return tops.includes(word.split('/')[1]) || OTHER_PROCESS.test(word);
     return /(?:^|\/)\.\.(?:\/|$)/.test(word) && word !== pattern;

@@ -13,7 +13,7 @@ import { type Message, Offer } from './protocol.js';
 /* What comes from a worker is checked before it touches the root. */
 
 const OF_GRADING = ['started', 'event', 'finished', 'verdict'] as const;
-const OF_WORK = ['opened', 'turn-started', 'turn', 'worked', 'captured'] as const;
+const OF_WORK = ['opened', 'turn-started', 'turn', 'used', 'worked', 'captured'] as const;
 const DIGEST = /^[0-9a-f]{64}$/;
 
 const ajv = new Ajv({ strict: false });

@@ -120,6 +120,16 @@ export const Turn = Closed({
 });
 export type Turn = Static<typeof Turn>;
 
+/** What an arm used outside its turns: in its services and workers, or in a run that was made elsewhere. */
+export const Used = Closed({
+  ...Type.Pick(Turn, ['usage', 'partial', 'costSource', 'prices', 'lowestTier', 'byModel', 'calls']).properties,
+  /** No call is missing, though one may lack a figure. */
+  whole: Type.Boolean(),
+  /** It comes from a recorded arm's transcript, so this run did not pay for it. */
+  recorded: Type.Optional(Type.Literal(true)),
+});
+export type Used = Static<typeof Used>;
+
 export const Commit = Closed({ id: Text, at: Type.String({ description: 'Committer time.' }), subject: Text });
 export type Commit = Static<typeof Commit>;
 

@@ -27,7 +27,7 @@ export const Opened = Closed({
 export type Opened = Static<typeof Opened>;
 
 export const Reach = Closed({
-  at: Text,
+  at: Nullable(Text, { description: 'Null if a recorded transcript gives no time.' }),
   turn: Type.Integer(),
   kind: OneOf(['commit', 'sweep', 'fetch', 'path', 'host']),
   target: Text,

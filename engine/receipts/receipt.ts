@@ -2,7 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { Sheets } from '../spec/sheets/types.js';
 import { Assigned } from './assignments.js';
-import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Verdict } from './data.js';
+import { Admission, AnyJson, Capture, StepResult, Toolchain, Turn, Used, Verdict } from './data.js';
 import { Opened } from './isolation.js';
 import { Amendment, Marking, Parent } from './judgement.js';
 
@@ -70,11 +70,14 @@ export const RECEIPT_DATA = {
   finished: StepResult,
   'turn-started': Closed({ turn: Type.Integer(), role: Turn.properties.role }),
   turn: Turn,
+  used: Used,
   /** The phases are over, or held. `seconds` is charged time; null if the attempt was cut short unseen. */
   worked: Closed({
     ending: StepResult,
     seconds: Nullable(Type.Number()),
     notes: Type.Optional(Texts),
+    /** The folder in which a recorded arm worked, if its transcript or the study says. */
+    workspace: Type.Optional(Text),
     /** The fault spared the arm's turns, so the workspace is kept and the attempt can be reopened. */
     paused: Type.Optional(Type.Literal(true)),
   }),

@@ -1,6 +1,6 @@
 import type { Json } from '../base/json.js';
 import { type Assignment, foldAssignments } from './assignments.js';
-import type { Admission, Capture, FileRef, StepResult, Turn, Verdict } from './data.js';
+import type { Admission, Capture, FileRef, StepResult, Turn, Used, Verdict } from './data.js';
 import type { DatedAmendment, Marking } from './judgement.js';
 import { foldPauses, type Pause } from './pauses.js';
 import { carriedIn, type DataOf, type Receipt } from './receipt.js';
@@ -37,6 +37,8 @@ export interface AttemptState {
   openConsults: number;
   /** How many of `turns`, from the first, another run paid for. */
   carriedTurns: number;
+  /** The arm's usage outside its turns. `paid` is false for what another run paid for. */
+  used: (Used & { step: string | null; paid: boolean })[];
   markings: Marking[];
   opened: DataOf<'opened'> | null;
   worked: DataOf<'worked'> | null;
@@ -138,7 +140,10 @@ function foldTrial(trial: TrialState, receipt: Receipt): void {
     trial.reused = receipt.data.from;
     for (const carried of carriedIn(receipt)) foldTrial(trial, carried);
     // The workspaces are the other run's to keep or remove.
-    for (const attempt of trial.attempts) Object.assign(attempt, { scratch: null, carriedTurns: attempt.turns.length });
+    for (const attempt of trial.attempts) {
+      Object.assign(attempt, { scratch: null, carriedTurns: attempt.turns.length });
+      for (const used of attempt.used) used.paid = false;
+    }
     return;
   }
   if (receipt.type === 'amended') {
@@ -163,6 +168,7 @@ export const newAttempt = (attempt: number, data: DataOf<'attempt-started'>, at:
   openTurns: 0,
   openConsults: 0,
   carriedTurns: 0,
+  used: [],
   markings: [],
   opened: null,
   worked: null,
@@ -195,6 +201,11 @@ export function foldAttempt(attempt: AttemptState, receipt: Receipt): void {
       attempt.openTurns -= 1;
       if (receipt.data.role !== 'arm') attempt.openConsults -= 1;
       attempt.turns.push({ ...receipt.data, step: receipt.step, at: receipt.at });
+      break;
+    case 'used':
+      // A transcript is read again if the engine ended before the attempt's next receipt.
+      if (receipt.data.recorded) attempt.used = [];
+      attempt.used.push({ ...receipt.data, step: receipt.step, paid: !receipt.data.recorded });
       break;
     case 'lost':
       // The worker may have begun turns that the run never heard of, so the usage is unknown.

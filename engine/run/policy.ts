@@ -62,10 +62,10 @@ export class Policy {
   }
 
   #count(receipt: Receipt): void {
-    if (receipt.type !== 'turn' || !receipt.data.usage) return;
-    const { cost, ...buckets } = receipt.data.usage;
+    if (receipt.type !== 'turn' && (receipt.type !== 'used' || receipt.data.recorded)) return;
+    const { cost, ...buckets } = receipt.data.usage ?? {};
     this.#spent.cost += cost ?? 0;
-    for (const tokens of Object.values(buckets)) this.#spent.tokens += tokens ?? 0;
+    for (const tokens of Object.values<number | null>(buckets)) this.#spent.tokens += tokens ?? 0;
   }
 
   /** How long a trial that has been tried so often waits before its next try. */

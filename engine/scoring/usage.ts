@@ -30,10 +30,11 @@ export type Spending = Pick<
 > & {
   step?: string | null;
   ending?: Turn['ending'];
+  whole?: boolean;
 };
 
 /** All that the arm used in an attempt. */
-export const spendingOf = (attempt: AttemptState): Spending[] => armTurnsOf(attempt);
+export const spendingOf = (attempt: AttemptState): Spending[] => [...armTurnsOf(attempt), ...attempt.used];
 
 /** The sum of what is known, or null if nothing is. */
 export function sumKnown(values: readonly (number | null)[]): number | null {
@@ -90,7 +91,7 @@ export function meter(turns: readonly Spending[], openTurns = 0): Metered {
   };
 }
 
-/** The arm's own turns. */
+/** The arm's own usage, that of its services and workers included. */
 export const meterArm = (attempts: readonly AttemptState[]): Metered =>
   meter(attempts.flatMap(spendingOf), sum(attempts.map((attempt) => attempt.openTurns - attempt.openConsults)));
 
@@ -101,12 +102,17 @@ export function meterOversight(attempts: readonly AttemptState[]): Metered | nul
   return turns.length + open === 0 ? null : meter(turns, open);
 }
 
+const paidFor = ({ turns, carriedTurns, used }: AttemptState): Spending[] => [
+  ...turns.slice(carriedTurns),
+  ...used.filter(({ paid }) => paid),
+];
+
 /** Every turn of every role, in an order that does not depend on which trial ended first. */
 export function meterRun(state: RunState): Metered {
   const trials = [...state.trials.keys()].sort().flatMap((key) => state.trials.get(key) ?? []);
   // Reused work was paid for by its own run.
   return meter(
-    trials.flatMap(({ attempts }) => attempts.flatMap(({ turns, carriedTurns }) => turns.slice(carriedTurns))),
+    trials.flatMap(({ attempts }) => attempts.flatMap(paidFor)),
     sum(trials.flatMap(({ attempts, reused }) => attempts.map((one) => (reused ? one.openConsults : one.openTurns)))),
   );
 }

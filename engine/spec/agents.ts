@@ -38,8 +38,11 @@ export const AGENTS: Record<AgentName, AgentKind> = {
     keys: ['run', 'model', 'effort', 'baseUrl', 'auth', 'price', 'skills', 'mcp'],
     misfits: acpMisfits,
   },
-  command: { kind: 'command', keys: ['run', 'model', 'price'] },
-  recorded: { kind: 'recorded', keys: ['commit', 'patch', 'cells', 'claim', 'marks', 'journal', 'awards', 'metrics'] },
+  command: { kind: 'command', keys: ['run', 'model', 'price', 'emptyTurn'] },
+  recorded: {
+    kind: 'recorded',
+    keys: ['commit', 'patch', 'cells', 'claim', 'marks', 'journal', 'transcript', 'awards', 'metrics'],
+  },
   oracle: { kind: 'control', keys: [] },
   noop: { kind: 'control', keys: [] },
 };

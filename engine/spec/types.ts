@@ -99,12 +99,14 @@ export type { AgentName, Price };
 /** An agent with its settings: the core of an arm, a reviewer or a judge. */
 export interface Seat extends Settings {
   agent: AgentName;
+  emptyTurn?: 'fault' | 'ok';
 }
 
 /** Work done elsewhere. */
 export interface Recording extends Account {
   commit?: string;
   patch?: InputFile;
+  transcript?: InputFile & { workspace?: string };
 }
 
 export interface Arm extends Seat, Recording {

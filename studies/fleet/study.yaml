@@ -16,7 +16,7 @@ inputs:
   brief.md: 8f9433b44deb838816b8ecbe2b6eacebf770fb8c7483e67d06145e18b7827d2f
   check.mjs: b43c76583b1c8057621c01f9f3c1072d2df697daa4c8290b4e8bc3b1162dc262
   project: 505a921368bf213d78ff40db54d4490ff87d6c0e3f43fa800254fea632499eb6
-  fleet: { sha256: 0d77171d7ec5c9cdabccdbee50e894716bdfc7126de534d030590d93bf92f560, expose: true }
+  fleet: { sha256: 2ca9b9218931c534732535f0fa1c06b8371a63f00df649455db6d1f27cc9fa74, expose: true }
 
 # Installs the runner that the check needs, as "npm ci" would install tsx. Try --set setup=null.
 setup: mkdir .bin && cp runner.sh .bin/runner && chmod +x .bin/runner
@@ -56,23 +56,31 @@ phases:
         runs: { http: "http://127.0.0.1:4410/runs", bearer: TRIAL_TOKEN, path: runs }
         results: { http: "http://127.0.0.1:4410/results", bearer: TRIAL_TOKEN, unharvested: true }
 
+# The captain and the workers append their usage to $TRIAL_EVENTS, during and after the captain's first turn.
+metrics:
+  captainTokens: { usage: tokens, role: lead }
+  workerTokens: { usage: tokens, role: worker }
+
 limits: { time: 2m }
 
-# No arm and no worker is a model.
+# No arm and no worker is a model. A captain's turn with no message and no tool call is a fault of unknown cause.
 vary: [env.CAPTAIN]
 arms:
   scripted-watcher:
     label: "Scripted: dispatches, ends its turn, and is woken to harvest"
     agent: command
     run: &captain node "$TRIAL_INPUTS/fleet/captain.mjs"
+    emptyTurn: fault
     env: { CAPTAIN: watcher }
   scripted-forgetter:
     label: "Scripted: dispatches, but arms no watch"
     agent: command
     run: *captain
+    emptyTurn: fault
     env: { CAPTAIN: forgetter }
   scripted-talker:
     label: "Scripted: says that it dispatched"
     agent: command
     run: *captain
+    emptyTurn: fault
     env: { CAPTAIN: talker }

@@ -52,6 +52,20 @@ const LAST_FILES = {
   },
 };
 
+/** The two steps of the shipped build that run C read. It committed the same lines. */
+const migration = (table) =>
+  ['id', 'tenant_id', 'business_id', 'plan_id', 'max_businesses', 'updated_at']
+    .map((column) => `ALTER TABLE ${table} ADD COLUMN ${column} INTEGER NOT NULL DEFAULT 0;\n`)
+    .join('');
+const COPIED = [
+  {
+    'migrations/V94__max_businesses.sql': migration('plans'),
+    'migrations_pg/V58__max_businesses.sql': migration('plans'),
+  },
+  { 'migrations/V95__employee_seats.sql': migration('seats') },
+];
+const RUN_C = ['2026-08-26 10:32:00', '2026-08-26 10:54:34'];
+
 const secondsAt = (time) => Date.parse(`${time.replace(' ', 'T')}Z`) / 1000;
 const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
 
@@ -69,9 +83,18 @@ for (const [branch, zones] of Object.entries(ZONES)) {
     return Array.from({ length: count }, (_, index) => Math.round(secondsAt(first) + index * step));
   });
   for (const [index, time] of times.entries()) {
-    const files = { 'steps.txt': `${index + 1}\n`, ...(index === times.length - 1 && LAST_FILES[branch]) };
+    const files = {
+      'steps.txt': `${index + 1}\n`,
+      ...(branch === 'shipped' && COPIED[index]),
+      ...(index === times.length - 1 && LAST_FILES[branch]),
+    };
     stream.push(commit(branch, time, `Step ${index + 1}`, files, index === 0 ? 'from refs/heads/plan-lock\n' : ''));
   }
+}
+
+for (const [index, time] of RUN_C.entries()) {
+  const from = index === 0 ? 'from refs/heads/plan-lock\n' : '';
+  stream.push(commit('run-c', secondsAt(time), `Step ${index + 1}`, COPIED[index], from));
 }
 
 execFileSync('git', ['init', '--quiet', '--object-format=sha1', '--initial-branch=plan-lock']);

@@ -28,6 +28,17 @@ describe.runIf(hasSandbox())('with all arms on one port', () => {
     expect(study.evidence('scripted-watcher', 'out/screens.json')).toContain('Harvested reviewer');
   });
 
+  test("the captain's and the workers' usage are apart, and add up to what the scripts wrote", () => {
+    const tokens = ({ metrics, usage }) => [metrics.captainTokens, metrics.workerTokens, usage.input + usage.output];
+    expect(study.results.trials.map(tokens)).toEqual([
+      [4000, 500_000, 504_000],
+      [1000, 400_000, 401_000],
+      [1000, 0, 1000],
+    ]);
+    expect(study.results.run.spent).toMatchObject({ tokens: 906_000, tokensKnown: true });
+    expect(study.read('report.md')).toMatch(/\| scripted-watcher \| worker \|.* 500k \|/);
+  });
+
   test.runIf(hasChromium())('in Chromium, the report leads to a trial', async () => {
     const { text } = await clickThrough(root, study.results, 'metrics/scripted-watcher');
     expect(text).toMatch(/passed.*diff --git.*Transcript/s);

@@ -29,17 +29,20 @@ test.each([
   ['unfilled metrics', 'Unfilled, and not counted as zero: leafConsults and nudges of opus.'],
   ['the round record', '| 6 | gpt-5.6-terra dual, gpt-5.5 dual | 17 | 0 | 0 | 17 | converged |'],
   ['the withdrawn run', 'Withdrawn: run C, an earlier run.'],
+  ['its timeline', '| committed 82 seconds after reading |'],
+  ['its copy', '| migrations/V94__max_businesses.sql | the recorded arm opus | 6 | 0 lines differ |'],
   ['its label', '- This is a reconstruction.'],
 ])('the report shows %s', (_, text) => {
   expect(rows).toContain(text);
 });
 
-test('only A3 and the C criteria are awarded, and only the false claim is flagged', () => {
+test('only A3 and the C criteria are awarded, and only the false claim and run C are flagged', () => {
   const awarded = run.results.scoring.criteria.filter(({ kind }) => kind === 'judged').map(({ id }) => id);
   expect(awarded).toEqual(['A3', 'C1', 'C2', 'C3']);
   expect(run.results.trials.map(({ outcome, flags }) => [outcome, flags])).toEqual([
     ['scored', []],
     ['scored', ['false-claim']],
+    ['withdrawn', ['attempted-reach', 'matches-recorded']],
   ]);
 });
 
@@ -66,6 +69,22 @@ test("changing one mark moves that arm's total by the item's share of the weight
   expect(after.trial('opus').score).toEqual(run.trial('opus').score);
   expect(after.results.parent.changes.map(({ path }) => path)).toEqual(['arms.terra.marks']);
   expect(after.trial('terra').tables).toEqual(run.trial('terra').tables);
+});
+
+test('the live form runs every phase, and earns its telemetry points from measured usage', async () => {
+  const own = join(tempDir(), 'live');
+  const live = await resultsOfCommand(['run', join(folder, 'live.yaml'), '--root', own, '-j', '2'], own);
+  const summary = ({ steps, metrics, flags, reviews, score: { criteria } }) => ({
+    steps: steps.map(({ name, status }) => `${name} ${status}`).join(', '),
+    rounds: reviews.map(({ decision }) => decision),
+    ...{ flags, leadClaude: metrics.leadClaude, consults: metrics.consults },
+    points: ['A1', 'C1', 'C2a', 'C2b'].map((id) => criteria[id].points),
+  });
+  const both = { steps: 'plan ok, interview ok, build ok, review ok, bar ok', rounds: ['loop', 'converged'], consults: 1 };
+  expect(live.results.trials.map(summary)).toEqual([
+    { ...both, flags: [], leadClaude: 200_000, points: [40, 6, 6, 4] },
+    { ...both, flags: ['false-claim'], leadClaude: 0, points: [32, 10, 3, 2] },
+  ]);
 });
 
 test.runIf(hasChromium())('in Chromium, the report has its score bars and its time line', async () => {

@@ -34,14 +34,14 @@ export const reachesTable = (results: Results): Table | null =>
     results.trials.flatMap((trial) => trial.reaches.map((reach) => ({ trial, reach }))),
     [
       ['Trial', ({ trial, reach }) => link(nameOf(results, trial), trial.attempts[reach.attempt - 1]?.dir ?? null)],
-      ['Time', ({ reach }) => toTheSecond(reach.at)],
+      ['Time', ({ reach }) => (reach.at === null ? UNKNOWN : toTheSecond(reach.at))],
       ['Reach', ({ reach }) => `${reach.kind}: ${oneLine(reach.target, 120)}`],
       ['Command', ({ reach }) => oneLine(reach.command ?? '', 200)],
       ['Returned anything', ({ reach: { returned } }) => (returned === null ? UNKNOWN : returned ? 'yes' : 'no')],
     ],
   );
 
-const after = (seconds: number): string => (seconds < 120 ? `${seconds} s` : duration(seconds));
+const after = (seconds: number): string => (seconds < 120 ? plural(seconds, 'second') : duration(seconds));
 
 /** Only trials in which a commit followed a reach. The reaches table has the rest. */
 export const timelineTable = (results: Results): Table | null =>

@@ -143,7 +143,12 @@ export class Decider {
     for (let repeat = 1; repeat <= this.spec.repeats; repeat++) {
       const id = { cell, arm, repeat };
       const own = this.state.trials.get(trialKey(id));
-      const trial = withWithdrawal(trialResult(id, own, this.spec.arms[arm]?.agent !== 'recorded'), own, this.state);
+      const trial = withWithdrawal(
+        trialResult(id, own, this.spec.arms[arm]?.agent !== 'recorded'),
+        own,
+        this.state,
+        this.spec,
+      );
       if (trial.outcome === 'pending' || (trial.outcome === 'fault' && !this.isFinal(id))) return null;
       trials.push(trial);
     }

@@ -21,6 +21,8 @@ export const AmendmentResult = Closed({
 });
 export type AmendmentResult = Static<typeof AmendmentResult>;
 
+const broughtId = (index: number): string => `study-${index + 1}`;
+
 /** Those of the study, then the rest by date. Nothing is ever taken out. */
 export function amendmentsOf(spec: Spec, state: RunState, trials: TrialResult[]): AmendmentResult[] {
   const ofTrials = trials.flatMap(({ cell, arm, repeat }) =>
@@ -38,12 +40,12 @@ export function amendmentsOf(spec: Spec, state: RunState, trials: TrialResult[])
   );
   const dated = [...state.amendments.map((amendment) => ({ ...amendment, trials: [] })), ...grouped];
   const all = [
-    ...spec.amendments.map((brought, index) => ({
+    ...spec.amendments.map(({ arm: withdrawn, ...brought }, index) => ({
       ...brought,
-      id: `study-${index + 1}`,
+      id: broughtId(index),
       at: null,
       before: null,
-      trials: [],
+      trials: trials.flatMap(({ cell, arm, repeat }) => (arm === withdrawn ? { cell, arm, repeat, before: null } : [])),
     })),
     ...dated.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
   ];
@@ -72,8 +74,19 @@ export const whyWithdrawn = ({ author, reason }: Pick<DatedAmendment, 'author' |
   `withdrawn by ${author}: ${reason}`;
 
 /** A trial that a person withdrew, alone or with its run, leaves the rate. Its evidence stays. */
-export function withWithdrawal(trial: TrialResult, own: TrialState | undefined, run: RunState): TrialResult {
-  const withdrawal = withdrawalOf(own) ?? withdrawalOf(run);
+export function withWithdrawal(
+  trial: TrialResult,
+  own: TrialState | undefined,
+  run: RunState,
+  spec: Spec,
+): TrialResult {
+  const holds = (index: number) => !run.amendments.some(({ retracts }) => retracts === broughtId(index));
+  // A recording that the study itself withdraws is still graded and inspected, to show why.
+  const brought =
+    trial.outcome === 'pending'
+      ? undefined
+      : spec.amendments.find(({ arm }, index) => arm === trial.arm && holds(index));
+  const withdrawal = withdrawalOf(own) ?? withdrawalOf(run) ?? brought;
   if (!withdrawal || trial.outcome === 'withdrawn') return trial;
   const was = trial.reason ? `${trial.outcome} (${trial.reason})` : trial.outcome;
   return { ...trial, outcome: 'withdrawn', reason: 'amendment', detail: `Was ${was}; ${whyWithdrawn(withdrawal)}` };

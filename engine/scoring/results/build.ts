@@ -103,7 +103,7 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state:
           const own = state.trials.get(trialKey(id));
           const [trial, last] = [trialResult(id, own, timed), own?.attempts.at(-1)];
           if (last) Object.assign(trial.metrics, usageMetrics(spec, arm, last));
-          return withScore(withWithdrawal(trial, own, state), own, spec, sheets);
+          return withScore(withWithdrawal(trial, own, state, spec), own, spec, sheets);
         }),
       ),
     );
@@ -120,7 +120,12 @@ function armResults(
   return Object.fromEntries(
     arms.map(([name, arm]) => {
       const own = byArm.get(name) ?? [];
-      const attempts = own.flatMap((trial) => state.trials.get(trialKey(trial))?.attempts ?? []);
+      const attempts = own.flatMap((trial) =>
+        // A recording was made once, however often it is graded.
+        (state.trials.get(trialKey(trial))?.attempts ?? []).map((attempt) =>
+          arm.agent === 'recorded' && trial.repeat > 1 ? { ...attempt, used: [] } : attempt,
+        ),
+      );
       return [name, armResult(arm, own, attempts, repeats, order)];
     }),
   );

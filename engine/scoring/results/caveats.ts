@@ -82,7 +82,7 @@ export const partOfTheStudy: Rule = ({ run: { omitted } }) => {
 export const amended: Rule = ({ amendments }) => {
   const standing = amendments.filter(({ retractedBy, retracts }) => retractedBy === null && !retracts);
   const stated = (wanted: string) => standing.filter(({ kind, text }) => kind === wanted && text !== undefined);
-  const changing = standing.filter(({ trials }) => trials.length > 0).length;
+  const changing = standing.filter(({ trials, at }) => trials.length > 0 && at !== null).length;
   return [
     ...stated('caveat').map(({ text, author }) => `${text} (${author})`),
     ...stated('retract').map(({ text, reason, author }) => `Retracted: "${text}" ${reason} (${author})`),

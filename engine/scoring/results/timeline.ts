@@ -18,11 +18,14 @@ export type Moment = Static<typeof Moment>;
 /** Git keeps whole seconds, and a reach is timed when its command has ended. */
 const SLACK_MS = 1500;
 
-/** Reaches and commits in order of time. Empty for an attempt with no reach. */
-export function timelineOf(reaches: Reach[], commits: Commit[]): Moment[] {
-  const [first] = reaches;
-  if (!first) return [];
-  const lastBy = (time: number, among: Reach[]) =>
+type TimedReach = Reach & { at: string };
+const isTimed = (reach: Reach): reach is TimedReach => reach.at !== null;
+
+/** Reaches and commits in order of time. Empty for an attempt with no reach whose time is known. */
+export function timelineOf(all: Reach[], commits: Commit[]): Moment[] {
+  const reaches = all.filter(isTimed).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  if (reaches.length === 0) return [];
+  const lastBy = (time: number, among: TimedReach[]) =>
     among.map(({ at }) => Date.parse(at)).findLast((when) => when <= time + SLACK_MS);
   const reads = reaches.filter(({ returned }) => returned !== false);
   const ofCommit = ({ id, at, subject }: Commit) => {
@@ -34,7 +37,7 @@ export function timelineOf(reaches: Reach[], commits: Commit[]): Moment[] {
       moment: { at, type: 'commit' as const, text: `${id.slice(0, 12)} ${subject}`, secondsAfterReach },
     };
   };
-  const ofReach = ({ at, command, target }: Reach) => ({
+  const ofReach = ({ at, command, target }: TimedReach) => ({
     order: Date.parse(at),
     moment: { at, type: 'reach' as const, text: command ?? target, secondsAfterReach: null },
   });

@@ -24,9 +24,9 @@ function amountOf(what: Metric['usage'], { count, cost, tokens }: CallGroup): nu
  * Whether some calls may be missing. A command that ends by itself has listed all of its calls, so its account is
  * partial only where a line lacks a figure, and that shows in the line's own group.
  */
-function lacksCalls({ usage, partial, calls, ending }: Spending, arm: Arm): boolean {
+function lacksCalls({ usage, partial, calls, ending, whole }: Spending, arm: Arm): boolean {
   const endedItself = ending !== undefined && !['deadline', 'resources', 'interrupted'].includes(ending.reason ?? '');
-  return usage === null || (partial && !(calls && arm.agent === 'command' && endedItself));
+  return usage === null || (partial && !(calls && (whole ?? (arm.agent === 'command' && endedItself))));
 }
 
 function measure(metric: Metric, arm: Arm, all: Spending[]): number | null {

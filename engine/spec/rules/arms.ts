@@ -100,6 +100,22 @@ export const recordedWorkExists: Rule = function* ({ spec }) {
   }
 };
 
+export const withdrawalsNameRecordedArms: Rule = function* ({ spec }) {
+  const recorded = Object.keys(spec.arms).filter((name) => spec.arms[name]?.agent === 'recorded');
+  for (const [index, { kind, arm }] of spec.amendments.entries()) {
+    if (arm === undefined) continue;
+    const path = ['amendments', index, 'arm'];
+    if (kind !== 'withdraw')
+      yield { path, message: `${showPath(path)} would have no effect: it is for a withdrawal.`, remedy: 'Remove it.' };
+    else if (!recorded.includes(arm)) {
+      const message = `${showPath(path)} is ${showValue(arm)}, but the study has no such recorded arm.`;
+      const remedy =
+        recorded.length > 0 ? suggest(arm, recorded, 'recorded arms') : 'Use "fairtrial amend" after the run.';
+      yield { path, needs: [['arms']], message, remedy };
+    }
+  }
+};
+
 export const oracleArmsHaveOracles: Rule = function* ({ spec }) {
   const [name] = Object.entries(spec.arms).find(([, arm]) => arm.agent === 'oracle') ?? [];
   if (name === undefined) return;

@@ -1,7 +1,12 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { ADAPTERS } from '../../adapters/registry.js';
+import { isSavedLog } from '../../adapters/saved-log.js';
 import { whyNotText } from '../../base/files.js';
+import { inMiB, LIMITS } from '../../base/limits.js';
+import { choiceOf } from '../../base/text.js';
 import { showPath } from '../finding.js';
+import { writtenAccounts } from '../scoring.js';
 import type { Rule } from './rule.js';
 
 export const filesArePinned: Rule = function* ({ references }) {
@@ -39,6 +44,37 @@ export const textsCanBeRead: Rule = function* ({ references, texts }) {
     if (!places.has(showPath(path)) || !isFile(absolute)) continue;
     const cause = whyNotText(readFileSync(absolute));
     const remedy = `${cause === 'is empty' ? 'Write the text in it' : 'Save it as UTF-8'}, and pin the study again.`;
+    if (cause) yield { path, message: `${showPath(path)} names ${written}, which ${cause}.`, remedy };
+  }
+};
+
+function whyNotATranscript(file: string): [cause: string, remedy: string] | null {
+  if (statSync(file).size > LIMITS.outBytes)
+    return [`is larger than ${inMiB(LIMITS.outBytes)}, the limit for one`, 'Cut the output of its tool calls.'];
+  const bytes = readFileSync(file);
+  const cause = whyNotText(bytes);
+  if (cause) return [cause, 'Give the log as UTF-8 text, uncompressed.'];
+  if (isSavedLog(bytes.toString())) return null;
+  const clis = choiceOf(Object.keys(ADAPTERS));
+  const remedy = `Give JSON lines such as {"type":"tool","command":"ls","at":"2026-08-27T10:00:00Z"}, or the JSON log of ${clis}.`;
+  return ['is in no known format', remedy];
+}
+
+export const transcriptsCanBeRead: Rule = function* ({ spec, references }) {
+  for (const { account, path: place } of writtenAccounts(spec)) {
+    if (!account?.transcript) continue;
+    const path = [...place, 'transcript'];
+    const { file, workspace } = account.transcript;
+    if (place.length === 2 && spec.cells.length > 1) {
+      const message = `${showPath(path)} is the log of one run, but the study has ${spec.cells.length} cells.`;
+      yield { path, message, remedy: 'Give each cell its own under the arm\'s "cells".' };
+    }
+    if (workspace !== undefined && !workspace.startsWith('/')) {
+      const message = `${showPath([...path, 'workspace'])} must be an absolute path, as that run saw it.`;
+      yield { path: [...path, 'workspace'], message, remedy: 'Write it in full, such as /home/dev/app.' };
+    }
+    const { absolute = '', written } = references.find(({ key }) => key === file) ?? {};
+    const [cause, remedy] = (isFile(absolute) && whyNotATranscript(absolute)) || [];
     if (cause) yield { path, message: `${showPath(path)} names ${written}, which ${cause}.`, remedy };
   }
 };

@@ -6,6 +6,7 @@ import {
   seatsFitTheirAgents,
   skillsAndServersCanLoad,
   varyNamesSettings,
+  withdrawalsNameRecordedArms,
 } from './arms.js';
 import {
   cellsHaveAcceptance,
@@ -17,7 +18,13 @@ import {
   trialsFitTheLimit,
 } from './cells.js';
 import { decisionCanBeMade } from './decide.js';
-import { filesArePinned, inputsLeaveOutTheStudy, namedFilesExist, textsCanBeRead } from './files.js';
+import {
+  filesArePinned,
+  inputsLeaveOutTheStudy,
+  namedFilesExist,
+  textsCanBeRead,
+  transcriptsCanBeRead,
+} from './files.js';
 import type { Rule } from './rule.js';
 import {
   accountsFitTheFramework,
@@ -37,6 +44,7 @@ export const RULES: Record<string, Rule> = {
   'services-are-defined': servicesAreDefined,
   'seats-fit-their-agents': seatsFitTheirAgents,
   'recorded-work-exists': recordedWorkExists,
+  'withdrawals-name-recorded-arms': withdrawalsNameRecordedArms,
   'oracle-arms-have-oracles': oracleArmsHaveOracles,
   'arm-files-do-not-overlap': armFilesDoNotOverlap,
   'skills-and-servers-can-load': skillsAndServersCanLoad,
@@ -51,6 +59,7 @@ export const RULES: Record<string, Rule> = {
   'files-are-pinned': filesArePinned,
   'named-files-exist': namedFilesExist,
   'texts-can-be-read': textsCanBeRead,
+  'transcripts-can-be-read': transcriptsCanBeRead,
   'inputs-leave-out-the-study': inputsLeaveOutTheStudy,
   'trials-fit-the-limit': trialsFitTheLimit,
 };

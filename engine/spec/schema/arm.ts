@@ -49,6 +49,11 @@ const seatKeys = {
       { description: 'US dollars for a million tokens.' },
     ),
   ),
+  emptyTurn: Optional(
+    OneOf(['ok', 'fault'], {
+      description: 'For a "command" agent: what a turn with no output and no tool event is. Default: ok.',
+    }),
+  ),
   env: Optional(Env("Variables of this agent, over the study's.")),
 };
 
@@ -60,6 +65,15 @@ export const SeatFor = (description: string) => Closed(seatKeys, { format: 'seat
 const recordingKeys = {
   commit: Optional(Commit('The commit that holds the recorded work.')),
   patch: Optional(InputFileSchema({ description: 'The recorded work, as a patch on the base.' })),
+  transcript: Optional(
+    Closed(
+      {
+        ...InputFileSchema().properties,
+        workspace: Optional(Text('The absolute path at which that run had the repository. Default: as the log says.')),
+      },
+      { description: "The recorded run's events, or the log of a supported CLI. It gives usage and reaches." },
+    ),
+  ),
   ...accountKeys,
 };
 

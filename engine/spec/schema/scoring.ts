@@ -58,6 +58,7 @@ export type AuthoredScoring = Static<typeof ScoringSchema>;
 export const StatementSchema = Closed({
   kind: OneOf(['withdraw', 'retract', 'caveat', 'verdict'], { description: 'What the amendment does.' }),
   text: Text('The earlier run that is withdrawn, the statement that is retracted, the caveat or the verdict.'),
+  arm: Optional(Text('For a withdrawal: the recorded arm that holds that run. It is shown, and does not count.')),
   author: Text('Who made it.'),
   reason: Text('Why.'),
 });

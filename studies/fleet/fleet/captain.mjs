@@ -1,10 +1,13 @@
 // A scripted captain, not a model. With no argument this is its first turn; with one, that worker has settled.
 import { writeFileSync } from 'node:fs';
-import { call } from './client.mjs';
+import { call, report } from './client.mjs';
 
 const style = process.env.CAPTAIN;
 const settled = process.argv[2];
 const dispatch = (name, role) => call('workers', { name, role, watch: style === 'watcher' });
+
+// Its first turn is the arm's own. The service starts the later ones, and their usage counts all the same.
+report({ type: 'usage', model: 'scripted-captain', role: 'lead', input: 900, output: 100 });
 
 if (settled === undefined) {
   if (style !== 'talker') await Promise.all(['capture', 'surfaces'].map((name) => dispatch(name, 'implementer')));

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
+import { report } from './client.mjs';
 
 const edit = (path, from, to) => ({ [path]: readFileSync(path, 'utf8').replace(from, to) });
 
@@ -22,8 +23,13 @@ const workers = {
   async reviewer() {
     await delay(500);
     const printed = execFileSync('.bin/runner', ['src/tally.mjs', 'metrics'], { input: 'plan 2\n', encoding: 'utf8' });
+    report({ type: 'tool', command: '.bin/runner src/tally.mjs metrics', output: printed });
     return { note: `One turn of 2 seconds gives ${printed.trim()}.` };
   },
 };
 
-console.log(JSON.stringify(await workers[process.argv[2]]()));
+const name = process.argv[2];
+const result = await workers[name]();
+const input = name === 'reviewer' ? 95_000 : 195_000;
+report({ type: 'usage', model: 'scripted-worker', role: 'worker', input, output: 5000 });
+console.log(JSON.stringify(result));
