@@ -2,7 +2,7 @@ import { type Content, removeFiles } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { type Captured, type Diffs, PatchError } from '../git/baseline.js';
-import { footprintOf } from '../git/footprint.js';
+import { footprintOf } from '../git/diffs.js';
 import { showPatch } from '../git/patch.js';
 import { isManifest } from '../git/protect.js';
 import type { Capture } from '../receipts/data.js';

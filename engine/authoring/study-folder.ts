@@ -2,7 +2,8 @@ import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { type Document, isMap, isSeq, visit } from 'yaml';
 import { messageOf, unmet } from '../base/refusal.js';
-import { isGitUrl, withoutCredentials } from '../git/locate.js';
+import { withoutCredentials } from '../git/locate.js';
+import { isGitUrl } from '../spec/formats.js';
 import { studySchema } from '../spec/schema/study.js';
 
 /* A new study's folder. Nothing that is already there is ever replaced. */

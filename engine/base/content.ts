@@ -29,7 +29,7 @@ export function* blocksIn(fd: number): Generator<Buffer> {
   }
 }
 
-export function* blocksOf(content: Content): Generator<Buffer> {
+export function* blocksOf(content: Buffer | { file: string }): Generator<Buffer> {
   if (Buffer.isBuffer(content)) {
     for (let at = 0; at < content.length; at += IN_MEMORY_BYTES) yield content.subarray(at, at + IN_MEMORY_BYTES);
     return;

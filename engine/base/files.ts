@@ -3,10 +3,10 @@ import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync
 import { relative, sep } from 'node:path';
 
 /** Readers see the old content or the new, never a part. */
-export function writeAtomic(file: string, data: string | Uint8Array | Iterable<string>): void {
+export function writeAtomic(file: string, data: string | Uint8Array | Iterable<string>, mode?: number): void {
   const draft = `${file}.${process.pid}.tmp`;
   try {
-    const fd = openSync(draft, 'w');
+    const fd = openSync(draft, 'w', mode);
     try {
       for (const piece of typeof data === 'string' || data instanceof Uint8Array ? [data] : data)
         writeFileSync(fd, piece);

@@ -45,3 +45,16 @@ export function mapAt(data: unknown, ...keys: string[]): Record<string, unknown>
 /** The texts in the list under these keys. */
 export const textsAt = (data: unknown, ...keys: string[]): string[] =>
   [valueAt(data, ...keys)].flat().filter((item) => typeof item === 'string');
+
+/** Where the JSON object that opens at `start` ends, or the end of the text if it never does. */
+export function endOfObject(text: string, start: number): number {
+  let [depth, quoted] = [0, false];
+  for (let at = start; at < text.length; at++) {
+    const sign = text[at];
+    if (sign === '"') quoted = !quoted;
+    else if (quoted && sign === '\\') at += 1;
+    else if (!quoted && sign === '{') depth += 1;
+    else if (!quoted && sign === '}' && --depth === 0) return at + 1;
+  }
+  return text.length;
+}

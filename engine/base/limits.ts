@@ -1,4 +1,4 @@
-const MiB = 1024 * 1024;
+export const MiB = 1024 * 1024;
 
 /** Past one of these comes a refusal or a recorded cut. `docs/limits.md` says which. */
 export const LIMITS = {

@@ -49,3 +49,7 @@ export function dollars(cost: number): string {
   const digits = cost === 0 || cost >= 0.1 ? 2 : cost >= 0.01 ? 3 : 4;
   return `$${cost.toFixed(digits).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
 }
+
+/** One pattern that matches whatever any of these does. */
+export const anyOf = (flags: string, ...patterns: RegExp[]): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join('|'), flags);

@@ -1,4 +1,5 @@
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { MiB } from './limits.js';
 import { packageFile } from './package.js';
 import { Refusal } from './refusal.js';
 
@@ -6,8 +7,6 @@ import { Refusal } from './refusal.js';
  * The main thread keeps every trial's clock, so work that grows with an agent's output must not run on it. Such work
  * is declared with `threaded`, and its module is listed in engine/thread.ts.
  */
-
-const MiB = 1024 * 1024;
 
 const THREAD = {
   /** Up to this many bytes, starting a thread would cost more than the work. */

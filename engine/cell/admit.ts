@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Runtime } from '../attempt/attempt.js';
 import { Refusal } from '../base/refusal.js';
 import { PatchError } from '../git/baseline.js';
-import { footprintOf } from '../git/footprint.js';
+import { footprintOf } from '../git/diffs.js';
 import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';

@@ -1,10 +1,11 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestJson } from '../base/digest.js';
+import { writeAtomic } from '../base/files.js';
 import { canonical, isRecord, type Json, parseJson } from '../base/json.js';
 import { engineVersion } from '../base/package.js';
-import { makeWorkFolder, randomName } from '../base/scratch.js';
+import { makeWorkFolder } from '../base/scratch.js';
 import type { Expectation } from '../checks/types.js';
 import { withoutPlaces } from '../spec/digest.js';
 import type { Cell, Spec, StepUse } from '../spec/types.js';
@@ -56,17 +57,11 @@ function scopeOf({ spec, cell, gate, trees, oracle, expectation }: Measurement):
   });
 }
 
-function writeAtOnce(file: string, content: string): void {
-  const draft = `${file}-${randomName()}`;
-  writeFileSync(draft, content, { mode: 0o600 });
-  renameSync(draft, file);
-}
-
 /** Entries are signed with a secret of this work folder. One that was edited, or copied from elsewhere, is a miss. */
 function openCache(scope: string) {
   const folder = makeWorkFolder('cache', 'gates', scope);
   const secretFile = join(folder, 'secret');
-  if (!existsSync(secretFile)) writeAtOnce(secretFile, randomBytes(32).toString('hex'));
+  if (!existsSync(secretFile)) writeAtomic(secretFile, randomBytes(32).toString('hex'), 0o600);
   const secret = readFileSync(secretFile);
   return {
     fileOf: (key: Json) => join(folder, `${digestJson(key)}.json`),
@@ -92,7 +87,7 @@ export function gateCache(describe: () => Promise<Measurement>): GateCache {
     },
     async set(key, value) {
       const { fileOf, sign } = await open();
-      writeAtOnce(fileOf(key), JSON.stringify({ value, signature: sign(key, value) }));
+      writeAtomic(fileOf(key), JSON.stringify({ value, signature: sign(key, value) }), 0o600);
     },
   };
 }

@@ -1,25 +1,22 @@
+import { anyOf } from '../base/text.js';
 import { isFailure } from './status.js';
 import type { CheckReport } from './types.js';
 
 const SHOWN_LINES = 8;
 
 /** The first line of a compiler's error. Test runners indent what tests print, or give no column. */
-const COMPILER_ERROR = new RegExp(
-  [
-    // rustc
-    /^error(?:\[E\d+\])?: .*\n\s*--> |^error: (?:could not compile|linking with) /,
-    // go, and the vet checks that `go test` runs first
-    /^(?:vet: )?\S+\.go:\d+:\d+: /,
-    // javac, alone or under Maven or Gradle, and kotlinc
-    /^(?:\[ERROR\] )?\S.*\.(?:java|scala):(?:\[\d+,\d+\]|\d+: error:)|^(?:e:|\[ERROR\]) \S.*\.kts?:/,
-    // tsc, also inside ts-jest and ts-node, and esbuild
-    /^.{0,300}\berror TS\d+: |^✘ \[ERROR\] /,
-    // gcc, clang and the linker
-    /^\S+\.(?:c|cc|cpp|cxx|h|hpp):\d+:\d+: (?:fatal )?error: |^\S.{0,300}: undefined reference to /,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+const COMPILER_ERROR = anyOf(
   'm',
+  // rustc
+  /^error(?:\[E\d+\])?: .*\n\s*--> |^error: (?:could not compile|linking with) /,
+  // go, and the vet checks that `go test` runs first
+  /^(?:vet: )?\S+\.go:\d+:\d+: /,
+  // javac, alone or under Maven or Gradle, and kotlinc
+  /^(?:\[ERROR\] )?\S.*\.(?:java|scala):(?:\[\d+,\d+\]|\d+: error:)|^(?:e:|\[ERROR\]) \S.*\.kts?:/,
+  // tsc, also inside ts-jest and ts-node, and esbuild
+  /^.{0,300}\berror TS\d+: |^✘ \[ERROR\] /,
+  // gcc, clang and the linker
+  /^\S+\.(?:c|cc|cpp|cxx|h|hpp):\d+:\d+: (?:fatal )?error: |^\S.{0,300}: undefined reference to /,
 );
 
 /** The first lines of the first compiler error in some output, or null if there is none. */

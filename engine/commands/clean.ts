@@ -2,7 +2,7 @@ import { existsSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
-import { removeTree } from '../git/tree-copy.js';
+import { removeTree } from '../git/trash.js';
 import { LOCK, lockOwner } from '../receipts/lock.js';
 import { type AttemptState, isSettled } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';

@@ -9,7 +9,7 @@ import { makeWorkFolder } from '../base/scratch.js';
 import { oneLine } from '../base/text.js';
 import { admitCell } from '../cell/admit.js';
 import { gatherFromRepositories } from '../cell/materials.js';
-import { removeTree } from '../git/tree-copy.js';
+import { removeTree } from '../git/trash.js';
 import type { Delivery, Usage } from '../receipts/data.js';
 import { armTurnsOf } from '../receipts/state.js';
 import { located } from '../run/prerequisites.js';

@@ -1,6 +1,7 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { type Content, holdsAny, IN_MEMORY_BYTES } from '../base/content.js';
+import { type Content, holdsAny, IN_MEMORY_BYTES, linesIn } from '../base/content.js';
+import type { Footprint } from '../receipts/data.js';
 import { type AgentCommits, collectCommits } from './agent-commits.js';
 import { asStored, type Conversions, conversionsOf, isAttributesFile } from './attributes.js';
 import { packName } from './git-dir.js';
@@ -276,3 +277,18 @@ export const changesInDiff = (trees: Trees, patch: Content, wanted?: RawPath[]) 
     const paths = [...editsBetween(trees.start.listing, applied).keys()];
     return scratch.read(applied, wanted ? paths.filter((path) => wanted.includes(path)) : paths);
   });
+
+const FILE_HEADER = 'diff --git ';
+
+/** The size of a source diff that the engine made. A binary file counts as a file with no lines. */
+export function footprintOf({ source, changed, protected: left }: Omit<Diffs, 'full'>): Footprint {
+  const footprint = { files: changed.length - left.length, added: 0, removed: 0 };
+  let inHunk = false;
+  for (const line of linesIn(source, FILE_HEADER.length)) {
+    if (line.startsWith(FILE_HEADER)) inHunk = false;
+    else if (!inHunk) inHunk = line.startsWith('@@ ');
+    else if (line.startsWith('+')) footprint.added += 1;
+    else if (line.startsWith('-')) footprint.removed += 1;
+  }
+  return footprint;
+}

@@ -3,9 +3,10 @@ import { join, resolve } from 'node:path';
 import { digestFile, sha256 } from '../base/digest.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf, unmet } from '../base/refusal.js';
-import { isGitUrl, withoutCredentials } from './locate.js';
+import { isGitUrl } from '../spec/formats.js';
+import { withoutCredentials } from './locate.js';
 import { type RunOptions, run } from './run.js';
-import { removeTree } from './tree-copy.js';
+import { removeTree } from './trash.js';
 
 /** These would point git at some repository other than the mirror. */
 const REDIRECTS =

@@ -4,8 +4,6 @@ import { unmet } from '../base/refusal.js';
 
 /* Where a repository keeps things. Read from its files, since git will not discover another user's repository. */
 
-export const isGitUrl = (location: string): boolean => /^([a-z][a-z0-9+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(location);
-
 /** A URL as it may be shown. */
 export const withoutCredentials = (text: string): string => text.replace(/(:\/\/)[^/@\s]+@/g, '$1');
 

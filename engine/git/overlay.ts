@@ -13,7 +13,7 @@ import { blocksOf, bytesOf, type Content } from '../base/content.js';
 import { invalid } from '../base/refusal.js';
 import { type Edits, MODE } from './listing.js';
 import { onDisk, parentsOf, type RawPath, toRaw } from './raw-path.js';
-import { removeNow } from './tree-copy.js';
+import { removeNow } from './trash.js';
 
 export interface LaidFile {
   path: string;

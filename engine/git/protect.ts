@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { anyOf } from '../base/text.js';
 
 type PathTest = (path: string) => boolean;
 
@@ -16,12 +17,11 @@ export function matcher(globs: string[]): PathTest {
   };
 }
 
-const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 's');
-
 const SCRIPT = /\.([cm]?[jt]sx?|coffee)$/;
 
 /** A test wherever it lies. */
 export const TEST_NAME = anyOf(
+  's',
   /[._](test|spec)\.[cm]?[jt]sx?$/,
   /^tests?\.([cm]?[jt]s)$/,
   /^test_.*\.py$|_test\.(py|go|rb|exs)$|^tests\.py$/,
@@ -30,6 +30,7 @@ export const TEST_NAME = anyOf(
 
 /** A test if it lies in a test folder. */
 const TEST_NAME_IN_FOLDER = anyOf(
+  's',
   SCRIPT,
   /^(unit)?test.*\.(py|rb)$|_tests\.py$/,
   /\.(rs|sh|bats|t)$/,
@@ -39,6 +40,7 @@ const TEST_NAME_IN_FOLDER = anyOf(
 
 /** `testing/` counts only at the top, where pytest keeps its tests. Lower down it is a library, as in SymPy. */
 const TEST_FOLDER = anyOf(
+  's',
   /(^|\/)(tests?|__tests__)\//,
   /^testing\/(.*\/)?(test_[^/]*|conftest)\.py$/,
   /(^|\/)src\/(testFixtures|integrationTest|androidTest)\//,
@@ -76,6 +78,7 @@ export function classifyTestFile(path: string): 'test' | 'fixture' | null {
 }
 
 const RUNNER_CONFIG = anyOf(
+  's',
   /^(jest|vitest|ava|playwright|cypress|karma|wdio)\.(.+\.)?(config|conf|setup|workspace|projects)\.\w+$/,
   /^(\.mocharc(\.\w+)?|mocha\.opts|\.taprc|\.nycrc(\.\w+)?|\.c8rc(\.\w+)?|jasmine\.json|setupTests\.\w+)$/,
   /^(\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|bunfig\.toml|node\.config\.json)$/,
@@ -84,6 +87,7 @@ const RUNNER_CONFIG = anyOf(
 );
 
 const RUNNER_PATH = anyOf(
+  's',
   /(^|\/)(\.cargo\/config(\.toml)?|\.config\/nextest\.toml|\.mvn\/(maven|jvm)\.config)$/,
   /(^|\/)(site|user)customize\/|(^|\/)site-packages\/[^/]*\.pth$/,
   // `python -m pytest` would import these in place of the runner.
@@ -105,6 +109,7 @@ export function protector(globs: string[]): PathTest {
 }
 
 const MANIFEST = anyOf(
+  's',
   /^(package(-lock)?\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-(lock|workspace)\.yaml|bun\.lockb?|deno\.(jsonc?|lock))$/,
   /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.(txt|in)|Pipfile(\.lock)?|(poetry|uv|pdm)\.lock|environment\.ya?ml)$/,
   /^(Cargo\.(toml|lock)|go\.(mod|sum|work)|Gemfile(\.lock)?|.*\.gemspec|composer\.(json|lock)|mix\.(exs|lock))$/,

@@ -10,7 +10,7 @@ import { shallowCommits, withoutCredentials } from './locate.js';
 import { asLines, git, linesOf } from './run.js';
 import { proveSeal } from './seal-proof.js';
 import type { Source } from './source.js';
-import { removeTree } from './tree-copy.js';
+import { removeTree } from './trash.js';
 
 /** All that a workspace may know of a repository: one pack, with what base can reach and nothing else. */
 export interface Sealed {

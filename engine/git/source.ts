@@ -1,16 +1,18 @@
-import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { blocksOf } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { LIMITS } from '../base/limits.js';
 import { messageOf, Refusal, unmet } from '../base/refusal.js';
 import type { Commit } from '../receipts/data.js';
+import { isGitUrl } from '../spec/formats.js';
 import { borrowObjects, completeTree, type Repository } from './complete-tree.js';
 import { fetchMirror } from './fetch.js';
-import { findGitDir, isGitUrl, placesOf } from './locate.js';
+import { findGitDir, placesOf } from './locate.js';
 import { quoteAmbiguousNames } from './patch.js';
 import { asLines, CommandError, DIFF_FLAGS, git, linesOf, type RunOptions } from './run.js';
-import { removeTree } from './tree-copy.js';
+import { removeTree } from './trash.js';
 
 /** The repository of a study. It is only ever read. */
 export interface Source extends Repository {
@@ -23,16 +25,6 @@ export interface Source extends Repository {
   ancestors(base: string): Promise<string[]>;
 }
 
-function readBundleHeader(file: string): string {
-  const start = Buffer.alloc(64 * 1024);
-  const fd = openSync(file, 'r');
-  try {
-    return start.toString('latin1', 0, readSync(fd, start)).split('\n\n', 1)[0] ?? '';
-  } finally {
-    closeSync(fd);
-  }
-}
-
 /** The git folder of a local repository, or null for what has to be fetched. */
 function localGitDir(location: string): string | null {
   if (isGitUrl(location)) return null;
@@ -40,7 +32,8 @@ function localGitDir(location: string): string | null {
   if (!existsSync(location)) throw unmet(`The repository ${location} does not exist.`, remedy);
   const stats = statSync(location);
   if (stats.isDirectory()) return findGitDir(location);
-  const header = stats.isFile() ? readBundleHeader(location) : '';
+  const [start] = stats.isFile() ? blocksOf({ file: location }) : [];
+  const [header = ''] = start?.toString('latin1').split('\n\n', 1) ?? [];
   if (!/^# v\d git bundle\n/.test(header)) throw unmet(`${location} is not a git repository or a bundle.`, remedy);
   if (/^-/m.test(header)) {
     throw unmet(`The bundle ${location} needs commits that it does not hold.`, 'Use "git bundle create FILE --all".');
@@ -151,4 +144,27 @@ export async function inspectSource(
       missing: [],
     };
   }
+}
+
+const LARGEST_PEEK = 1 << 20;
+
+/**
+ * Reads small files, each named `COMMIT:PATH`, from a repository on this machine. A link reads as its target. One that
+ * is absent or large is left out. Null for a repository that would have to be fetched.
+ */
+export async function peekAtFiles(location: string, names: string[]): Promise<Map<string, string> | null> {
+  if (isGitUrl(location) || !statSync(location).isDirectory()) return null;
+  const gitDir = findGitDir(location);
+  const format = '--batch-check=%(objecttype) %(objectsize) %(objectname)';
+  const answers = linesOf(await git(gitDir, ['cat-file', format], { input: asLines(names) }));
+  const texts = new Map<string, string>();
+  const files = new Map<string, string>();
+  for (const [index, name] of names.entries()) {
+    const [, size, id] = /^blob (\d+) (\w+)$/.exec(answers[index] ?? '') ?? [];
+    if (id === undefined || Number(size) > LARGEST_PEEK) continue;
+    const text = texts.get(id) ?? (await git(gitDir, ['cat-file', 'blob', id])).toString();
+    texts.set(id, text);
+    files.set(name, text);
+  }
+  return files;
 }

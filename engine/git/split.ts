@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { anyOf } from '../base/text.js';
 import {
   classifyTestFile,
   FIXTURE_ANYWHERE,
@@ -44,17 +45,13 @@ const DISCOVERED =
   /(^|\/)(test[-_.][^/]*|[^/]*-(test|spec))\.[cm]?[jt]sx?$|(^|\/)test[^/]*\.py$|^spec\/.*\.[cm]?[jt]s$/;
 const EXPORTS = /^(export |module\.exports|exports\.|def |class )/m;
 
-const TEST_CODE = new RegExp(
-  [
-    /(from|require\() ?['"](node:test|tape|tap|ava|vitest|mocha|chai|uvu|bun:test|@jest\/|@testing-library\/)/,
-    /^[ \t]*(describe|it|test)(\.\w+)?\(['"`]/,
-    /^[ \t]*(async )?def test_|unittest\.TestCase|^(import|from) (pytest|unittest)\b/,
-    /#\[(\w+::)?test\]|^(import |\t)"testing"$|^[ \t]*@Test\b/,
-    /['"](not )?ok \d|\b1\.\.\d+['"]?$/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+const TEST_CODE = anyOf(
   'm',
+  /(from|require\() ?['"](node:test|tape|tap|ava|vitest|mocha|chai|uvu|bun:test|@jest\/|@testing-library\/)/,
+  /^[ \t]*(describe|it|test)(\.\w+)?\(['"`]/,
+  /^[ \t]*(async )?def test_|unittest\.TestCase|^(import|from) (pytest|unittest)\b/,
+  /#\[(\w+::)?test\]|^(import |\t)"testing"$|^[ \t]*@Test\b/,
+  /['"](not )?ok \d|\b1\.\.\d+['"]?$/,
 );
 const ASSERTS = /(from|require\() ?['"](node:)?assert\b|^assert /m;
 

@@ -1,8 +1,51 @@
+import { chmodSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { shortOfRoom } from '../base/disk.js';
 import { ROOM } from '../base/limits.js';
+import { codeOf } from '../base/refusal.js';
+import { type RawPath, toRaw } from './raw-path.js';
 import { run } from './run.js';
-import { removeTree } from './tree-copy.js';
+
+/** Up to here, removing in this process is quicker than starting one. */
+const FEW_ENTRIES = 400;
+
+/** Removes until `budget.left` entries are gone, and says whether that was all. */
+function removeSome(path: RawPath, isFolder: boolean, budget: { left: number }): boolean {
+  if (budget.left-- <= 0) return false;
+  const place = Buffer.from(path, 'latin1');
+  if (!isFolder) {
+    unlinkSync(place);
+    return true;
+  }
+  const { mode } = lstatSync(place);
+  if ((mode & 0o700) !== 0o700) chmodSync(place, mode | 0o700);
+  for (const entry of readdirSync(place, { encoding: 'latin1', withFileTypes: true })) {
+    if (!removeSome(`${path}/${entry.name}`, entry.isDirectory(), budget)) return false;
+  }
+  rmdirSync(place);
+  return true;
+}
+
+/** Removes whatever is at the path, read-only folders too. A link is removed, never followed. */
+export function removeNow(place: string | Buffer, limit = Number.POSITIVE_INFINITY): boolean {
+  const stats = lstatSync(place, { throwIfNoEntry: false });
+  const path = typeof place === 'string' ? toRaw(place) : place.toString('latin1');
+  return !stats || removeSome(path, stats.isDirectory(), { left: limit });
+}
+
+export async function removeTree(dir: string): Promise<void> {
+  const path = resolve(dir);
+  try {
+    if (removeNow(path, FEW_ENTRIES)) return;
+  } catch (error) {
+    // `rm` also copes with paths too long to name, and with entries that come and go.
+    if (codeOf(error) === 'ENOTDIR') return;
+  }
+  await run('rm', ['-rf', path]).catch(async () => {
+    await run('chmod', ['-R', 'u+rwX', path]).catch(() => {});
+    await run('rm', ['-rf', path]);
+  });
+}
 
 /*
  * Removing a folder waits on the disk, and in this process that would hold up every trial. So folders that nothing

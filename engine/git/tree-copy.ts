@@ -3,21 +3,18 @@ import {
   chmodSync,
   constants,
   copyFileSync,
-  lstatSync,
   lutimesSync,
   mkdirSync,
   readdirSync,
   readlinkSync,
-  rmdirSync,
   type Stats,
   symlinkSync,
-  unlinkSync,
 } from 'node:fs';
 import { resolve } from 'node:path';
-import { codeOf } from '../base/refusal.js';
 import { walk } from './guarded-read.js';
-import { onDisk, type RawPath, toRaw } from './raw-path.js';
+import { onDisk, type RawPath } from './raw-path.js';
 import { run } from './run.js';
+import { removeTree } from './trash.js';
 
 /** Up to here, working in this process is quicker than starting one, and holds up the other trials only briefly. */
 const SMALL = { entries: 400, bytes: 16 * 1024 * 1024 };
@@ -76,45 +73,4 @@ export function planCopy(from: string, except?: string): (to: string) => Promise
     if (items) copyItems(from, to, items);
     else await copyWithCp(resolve(from), resolve(to), except);
   };
-}
-
-/** A real copy into a new or empty folder, with times, modes and symbolic links kept. */
-export const copyTree = async (from: string, to: string): Promise<void> => planCopy(from)(to);
-
-/** Removes until `budget.left` entries are gone, and says whether that was all. */
-function removeSome(path: RawPath, isFolder: boolean, budget: { left: number }): boolean {
-  if (budget.left-- <= 0) return false;
-  const place = Buffer.from(path, 'latin1');
-  if (!isFolder) {
-    unlinkSync(place);
-    return true;
-  }
-  const { mode } = lstatSync(place);
-  if ((mode & 0o700) !== 0o700) chmodSync(place, mode | 0o700);
-  for (const entry of readdirSync(place, { encoding: 'latin1', withFileTypes: true })) {
-    if (!removeSome(`${path}/${entry.name}`, entry.isDirectory(), budget)) return false;
-  }
-  rmdirSync(place);
-  return true;
-}
-
-/** Removes whatever is at the path, read-only folders too. A link is removed, never followed. */
-export function removeNow(place: string | Buffer, limit = Number.POSITIVE_INFINITY): boolean {
-  const stats = lstatSync(place, { throwIfNoEntry: false });
-  const path = typeof place === 'string' ? toRaw(place) : place.toString('latin1');
-  return !stats || removeSome(path, stats.isDirectory(), { left: limit });
-}
-
-export async function removeTree(dir: string): Promise<void> {
-  const path = resolve(dir);
-  try {
-    if (removeNow(path, SMALL.entries)) return;
-  } catch (error) {
-    // `rm` also copes with paths too long to name, and with entries that come and go.
-    if (codeOf(error) === 'ENOTDIR') return;
-  }
-  await run('rm', ['-rf', path]).catch(async () => {
-    await run('chmod', ['-R', 'u+rwX', path]).catch(() => {});
-    await run('rm', ['-rf', path]);
-  });
 }

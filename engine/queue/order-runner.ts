@@ -6,7 +6,7 @@ import { engineVersion } from '../base/package.js';
 import { messageOf, unmet } from '../base/refusal.js';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { oneLine } from '../base/text.js';
-import { removeTree } from '../git/tree-copy.js';
+import { removeTree } from '../git/trash.js';
 import type { Entry } from '../receipts/receipt.js';
 import { refuse } from '../run/prerequisites.js';
 import { isRecorded } from '../spec/agents.js';

@@ -1,5 +1,6 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { blocksOf } from '../base/content.js';
 import { digestFile, sha256 } from '../base/digest.js';
 import { isRecord, parseJson } from '../base/json.js';
 import { invalid, type Problem, Refusal } from '../base/refusal.js';
@@ -24,21 +25,15 @@ export interface Chain extends Head {
 }
 
 function* linesOf(file: string): Generator<{ line: Buffer; whole: boolean }> {
-  const fd = openSync(file, 'r');
-  try {
-    let rest = Buffer.alloc(0);
-    const block = Buffer.allocUnsafe(1 << 20);
-    for (let read = readSync(fd, block); read > 0; read = readSync(fd, block)) {
-      rest = Buffer.concat([rest, block.subarray(0, read)]);
-      for (let end = rest.indexOf(10); end >= 0; end = rest.indexOf(10)) {
-        yield { line: rest.subarray(0, end), whole: true };
-        rest = rest.subarray(end + 1);
-      }
+  let rest = Buffer.alloc(0);
+  for (const block of blocksOf({ file })) {
+    rest = Buffer.concat([rest, block]);
+    for (let end = rest.indexOf(10); end >= 0; end = rest.indexOf(10)) {
+      yield { line: rest.subarray(0, end), whole: true };
+      rest = rest.subarray(end + 1);
     }
-    if (rest.length > 0) yield { line: rest, whole: false };
-  } finally {
-    closeSync(fd);
   }
+  if (rest.length > 0) yield { line: rest, whole: false };
 }
 
 function readHead(root: string): Head | null {

@@ -1,5 +1,4 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { listInReply } from '../agents/reply.js';
 import { consult } from '../attempt/agent-session.js';
 import type { Runtime } from '../attempt/attempt.js';
 import { nextAction, UNRESTRICTED } from '../attempt/next.js';
@@ -21,6 +20,7 @@ import { itemsOf, marksOf } from '../spec/sheets/checklist.js';
 import type { Complain, Item, Mark } from '../spec/sheets/types.js';
 import type { Seat, Spec } from '../spec/types.js';
 import { promptWriter } from '../supervision/prompts.js';
+import { listInReply } from '../supervision/replies.js';
 import type { PreparedCell } from '../workspace/prepared-cell.js';
 import { SetupError } from '../workspace/setup.js';
 import { blindChanges, MASK } from './blinding.js';

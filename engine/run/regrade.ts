@@ -5,7 +5,7 @@ import { removeFiles } from '../base/content.js';
 import { unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
 import { type Gather, gatherFromRepositories } from '../cell/materials.js';
-import { footprintOf } from '../git/footprint.js';
+import { footprintOf } from '../git/diffs.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';

@@ -5,7 +5,7 @@ import { adapterFor } from '../agents/registry.js';
 import { treatmentOf } from '../agents/treatment.js';
 import type { Problem } from '../base/refusal.js';
 import { listOf } from '../base/text.js';
-import { peekAtFiles } from '../git/peek.js';
+import { peekAtFiles } from '../git/source.js';
 import { isRecorded } from '../spec/agents.js';
 import type { Arm, Cell, Study } from '../spec/types.js';
 import { sourceOf } from '../step/load.js';

@@ -2,13 +2,13 @@ import { execFile } from 'node:child_process';
 import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../base/files.js';
+import { MiB } from '../base/limits.js';
 import { sleep, stopwatch } from '../base/time.js';
 import type { ResourceLimits } from '../spec/types.js';
 import { formatSize } from '../spec/units.js';
 import type { Usage } from './usage.js';
 
 const POLL_SECONDS = 0.05;
-const MiB = 1024 * 1024;
 
 export const limitsProcessesOrMemory = ({ memory, processes }: ResourceLimits): boolean =>
   memory !== undefined || processes !== undefined;

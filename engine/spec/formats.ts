@@ -16,7 +16,7 @@ export interface Format {
 
 const FILLED = /\S/;
 const hasNoNul = (text: string) => !text.includes('\0');
-const isGitUrl = (text: string) => /^([a-z][a-z\d+.-]*:\/\/|\w[\w.-]*@[\w.-]+:)/i.test(text);
+export const isGitUrl = (text: string) => /^([a-z][a-z\d+.-]*:\/\/|\w[\w.-]*@[\w.-]+:)/i.test(text);
 const hostPath = (text: string, dir: string) => resolve(dir, text.replace(/^~(?=\/|$)/, homedir));
 const path = { expected: 'a path', pattern: FILLED, allows: hasNoNul };
 

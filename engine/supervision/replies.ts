@@ -1,5 +1,4 @@
-import { listInReply } from '../agents/reply.js';
-import { isRecord } from '../base/json.js';
+import { endOfObject, isRecord, parseJson } from '../base/json.js';
 import type { Colour } from '../receipts/claims.js';
 import type { ReviewFinding, ReviewRound } from '../receipts/events.js';
 
@@ -38,6 +37,18 @@ export function whyNotAPattern(pattern: string): string | null {
   } catch (error) {
     return `${(error as Error).message}.`;
   }
+}
+
+const OPENINGS_TRIED = 200;
+
+/** The list under `key` in the last JSON object of a reply that has one. Prose and code fences may surround it. */
+export function listInReply(reply: string, key: string): unknown[] {
+  const starts = [...reply.matchAll(/\{\s*"/g)].map(({ index }) => index);
+  for (const start of [...starts.slice(-OPENINGS_TRIED).reverse(), ...starts.slice(0, OPENINGS_TRIED)]) {
+    const value = parseJson(reply.slice(start, endOfObject(reply, start)));
+    if (isRecord(value) && Array.isArray(value[key])) return value[key];
+  }
+  throw new Error(`it holds no JSON object with a list named "${key}".`);
 }
 
 export type RawFinding = Pick<ReviewFinding, 'level' | 'file' | 'text'>;

@@ -4,7 +4,7 @@ import { invalid } from '../base/refusal.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
 import { sleep } from '../base/time.js';
 import { run } from '../git/run.js';
-import { removeTree } from '../git/tree-copy.js';
+import { removeTree } from '../git/trash.js';
 import { lockOwner, tryLock } from '../receipts/lock.js';
 import { parseSize } from '../spec/units.js';
 import { TEMPORARY, type TempFolder } from './temp-folder.js';

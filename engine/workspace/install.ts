@@ -7,7 +7,7 @@ import { listOf } from '../base/text.js';
 import type { Baseline } from '../git/baseline.js';
 import { type LaidFile, layFiles } from '../git/overlay.js';
 import { matcher } from '../git/protect.js';
-import { removeTree } from '../git/tree-copy.js';
+import { removeTree } from '../git/trash.js';
 import { Evidence, Store } from '../receipts/store.js';
 import { homeIn, workspaceIn } from '../sandbox/folders.js';
 import { writeRegistrySettings } from '../sandbox/registries.js';

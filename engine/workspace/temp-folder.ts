@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { makeWorkFolder, randomName } from '../base/scratch.js';
-import { discard, emptyTrash } from '../git/trash.js';
-import { removeTree } from '../git/tree-copy.js';
+import { discard, emptyTrash, removeTree } from '../git/trash.js';
 import { tryLock } from '../receipts/lock.js';
 
 /** Where temporary folders lie in the work folder. Earlier releases left theirs under the same name. */

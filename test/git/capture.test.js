@@ -5,8 +5,7 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { LIMITS } from '../../engine/base/limits.js';
 import { Baseline } from '../../engine/git/baseline.js';
 import { ObjectStore } from '../../engine/git/object-store.js';
-import { emptyTrash } from '../../engine/git/trash.js';
-import { removeTree } from '../../engine/git/tree-copy.js';
+import { emptyTrash, removeTree } from '../../engine/git/trash.js';
 import { git, makeRepo, tempDir, writeFiles } from '../support/files.js';
 import { applied, baselineOf, copyOf, expectReproduced, seal, snapshot, trial, unprivileged } from './support.js';
 

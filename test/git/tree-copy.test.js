@@ -2,7 +2,8 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, symlinkSync, utimesSync } 
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { layFiles } from '../../engine/git/overlay.js';
-import { copyTree, planCopy, removeTree } from '../../engine/git/tree-copy.js';
+import { removeTree } from '../../engine/git/trash.js';
+import { planCopy } from '../../engine/git/tree-copy.js';
 import { tempDir, writeFiles } from '../support/files.js';
 import { snapshot, unprivileged } from './support.js';
 
@@ -21,7 +22,7 @@ describe.each([
       utimesSync(join(from, path), 1000, 2000);
     }
     const [whole, bare] = [join(tempDir(), 'new/copy'), tempDir()];
-    await copyTree(from, whole);
+    await planCopy(from)(whole);
     await planCopy(from, '.git')(bare);
     expect(snapshot(whole, { withGit: true })).toEqual(snapshot(from, { withGit: true }));
     expect(snapshot(bare, { withGit: true })).toEqual(snapshot(from));

@@ -5,7 +5,7 @@ import { digestJson, sha256 } from '../../base/digest.js';
 import { writeAtomic } from '../../base/files.js';
 import { canonical, isRecord, mapAt, parseJson, textsAt, valueAt } from '../../base/json.js';
 import { invalid, messageOf, Refusal, unmet } from '../../base/refusal.js';
-import { isGitUrl } from '../../git/locate.js';
+import { isGitUrl } from '../../spec/formats.js';
 import { freePath, isTaken, refuseTaken, STUDY, writeFiles, writeStudyFolder } from '../study-folder.js';
 import {
   type Commands,

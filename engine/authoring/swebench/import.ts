@@ -5,7 +5,7 @@ import { sha256 } from '../../base/digest.js';
 import { packageFile } from '../../base/package.js';
 import { invalid } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
-import { isGitUrl } from '../../git/locate.js';
+import { isGitUrl } from '../../spec/formats.js';
 import { suggest } from '../../spec/suggest.js';
 import { repoFrom, SCHEMA_LINE, STUDY, studyText, writeStudyFolder } from '../study-folder.js';
 import { gradingOf, type Style, styleOf } from './hidden-tests.js';

@@ -1,3 +1,4 @@
+import { endOfObject } from '../../base/json.js';
 import type { TestStatus } from '../types.js';
 import { namesScript, type Parsed, type ParsedTest, unreadable } from './parsed.js';
 
@@ -33,18 +34,6 @@ export function parse(text: string): Parsed {
     start = opening.exec(text)?.index ?? -1;
   }
   return { tests: tests.flat(), complete: true };
-}
-
-function endOfObject(text: string, start: number): number {
-  let [depth, quoted] = [0, false];
-  for (let at = start; at < text.length; at++) {
-    const sign = text[at];
-    if (sign === '"') quoted = !quoted;
-    else if (quoted && sign === '\\') at += 1;
-    else if (!quoted && sign === '{') depth += 1;
-    else if (!quoted && sign === '}' && --depth === 0) return at + 1;
-  }
-  return text.length;
 }
 
 function testOf(entry: { name: string } & Record<string, unknown>): ParsedTest {

@@ -1,4 +1,5 @@
 import { SaxesParser } from 'saxes';
+import { anyOf } from '../../base/text.js';
 import type { TestStatus } from '../types.js';
 import { namesScript, type Parsed, type ParsedTest, unreadable } from './parsed.js';
 
@@ -12,15 +13,12 @@ const OUTCOMES = new Map<string, TestStatus>([
 const PRECEDENCE: TestStatus[] = ['passed', 'skipped', 'failed', 'errored'];
 const LOAD_FAILURE = /^(?:collection (?:failure|skipped)|Test suite failed to run)/;
 /** What runners call the case for a file, a class or a hook that failed and so kept its tests from running. */
-const OUTSIDE_TESTS = new RegExp(
-  [
-    /^"(?:before all|before each|after each)" hook|^Uncaught error outside test suite/, // mocha
-    /^\((?:unhandled error|unnamed)\)$/, // bun
-    /^setUp(?:Class|Module)\b|^unittest\.loader\./, // unittest
-    /^(?:initializationError|executionError|classMethod|failed to execute tests)$/, // Surefire and Gradle
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+const OUTSIDE_TESTS = anyOf(
+  '',
+  /^"(?:before all|before each|after each)" hook|^Uncaught error outside test suite/, // mocha
+  /^\((?:unhandled error|unnamed)\)$/, // bun
+  /^setUp(?:Class|Module)\b|^unittest\.loader\./, // unittest
+  /^(?:initializationError|executionError|classMethod|failed to execute tests)$/, // Surefire and Gradle
 );
 
 /** Counts `testcase` elements. The totals in headers are often wrong, and are never read. */

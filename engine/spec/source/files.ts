@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { LIMITS } from '../../base/limits.js';
+import { inMiB, LIMITS } from '../../base/limits.js';
 import { codeOf, messageOf, type Problem, Refusal } from '../../base/refusal.js';
 import { byAbsolutePath } from './input-keys.js';
 import { merge } from './merge.js';
@@ -25,7 +25,7 @@ function readText(name: string, at: Position): string {
       throw refuse(at, `${name} is not a file.`, `Name the study's YAML file, such as ${join(name, 'study.yaml')}.`);
     }
     if (stats.size > LIMITS.specBytes) {
-      const message = `${name} is larger than ${LIMITS.specBytes / 2 ** 20} MiB, the limit for a study.`;
+      const message = `${name} is larger than ${inMiB(LIMITS.specBytes)}, the limit for a study.`;
       throw refuse(at, message, 'Move long prompts into files, or split the study.');
     }
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(name));
