@@ -89,6 +89,21 @@ const FEATURES = [
     ways: [':', 'rm -r build', 'echo 2 > build/out'],
   },
   {
+    base: "mkdir kit; printf '* export-ignore -diff\\n*.ps1 eol=crlf\\n' > kit/.gitattributes; echo 1 > kit/a.ps1",
+    facts: [hasCr('kit/b.ps1'), '[ ! -e kit/a.ps1 ]'],
+    ways: ['mv kit/a.ps1 kit/b.ps1', 'echo 1 > kit/b.ps1; rm kit/a.ps1', 'rm kit/.gitattributes kit/a.ps1; echo 1 > kit/b.ps1'],
+  },
+  {
+    base: "echo '*.lock' >> .gitignore; echo 1 > deps.lock; git add -f deps.lock",
+    facts: ['[ "$(cat deps.lock)" = 2 ]'],
+    ways: ['echo 2 > deps.lock', 'rm deps.lock; echo 2 > deps.lock', 'rm deps.lock; echo 2 > new.lock'],
+  },
+  {
+    base: "echo 1 > Case; printf 'a\\0b' > ./-blob",
+    facts: ['[ -f case ] && [ ! -e Case ]', '[ "$(wc -c < ./-blob)" -eq 4 ]', `[ -f 'a "b"*' ]`],
+    ways: ['mv', 'git mv', 'cp'].map((command) => `${command} Case case; printf '\\377' >> ./-blob; : > 'a "b"*'`),
+  },
+  {
     base: ':',
     facts: ['git rev-parse --verify HEAD', '[ "$(git describe --tags --abbrev=0)" = v1 ]'],
     ways: [':'],
@@ -115,11 +130,14 @@ const AFTER = [
   'mkdir -p empty/folder; ln -s nowhere dangling; git init nested; echo 1 > nested/a; rm -rf nested/.git',
 ];
 
-/** Each runs `hook.sh`, which is the product's, and then each line of `test/facts.sh` as one test. */
+/**
+ * Each runs `hook.sh`, which is the product's, and then each line of `test/facts.sh` as one test. `accepted` is what a
+ * maintainer types: the same runner, without the author's scratch tests.
+ */
 export const RUNNERS = {
   node: {
     run: 'node --test --test-reporter=tap',
-    accepted: 'node --test test/facts.test.js',
+    accepted: 'rm -f test-repro.js test/repro.test.js; node --test',
     file: 'test/facts.test.js',
     text: `const { execSync } = require('node:child_process');
 const facts = require('node:fs').readFileSync('test/facts.sh', 'utf8').trim().split('\\n');
