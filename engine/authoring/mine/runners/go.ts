@@ -9,8 +9,11 @@ const TEST = 'go test -json -count=1 -vet=off';
 /** go takes packages, so each file becomes its folder. */
 const AS_PACKAGES = 'for file; do shift; set -- "$@" "./$(dirname "$file")"; done';
 /** The standard library comes as source. Compiling the part that most tests need takes far longer than the tests. */
-const COMPILE_LIBRARY =
-  '(cd / && go build testing/internal/testdeps net/http/httptest encoding/json text/template os/exec log)';
+const COMPILE_COMMON = '(cd / && go build testing/internal/testdeps encoding/json text/template os/exec log net)';
+/** With its cryptography, this takes as long again. */
+const COMPILE_HTTP = '(cd / && go build net/http/httptest)';
+const IMPORTS_HTTP = /"net\/http["/]/;
+const DEPENDENCY_IMPORTS_HTTP = `grep -rqs --include='*.go' --exclude='*_test.go' '"net/http"' "$(go env GOMODCACHE)"`;
 const DOWNLOAD = 'go mod download -modcacherw';
 
 /** A module's files, with those of the modules in other folders if it uses any. */
@@ -36,16 +39,20 @@ async function goProject({ base, oracle, tests }: Change): Promise<Project> {
   const packages = new Set(tests.filter(({ path }) => takes(path)).map(({ path }) => `./${posix.dirname(path)}`));
   // What the tests import is compiled once for the cell, and not in each check.
   const compile = `go list -e -export -deps -test ${[...packages].map(shellWord).join(' ') || './...'} > /dev/null`;
+  let usesHttp = false;
+  for (const path of [...oracle.paths].filter((file) => file.endsWith('.go') && packages.has(`./${posix.dirname(file)}`)))
+    usesHttp ||= IMPORTS_HTTP.test(await oracle.read(path));
+  const library = usesHttp ? `${COMPILE_COMMON} && ${COMPILE_HTTP}` : COMPILE_COMMON;
   const runner = { name: 'go', run: `${AS_PACKAGES}\n${TEST} "$@"`, runAll: `${TEST} ./...`, format: 'go-test', takes };
   if (!base.paths.has('go.mod') && !base.paths.has('go.work')) {
     const setup = `go mod init ${await nameBeforeModules(base)} && go mod tidy -e -modcacherw && ${compile}`;
-    return { runner, installs: [{ shared: { run: COMPILE_LIBRARY, key: [] }, setup, prepare: null }] };
+    return { runner, installs: [{ shared: { run: library, key: [] }, setup, prepare: null }] };
   }
   const needsNothing = base.paths.has('vendor/modules.txt') || !/^require\b/m.test(await base.read('go.mod'));
   const shared =
     needsNothing && !base.paths.has('go.work')
-      ? { run: COMPILE_LIBRARY, key: [] }
-      : { run: `${DOWNLOAD} && ${COMPILE_LIBRARY}`, key: await moduleFiles(base) };
+      ? { run: library, key: [] }
+      : { run: `${DOWNLOAD} && ${library}${usesHttp ? '' : ` && if ${DEPENDENCY_IMPORTS_HTTP}; then ${COMPILE_HTTP}; fi`}`, key: await moduleFiles(base) };
   return { runner, installs: [{ shared, setup: compile, prepare: ifChanged(['go.mod'], DOWNLOAD) }] };
 }
 
