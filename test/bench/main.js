@@ -21,20 +21,21 @@ const flags = program
 const seconds = (value) => (value < 1 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
 // `times` counts in hundredths of a second.
 const time = ({ wall, cpu }) => (cpu < 1 ? seconds(wall) : `${seconds(wall)} (CPU ${seconds(cpu)})`);
+const figure = (side) => (side.bytes ? `${(side.bytes / 1e6).toFixed(1)} MB` : time(side));
 const line = (cells) => console.log(`| ${cells.join(' | ')} |`);
 const version = (name) => /\d[\d.]+/.exec(execFileSync(name, ['--version'], { encoding: 'utf8' }))[0];
 
 const tools = `Node ${process.versions.node}, git ${version('git')}, bubblewrap ${version('bwrap')}`;
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${type()} ${release()}`;
 console.log(`${machine}, ${tools}. Load average at the start: ${loadavg()[0].toFixed(1)}.\n`);
-line(['Work', 'fairtrial', 'Against', 'Its time', 'Ratio', 'Target']);
+line(['Work', 'fairtrial', 'Against', 'Its figure', 'Ratio', 'Target']);
 line(Array(6).fill('---'));
 for (const name of flags.rows) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'fairtrial-bench-')));
   for (const { work, ours, against, theirs, target } of await ROWS[name](dir, flags)) {
-    const ratio = ours.wall / theirs.wall;
+    const ratio = ours.bytes ? ours.bytes / theirs.bytes : ours.wall / theirs.wall;
     const verdict = target ? `${target.text}: ${target.holds(ratio) ? 'met' : '**missed**'}` : 'none';
-    line([work, time(ours), against, time(theirs), `${ratio.toFixed(ratio < 0.2 ? 3 : 2)}×`, verdict]);
+    line([work, figure(ours), against, figure(theirs), `${ratio.toFixed(ratio < 0.2 ? 3 : 2)}×`, verdict]);
   }
   rmSync(dir, { recursive: true });
 }

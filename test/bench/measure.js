@@ -46,6 +46,9 @@ export async function measure(dir, argv, env = {}) {
   return { wall, cpu: cpuIn(times) };
 }
 
+export const count = (number) => number.toLocaleString('en');
+export const atMost = (limit) => ({ text: `at most ${limit}×`, holds: (ratio) => ratio <= limit });
+
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Measures each side `runs` times, taking turns, so that a change of load falls on all alike. Gives the medians. */

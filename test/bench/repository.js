@@ -14,7 +14,7 @@ if [ "$word" = fixed ]; then echo 'ok 1 - value is fixed'; else echo 'not ok 1 -
 const BLOCKS = 3;
 const EDITS_PER_COMMIT = 6;
 
-function* importStream({ files, commits, blockBytes }) {
+function* importStream({ files, commits, blockBytes, more = {}, cells = 0 }) {
   const noise = createCipheriv('aes-128-ctr', Buffer.alloc(16), Buffer.alloc(16));
   const block = () => `${noise.update(Buffer.alloc(blockBytes)).toString('hex').replace(/.{64}/g, '$&\n')}\n`;
   const data = (text) => `data ${text.length}\n${text}\n`;
@@ -36,14 +36,22 @@ function* importStream({ files, commits, blockBytes }) {
   const put = (version) =>
     `M 100644 :${version + 1} src/${Math.floor((version % sources) / 50)}/${version % sources}.txt\n`;
   const range = (from, length) => Array.from({ length }, (_, index) => put(from + index)).join('');
-  yield `${commit('main', 0)}${inline('value.txt', 'broken\n')}${inline(CHECK, CHECK_TEXT)}${range(0, sources)}`;
+  const named = Object.entries({ 'value.txt': 'broken\n', [CHECK]: CHECK_TEXT, ...more });
+  yield `${commit('main', 0)}${named.map(([path, text]) => inline(path, text)).join('')}${range(0, sources)}`;
   for (let index = 0; index < commits; index += 1) {
     yield `${commit('main', index + 1)}${range(sources + index * EDITS_PER_COMMIT, EDITS_PER_COMMIT)}`;
   }
   yield `${commit('oracle', commits + 1)}from refs/heads/main\n${inline('value.txt', 'fixed\n')}`;
+  for (let cell = 0; cell < cells; cell += 1) {
+    yield `${commit(`base-${cell}`, commits + 2)}from refs/heads/main\n${inline('value.txt', `broken ${cell}\n`)}`;
+    yield `${commit(`oracle-${cell}`, commits + 3)}from refs/heads/base-${cell}\n${inline('value.txt', 'fixed\n')}`;
+  }
 }
 
-/** A repository of generated text, the same every time. `main` fails its one test, and `oracle` passes it. */
+/**
+ * A repository of generated text, the same every time. `main` fails its one test, and `oracle` passes it. So do `base-N`
+ * and `oracle-N`, for each of `cells`.
+ */
 export async function makeRepository(dir, shape) {
   const [repo, env] = [join(dir, 'repo.git'), cleanEnvironment(dir)];
   execFileSync('git', ['init', '--quiet', '--bare', '--initial-branch=main', repo], { env });

@@ -2,16 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { disk, install } from './install.js';
 import { bundleLoop, shellLoop } from './loops.js';
-import { CLI, cleanEnvironment, measure, sideBySide } from './measure.js';
+import { atMost, CLI, cleanEnvironment, count, measure, sideBySide } from './measure.js';
 import { installPromptfoo, runPromptfoo } from './promptfoo.js';
 import { makeRepository, SMALL } from './repository.js';
 import { runStudy, writeStudy } from './study.js';
 
 /* Each takes an empty folder and the flags, and gives lines of the table. */
-
-const count = (number) => number.toLocaleString('en');
-const atMost = (limit) => ({ text: `at most ${limit}×`, holds: (ratio) => ratio <= limit });
 
 async function trials(dir, flags) {
   const repo = await makeRepository(dir, SMALL);
@@ -24,8 +22,8 @@ async function trials(dir, flags) {
   });
   const work = `${count(flags.trials)} one-line trials on 20 files`;
   return [
-    { work, ours, against: 'a shell loop', theirs: others.loop, target: atMost(1.5) },
-    { work, ours, against: 'two shell loops at once', theirs: others.loops },
+    { work, ours, against: 'a shell loop', theirs: others.loop },
+    { work, ours, against: 'two shell loops at once', theirs: others.loops, target: atMost(1) },
     ...(promptfoo ? [{ work, ours, against: 'promptfoo, with no workspace', theirs: others.promptfoo }] : []),
   ];
 }
@@ -83,4 +81,4 @@ async function scale(dir, flags) {
   return [{ work, ours, against: `${count(flags.trials)} trials (${footprint(theirs)})`, theirs, target }];
 }
 
-export const ROWS = { trials, large, start, scale };
+export const ROWS = { trials, large, start, scale, install, disk };

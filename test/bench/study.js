@@ -8,18 +8,22 @@ export const EDIT = 'echo "fixed $TRIAL_REPEAT" > value.txt';
 
 const REPORT_MEMORY = `data:text/javascript,import{writeFileSync}from'node:fs';process.on('exit',()=>writeFileSync('memory.log',''+process.resourceUsage().maxRSS))`;
 
-export function writeStudy(dir, repo, repeats) {
+/** `first` is a command that the agent and the check start with. `more` is lines of YAML. */
+export function writeStudy(dir, repo, repeats, { cells = 0, first = '', more = '' } = {}) {
+  const suffixes = cells > 0 ? Array.from({ length: cells }, (_, index) => `-${index}`) : [''];
+  const cell = (n) =>
+    `  - { id: value${n}, base: ${n ? `base${n}` : 'main'}, oracle: oracle${n}, tests: [${CHECK}], prompt: Fix the value. }`;
   const text = `version: 1
 name: bench
 repo: ${JSON.stringify(repo)}
 cells:
-  - { id: value, base: main, oracle: oracle, tests: [${CHECK}], prompt: Fix the value. }
+${suffixes.map(cell).join('\n')}
 arms:
-  scripted: { agent: command, run: '${EDIT}' }
+  scripted: { agent: command, run: '${first}${EDIT}' }
 repeats: ${repeats}
 checks:
-  acceptance: { run: 'sh "$@"', format: tap }
-`;
+  acceptance: { run: '${first}sh "$@"', format: tap }
+${more}`;
   writeFileSync(join(dir, 'study.yaml'), text);
   return join(dir, 'study.yaml');
 }
@@ -33,8 +37,8 @@ function countIn(folder) {
 }
 
 /** A whole run, from start-up to its reports. It counts only if every trial passed in a sandbox. */
-export async function runStudy(dir, repo, repeats) {
-  const argv = ['run', writeStudy(dir, repo, repeats), '--root', 'root', '-j', '2'];
+export async function runStudy(dir, repo, repeats, { jobs = 2, ...study } = {}) {
+  const argv = ['run', writeStudy(dir, repo, repeats, study), '--root', 'root', '-j', String(jobs)];
   let workspaces = 0;
   const look = () => (workspaces = Math.max(workspaces, countIn(join(dir, 'work/attempts'))));
   const timer = setInterval(look, 100);
@@ -42,7 +46,8 @@ export async function runStudy(dir, repo, repeats) {
     clearInterval(timer),
   );
   const { arms, isolation } = JSON.parse(readFileSync(join(dir, 'root/results.json'), 'utf8'));
-  if (arms.scripted.passed !== repeats || !isolation.sandboxed) throw new Error(`Not every trial passed: see ${dir}.`);
+  const trials = repeats * (study.cells ?? 1);
+  if (arms.scripted.passed !== trials || !isolation.sandboxed) throw new Error(`Not every trial passed: see ${dir}.`);
   if (countIn(join(dir, 'work/attempts')) + countIn(join(dir, 'work/benches')) > 0) {
     throw new Error(`The run left folders behind in ${dir}/work.`);
   }
