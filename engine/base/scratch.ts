@@ -1,10 +1,11 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, unmet } from './refusal.js';
 
-export const randomName = (): string => randomBytes(6).toString('hex');
+/** Twelve random hex digits. */
+export const randomName = (): string => randomUUID().slice(-12);
 
 /**
  * Where workspaces, caches and withheld patches live: outside any repository, study and root. `/var/tmp` outlives a

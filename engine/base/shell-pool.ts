@@ -96,12 +96,12 @@ class Shell {
 export const runInShell = (line: string, onOutput: (text: string) => void = () => {}): Promise<number> =>
   (idle.pop() ?? new Shell()).run(line, onOutput);
 
-/** Runs a program on a short text, and drops its stdout. Both must suit a shell. */
-export async function runOnText(argv: string[], env: Record<string, string>, input: string) {
+/** Runs a program that suits a shell, with a file as its input. Its stdout is dropped, and its stderr is cut short. */
+export async function runQuietly(argv: string[], env: Record<string, string>, input = '/dev/null') {
   let stderr = '';
-  const command = `${assignments(env)} ${argv.map(shellQuoted).join(' ')} 2>&1 > /dev/null`;
-  const exitCode = await runInShell(`printf %s ${shellQuoted(input)} | ${command}`, (text) => {
-    stderr += text;
+  const command = `${assignments(env)} ${argv.map(shellQuoted).join(' ')} 2>&1 > /dev/null < ${shellQuoted(input)}`;
+  const exitCode = await runInShell(command, (text) => {
+    if (stderr.length < LONGEST_WORD) stderr += text;
   });
   return { exitCode, stderr: stderr.replace(END, '') };
 }

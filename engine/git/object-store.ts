@@ -223,7 +223,9 @@ export class ObjectStore {
     if (Buffer.isBuffer(patch) && patch.every((byte) => byte === 0x20 || byte === 0x0a || byte === 0x0d))
       return listing;
     const env = this.writeIndex(listing);
-    await this.git(['apply', '--cached', '--whitespace=nowarn'], { env, input: patch, quiet: true }).catch((error) => {
+    const input = Buffer.isBuffer(patch) ? { file: this.newPath(), length: patch.length } : patch;
+    if (Buffer.isBuffer(patch)) writeFileSync(input.file, patch);
+    await this.git(['apply', '--cached', '--whitespace=nowarn'], { env, input, quiet: true }).catch((error) => {
       const refused = error instanceof CommandError && error.exitCode !== null && !MACHINE_FAULT.test(error.words);
       throw refused ? new PatchError(error.words) : error;
     });

@@ -1,9 +1,8 @@
-import { isUtf8 } from 'node:buffer';
 import { spawn } from 'node:child_process';
 import { appendFileSync, closeSync, openSync } from 'node:fs';
 import type { Content } from '../base/content.js';
 import { codeOf, unmet } from '../base/refusal.js';
-import { runOnText, suitsShell } from '../base/shell-pool.js';
+import { runQuietly, suitsShell } from '../base/shell-pool.js';
 
 export interface RunOptions {
   cwd?: string;
@@ -13,7 +12,7 @@ export interface RunOptions {
   output?: string;
   /** The command is ended, and the call throws, past this much output. */
   maxBytes?: number;
-  /** Its output is not wanted, so it can be started without forking the engine if its input is a short text. */
+  /** Its output is not wanted, so it can be started without forking the engine if its input is a file, or absent. */
   quiet?: boolean;
 }
 
@@ -38,20 +37,18 @@ export class CommandError extends Error {
 
 const KEPT_ERROR_CHARS = 4000;
 
-const SHORT_TEXT_BYTES = 16 * 1024;
-
 /** Runs one of the engine's own tools and returns its output as bytes. */
 export async function run(program: string, args: string[], options: RunOptions = {}): Promise<Buffer> {
   const { quiet, cwd, input } = options;
   const env = { PATH: process.env.PATH, LC_ALL: 'C', ...options.env };
-  const isShortText = Buffer.isBuffer(input) && input.length <= SHORT_TEXT_BYTES && isUtf8(input);
+  const file = typeof input === 'object' && 'file' in input ? input.file : undefined;
   const known = Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
   );
-  if (!quiet || cwd !== undefined || !isShortText || !suitsShell([input.toString(), ...args], known)) {
+  if (!quiet || cwd !== undefined || (input !== undefined && !file) || !suitsShell(args, known)) {
     return fork(program, args, { ...options, env });
   }
-  const { exitCode, stderr } = await runOnText([program, ...args], known, input.toString());
+  const { exitCode, stderr } = await runQuietly([program, ...args], known, file);
   if (exitCode === 0) return Buffer.alloc(0);
   const words = stderr.slice(0, KEPT_ERROR_CHARS).trim() || `it ended with ${exitCode}`;
   // A shell gives 126 or 127 for a program that it could not start, and more than 128 for a signal.

@@ -1,5 +1,5 @@
 import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, statSync, writeFileSync } from 'node:fs';
-import { open, rename, writeFile } from 'node:fs/promises';
+import { rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { digestJson, sha256 } from '../base/digest.js';
@@ -22,6 +22,7 @@ const IRREPLACEABLE = new Set<Receipt['type']>(['run-started', 'sealed', 'admiss
 const HANDED_IN = new Set<Receipt['type']>(['amended', 'approved', 'marked']);
 const identityOf = (entry: Entry): string => digestJson(toReceipt(entry, 0, null, ''));
 
+const syncData = promisify(fdatasync);
 const headText = ({ count, hash }: Head): string => `${JSON.stringify({ count, hash })}\n`;
 
 /** A root's one writer. The caller holds the root's lock. */
@@ -120,10 +121,10 @@ export class ReceiptLog {
       this.requireInPlace();
       const head = headText(this.#head);
       await inParallel(this.#unsynced.splice(0), SYNCS_AT_ONCE, async (path) => {
-        const file = await open(join(this.root, path));
-        await file.datasync().finally(() => file.close());
+        const fd = openSync(join(this.root, path), 'r');
+        await syncData(fd).finally(() => closeSync(fd));
       });
-      await promisify(fdatasync)(this.#fd);
+      await syncData(this.#fd);
       const draft = join(this.root, `${HEAD}.tmp`);
       await writeFile(draft, head, { flush: true });
       await rename(draft, join(this.root, HEAD));

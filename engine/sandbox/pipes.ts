@@ -7,12 +7,11 @@ import {
   mkdirSync,
   openSync,
   readSync,
-  renameSync,
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { Socket } from 'node:net';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { exitOf, killQuietly, type Launch, type Launched } from './launcher.js';
 
 const BATCH = { first: 8, largest: 512 };
@@ -45,8 +44,8 @@ export class Pipe {
     this.#socket.write(text);
   }
 
-  /** Delivers what is still in the pipe, and removes it. */
-  close(): void {
+  /** Delivers what is in the pipe now. */
+  drain(): void {
     for (let reads = 0; this.listener && reads < 16; reads += 1) {
       try {
         this.listener(Buffer.from(block.subarray(0, readSync(this.#fd, block))));
@@ -54,6 +53,9 @@ export class Pipe {
         break;
       }
     }
+  }
+
+  close(): void {
     this.#socket.destroy();
     removeQuietly(this.path);
   }
@@ -76,8 +78,7 @@ export class PipeSupply {
 
   constructor(private readonly dir: string) {}
 
-  /** Gives a new pipe, which is moved into `folder` unless that is null. */
-  take(folder: string | null, listener?: (chunk: Buffer) => void): Pipe {
+  take(listener?: (chunk: Buffer) => void): Pipe {
     // A command in a sandbox can remove the relay's supply.
     if (!existsSync(this.#ready.at(-1) ?? '')) {
       const batch = Array.from({ length: this.#batch }, () => join(this.dir, randomUUID()));
@@ -86,34 +87,36 @@ export class PipeSupply {
       this.#ready = batch;
       this.#batch = Math.min(this.#batch * 4, BATCH.largest);
     }
-    const made = this.#ready.pop() as string;
-    if (folder === null) return new Pipe(made, listener);
-    const path = join(folder, basename(made));
-    renameSync(made, path);
-    return new Pipe(path, listener);
+    return new Pipe(this.#ready.pop() as string, listener);
   }
 }
 
-/** The standard streams of one command. They lie in `folder` if the command must open them itself. */
+/** The standard streams of one command. */
 export class CommandStreams {
   /** A file has no size limit, and nothing breaks if the command never reads it. It is null without text to read. */
   readonly stdin: string | null = null;
   readonly stdout: Pipe;
   readonly stderr: Pipe;
 
-  constructor(supply: PipeSupply, folder: string | null, { stdin, stdout, stderr }: Launch) {
-    this.stdout = supply.take(folder, stdout);
-    this.stderr = supply.take(folder, stderr);
+  constructor(supply: PipeSupply, { stdin, stdout, stderr }: Pick<Launch, 'stdin' | 'stdout' | 'stderr'>) {
+    this.stdout = supply.take(stdout);
+    this.stderr = supply.take(stderr);
     if (typeof stdin === 'string') {
       this.stdin = `${this.stdout.path}.in`;
       writeFileSync(this.stdin, stdin);
     }
   }
 
+  drain(): void {
+    this.stdout.drain();
+    this.stderr.drain();
+  }
+
   /** `leftovers` says that processes of the command may still be running. */
   close(leftovers: boolean): void {
     for (const pipe of [this.stdout, this.stderr]) {
       if (leftovers) pipe.discardLater();
+      pipe.drain();
       pipe.close();
     }
     if (this.stdin) removeQuietly(this.stdin);
@@ -128,7 +131,7 @@ export function spawnCommand(
   command: Launch,
   { supply, cwd, prelude = '' }: { supply: PipeSupply; cwd?: string; prelude?: string },
 ): Launched & { group: number | undefined } {
-  const streams = new CommandStreams(supply, null, command);
+  const streams = new CommandStreams(supply, command);
   const fed = typeof command.stdin === 'string' ? null : command.stdin;
   const files = [
     openSync(streams.stdin ?? '/dev/null', 'r'),

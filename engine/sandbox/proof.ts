@@ -18,7 +18,7 @@ const TIMEOUT_SECONDS = 60;
 const SCRIPT = `
 [ -e "$TRIAL_STATE" ] && echo "ran"
 for file do [ -f "$file" ] && [ -r "$file" ] && echo "readable $file"; done
-[ -z "$OBJECTS" ] || git cat-file --batch-check <<END
+[ -z "$OBJECTS" ] || exec git cat-file --batch-check <<END
 $OBJECTS
 END
 `;

@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { tempDir } from '../support/files.js';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { endIdleShells, runInShell, runOnText, suitsShell } from '../../engine/base/shell-pool.js';
+import { endIdleShells, runInShell, runQuietly, suitsShell } from '../../engine/base/shell-pool.js';
 
 afterAll(endIdleShells);
 
@@ -8,8 +11,10 @@ test('any text without NUL reaches a program unchanged as its argument, variable
   const piece = fc.oneof(fc.constantFrom(...`'"\\$\`%\n;#- `), fc.string({ unit: 'grapheme', maxLength: 3 }));
   const text = fc.array(piece, { maxLength: 12 }).map((pieces) => pieces.join('').replaceAll('\0', ''));
   const echo = ['/bin/sh', '-c', '{ printf "%s|%s|" "$1" "$VALUE"; cat; } >&2; echo dropped; exit 3', 'sh'];
+  const file = join(tempDir(), `it's "$input"`);
   const property = fc.asyncProperty(text, text, text, async (word, VALUE, input) => {
-    const result = await runOnText([...echo, word], { VALUE, PATH: '/usr/bin:/bin' }, input);
+    writeFileSync(file, input);
+    const result = await runQuietly([...echo, word], { VALUE, PATH: '/usr/bin:/bin' }, file);
     expect(result).toEqual({ exitCode: 3, stderr: [word, VALUE, input].join('|') });
   });
   await fc.assert(property, { seed: 12, numRuns: 40 });

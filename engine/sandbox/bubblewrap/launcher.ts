@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { release } from 'node:os';
-import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { packageFile } from '../../base/package.js';
 import { shellQuoted } from '../../base/shell.js';
@@ -38,8 +37,6 @@ export interface Bubblewrap {
  */
 const SHELL = '/bin/sh';
 const INIT = [SHELL, '-c', '"$@"; exit $?', 'sh'];
-/** Where a waiting shell's sandbox shows the pipes of its commands, read-only. */
-const CONTROL = '/trial/engine/control';
 
 /** Before Linux 5.14 the cap counts all of the user's processes and not the sandbox's. It never applies to root. */
 export const canCapProcesses = (): boolean =>
@@ -53,17 +50,20 @@ interface Entered extends Launched {
 /** A sandbox whose process 1 is a shell that takes commands from the engine. */
 interface WaitingShell {
   sandbox: Entered;
-  /** Runs a line, and gives the exit code that the line prints. */
-  send(line: string): Promise<number>;
+  /** A probe ends while the sandbox lives on. Any other command is its last. */
+  run(command: Launch): Launched;
 }
 
 const words = (argv: string[]): string => argv.map(shellQuoted).join(' ');
 
-function redirections({ stdin, stdout, stderr }: CommandStreams, pathOf = (file: string) => file): string {
-  const [input, out, err] = [stdin, stdout.path, stderr.path].map((file) =>
-    file ? shellQuoted(pathOf(file)) : '/dev/null',
-  );
-  return `< ${input} > ${out} 2> ${err}`;
+const outputTo = ({ stdout, stderr }: CommandStreams): string =>
+  `> ${shellQuoted(stdout.path)} 2> ${shellQuoted(stderr.path)}`;
+
+/** A probe's script is the engine's own, and needs no shell to itself. */
+function startLine({ argv, probe }: Launch): string {
+  const [program, flag, script = '', , ...args] = argv;
+  const isScript = probe && program === SHELL && flag === '-c';
+  return isScript ? `set -- ${words(args)}; eval ${shellQuoted(script)}` : `exec ${words(argv)}`;
 }
 
 /**
@@ -86,14 +86,11 @@ export class BubblewrapLauncher implements Launcher {
     if (this.#needsRelay(command)) return (await this.#relay.open()).launch(command);
     const enter = await this.#enterCommand();
     const waiting = this.#shell && this.#live.has(this.#shell.sandbox) ? this.#shell : null;
-    if (command.probe && !waiting) mkdirSync(this.plan.control, { recursive: true });
-    const streams = new CommandStreams(
-      this.bubblewrap.pipes,
-      waiting || command.probe ? this.plan.control : null,
-      command,
-    );
-    const { exited, kill } = this.#launchAlone(enter, command, streams, waiting);
-    return { exited: exited.finally(() => streams.close(false)), kill };
+    const probe = command.probe && command.stdin === null;
+    if (!waiting && !probe) return this.#launchAlone(enter, command);
+    const shell = waiting ?? this.#startShell(enter);
+    this.#shell = probe ? shell : null;
+    return shell.run({ ...command, probe });
   }
 
   async get(request: HttpRequest) {
@@ -127,48 +124,56 @@ export class BubblewrapLauncher implements Launcher {
     return background || (stdin !== null && typeof stdin !== 'string') || !suitsShell(argv, env);
   }
 
-  #launchAlone(
-    enter: string[],
-    { argv, env, probe }: Launch,
-    streams: CommandStreams,
-    waiting: WaitingShell | null,
-  ): Launched {
-    if (!waiting && !probe) {
-      return this.#enterFromShell(
-        `${assignments(env)} ${words([...enter, '--', ...INIT, ...argv])}`,
-        redirections(streams),
-      );
-    }
-    const shell = waiting ?? this.#startShell(enter, streams);
-    this.#shell = probe ? shell : null;
-    const inside = redirections(streams, (file) => join(CONTROL, basename(file)));
-    const line = `(export ${assignments(env)}; exec ${words(argv)}) ${inside}; ${probe ? 'echo' : 'exit'} $?`;
-    const reported = shell.send(line);
-    const { exited, kill } = shell.sandbox;
-    return { exited: probe ? Promise.race([reported, exited]) : exited, kill };
+  #launchAlone(enter: string[], command: Launch): Launched {
+    const streams = new CommandStreams(this.bubblewrap.pipes, command);
+    const { exited, kill } = this.#enterFromShell(
+      `${assignments(command.env)} ${words([...enter, '--', ...INIT, ...command.argv])}`,
+      `< ${shellQuoted(streams.stdin ?? '/dev/null')} ${outputTo(streams)}`,
+    );
+    return { exited: exited.finally(() => streams.close(false)), kill };
   }
 
-  /** If the sandbox cannot start, the reason goes to the first command's stderr. */
-  #startShell(enter: string[], first: CommandStreams): WaitingShell {
-    const { control } = this.plan;
+  /**
+   * Its commands use one set of streams in turn. It reads their lines from its stdin, reports a probe's exit code on
+   * descriptor 4, and has the last command's input on 5. If the sandbox cannot start, the probe's stderr gets the reason.
+   */
+  #startShell(enter: string[]): WaitingShell {
+    const { pipes } = this.bubblewrap;
+    let current: Launch | undefined;
     let report = (_code: number) => {};
-    const lines = this.bubblewrap.pipes.take(null);
-    const codes = this.bubblewrap.pipes.take(null, (code) => report(Number(code)));
-    const [input, out, err] = [lines, codes, first.stderr].map(({ path }) => shellQuoted(path));
+    const streams = new CommandStreams(pipes, {
+      stdin: '',
+      stdout: (chunk) => current?.stdout(chunk),
+      stderr: (chunk) => current?.stderr(chunk),
+    });
+    const input = streams.stdin as string;
+    const [lines, codes] = [pipes.take(), pipes.take((code) => report(Number(code)))];
     const sandbox = this.#enterFromShell(
-      words([...enter, '--ro-bind', control, CONTROL, '--', SHELL]),
-      `< ${input} > ${out} 2> ${err}`,
+      words([...enter, '--', SHELL]),
+      `< ${shellQuoted(lines.path)} ${outputTo(streams)} 4> ${shellQuoted(codes.path)} 5< ${shellQuoted(input)}`,
     );
-    void Promise.allSettled([sandbox.exited]).then(() => {
+    const exited = sandbox.exited.finally(() => {
+      streams.close(false);
       lines.close();
       codes.close();
     });
-    const send = (line: string) =>
-      new Promise<number>((resolve) => {
-        report = resolve;
-        lines.write(`${line}\n`);
+    const run = (command: Launch): Launched => {
+      const { env, stdin, probe } = command;
+      current = command;
+      if (typeof stdin === 'string') appendFileSync(input, stdin);
+      const redirections = `${stdin === null ? '< /dev/null' : '<&5'} 4>&- 5<&-`;
+      const ending = probe ? 'echo $? >&4' : 'exit $?';
+      lines.write(`(exec ${redirections}; export ${assignments(env)}; ${startLine(command)}); ${ending}\n`);
+      if (!probe) return { exited, kill: sandbox.kill };
+      const reported = new Promise<number>((resolve) => {
+        report = (code) => {
+          streams.drain();
+          resolve(code);
+        };
       });
-    return { sandbox, send };
+      return { exited: Promise.race([reported, exited]), kill: sandbox.kill };
+    };
+    return { sandbox, run };
   }
 
   #enterFromShell(command: string, streams: string): Entered {
