@@ -1,8 +1,10 @@
+import { listOf } from '../base/text.js';
 import { verdictsOf } from '../scoring/results/amendments.js';
 import { lineageOf } from '../scoring/results/parent.js';
 import type { Results } from '../scoring/results/schema.js';
 import { IDLE_SECONDS } from '../spec/scoring.js';
 import { duration } from './format.js';
+import { summaryOf } from './summary.js';
 import { link } from './table.js';
 import { amendmentsTable, movedTable, studyChangesTable } from './tables/amendments.js';
 import { conformanceTable, exclusionsTable, reRulingsTable, shortfallsTable } from './tables/checklists.js';
@@ -33,6 +35,8 @@ export const scoringTables = (results: Results) => ({
   moved: movedTable(results),
 });
 
+const recordedArms = ({ arms }: Results) => Object.keys(arms).filter((name) => arms[name]?.kind === 'recorded');
+
 /** Whether the framework was fixed before any of the work that it scores was seen. */
 function wasSealedFirst({ parent, run }: Results): boolean {
   const lineage = lineageOf(parent);
@@ -45,7 +49,9 @@ function wasSealedFirst({ parent, run }: Results): boolean {
 /** What a template sees of scores and corrections, besides their tables. */
 export const scoringView = (results: Results) => ({
   verdicts: verdictsOf(results),
-  sealedFirst: wasSealedFirst(results),
+  summary: summaryOf(results),
+  sealedFirst: wasSealedFirst(results) && recordedArms(results).length === 0,
+  recordedArms: listOf(recordedArms(results)),
   scoredOnly: results.scoring?.scoredOnly ?? false,
   hasUnfilled: Object.values(results.arms).some(({ score }) => score?.total === null),
   idle: duration(results.scoring?.idle ?? IDLE_SECONDS).replace(/ 00[sm]$/, ''),

@@ -14,6 +14,8 @@ export interface Table {
   rows: Entry[][];
   /** Rows that were left out. */
   cut: number;
+  /** The table with those rows in it. Absent if none was left out. */
+  whole?: () => Table | null;
 }
 
 export type Column<T> = [heading: string, entry: (item: T) => Entry];
@@ -51,5 +53,6 @@ export function tableOf<T>(items: readonly T[], columns: Column<T>[], maxRows = 
     head: columns.map(([heading]) => heading).filter((_, index) => filled[index]),
     rows: rows.map((row) => row.filter((_, index) => filled[index])),
     cut: items.length - rows.length,
+    ...(items.length > rows.length && { whole: () => tableOf(items, columns, items.length) }),
   };
 }

@@ -51,7 +51,7 @@ export async function* renderAll(root: string, spec: Spec, state: RunState, resu
   yield { name: RESULTS, pieces: jsonInPieces(results, 'trials') };
   yield { name: 'report.md', pieces: [await renderMarkdown(results)] };
   const { renderHtml } = await import('../report/html/page.js');
-  const text = await renderHtml(results, { store: new Store(root), state }, spec.report?.template.file);
+  const text = await renderHtml(results, { store: new Store(root), state, spec }, spec.report?.template.file);
   yield { name: 'report.html', pieces: [text] };
 }
 

@@ -48,7 +48,7 @@ export async function reportOf(grid, { diff = '+a\n', events = [], ...options } 
   for (const attempt of [...state.trials.values()].flatMap(({ attempts }) => attempts)) {
     Object.assign(attempt, { captured: { ...attempt.captured, full }, transcript });
   }
-  const render = () => renderHtml(buildResults(spec, state), { store, state });
+  const render = () => renderHtml(buildResults(spec, state), { store, state, spec });
   const html = await render();
   writeFileSync(store.path('report.html'), html);
   return { root: store.root, html, render };

@@ -60,6 +60,9 @@ test('score bars tell estimates and unfilled ranges from points earned', async (
   const chart = sectionOf(study.read('report.html'), 'scores');
   expect(chart).toMatch(/"earned" x="0%" width="40%".*"estimate" x="40%" width="10%".*"open" x="50%" width="30%"/);
   expect(textOf(chart)).toContain('old recorded 5 to 8 / 10, part estimate');
+  expect(chart).not.toContain('sealed before the run');
+  expect(textOf(chart)).toContain('The work of old was recorded earlier');
+  expect(textOf(pageOf(study.read('report.html'), 'value/old/1'))).toMatch(/Points lost −1 of 5 on A.*−1 of 2 on B/);
 });
 
 test('a secret is in no page, though its diff was graded whole', async () => {
@@ -85,7 +88,7 @@ test('a file that is not what its receipt lists is not shown', async () => {
 test.each([
   [5000, /Cut after \d+ of 5000 lines/, /\d+ events cut from the middle/],
   [100_000, /Cut after \d+ lines/, /Events cut from the middle/],
-])('files of %i lines are cut, say so, and link to the whole', async (lines, ofDiff, ofTranscript) => {
+])('files of %i lines are cut, say so, and name the whole', async (lines, ofDiff, ofTranscript) => {
   const tool = { type: 'tool', tool: 'shell', command: 'ls', output: '<' };
   const events = [
     { type: 'prompt', kind: 'prompt', text: 'Begin.' },
@@ -93,7 +96,7 @@ test.each([
     { type: 'reply', text: 'End.' },
   ];
   const page = pageOf(await render({ a: ['F'] }, { diff: `+${'"'.repeat(30)}\n`.repeat(lines), events }), 'c1/a/1');
-  for (const wanted of [ofDiff, ofTranscript, /Begin\..*End\./s, /href="shared\/full\.diff"/])
+  for (const wanted of [ofDiff, ofTranscript, /Begin\..*End\./s, /whole file is <code>shared\/full\.diff/])
     expect(page).toMatch(wanted);
   expect(Buffer.byteLength(page)).toBeLessThan(MiB / 4 + 2000);
 });
@@ -106,11 +109,27 @@ test('a diff shows what would be invisible', async () => {
 
 test('at 10,000 trials each has a page, the evidence keeps to its budget, and failures come first', async () => {
   const html = await render({ a: times(1000, 'PPPPP'), b: times(1000, 'PPPPF') }, { diff: '+line\n'.repeat(300) });
-  expect(html.match(/<article /g)).toHaveLength(10_000);
+  expect(html.match(/<article id="trial/g)).toHaveLength(10_000);
   expect(Buffer.byteLength(html)).toBeLessThan(20 * MiB);
   expect(pageOf(html, 'c1000/b/5')).toContain('+line');
   expect(pageOf(html, 'c1000/b/4')).toContain('Left out for size');
   expect(html).toMatch(/For size, \d+ of 20000 diffs and transcripts are left out/);
+});
+
+test('the opening says which arm leads, how sure that is, what it costs and what to do next', async () => {
+  const arm = (as, cost) => times(8, [{ as, turns: [turn(usage(1000, 0, cost))] }]);
+  const opening = async (grid) => textOf(/<header.*<\/header>/s.exec(await render(grid))[0]);
+  expect(await opening({ a: arm('P', 1), b: arm('F', 4) })).toMatch(
+    /a passes the most tasks.*Sure\. On 8 cells, a leads b by 100 points.*\$1\.00 with a and \$4\.00 with b\. This run cost \$40\.00.*Read a few solutions of a.*Pass rate against mean cost/,
+  );
+  expect(await opening({ a: ['P', 'P'], b: ['P', 'F'] })).toMatch(/No arm is shown to be the best.*could be chance/);
+  expect(await opening({ a: ['P', 'W'], b: ['P', 'F'] })).toContain('leave out 1 withdrawn trial of a');
+  expect(await opening({ a: ['P', '.'], b: ['P', 'F'] })).toMatch(/not finished.*fairtrial resume/);
+});
+
+test("a winner's lead is positive, whichever arm the study names first", async () => {
+  const html = await render({ a: times(8, 'P'), b: times(8, 'F') });
+  expect(textOf(sectionOf(html, 'comparisons'))).toMatch(/Verdict a b 8 8 0 \+100 .* a is better/);
 });
 
 test('no text can open a tag or close an attribute', () => {

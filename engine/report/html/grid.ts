@@ -7,7 +7,7 @@ import { endingOf } from '../format.js';
 import { armsOf } from '../tables/arms.js';
 import { markOf } from '../tables/trials.js';
 import { armName } from './arm-name.js';
-import { type Links, MAX_PAGES, markId } from './links.js';
+import { anchor, cellId, type Links, MAX_PAGES, markId } from './links.js';
 import { across, html, type Markup } from './markup.js';
 import { cutNote, scroller } from './table.js';
 
@@ -18,10 +18,40 @@ const MARKS_IN_A_LINE = 5;
 const ARMS_WIDTH = 0.8;
 
 function mark(trial: TrialResult, links: Links): Markup {
-  const { outcome, dir, arm, repeat } = trial;
-  if (dir === null) return html`<span class="mark ${outcome}">${markOf(trial)}</span>`;
+  const { outcome, dir, arm, repeat, flags } = trial;
+  const address = dir && links.to(dir);
+  if (!address) return html`<span class="mark ${outcome}">${markOf(trial)}</span>`;
   const title = oneLine(`${arm} #${repeat}: ${endingOf(trial)}`);
-  return html`<a class="mark ${outcome}" id="${markId(trial)}" href="${links.to(dir)}" title="${title}">${markOf(trial)}</a>`;
+  return html`<a class="mark ${outcome}" id="${markId(trial)}" href="${address}" title="${title}"${flags.length > 0 && html` data-flags="${flags.join(' ')}"`}>${markOf(trial)}</a>`;
+}
+
+const tagsOf = ({ tags }: Results['cells'][number]) => Object.entries(tags).map(([tag, value]) => `${tag}: ${value}`);
+
+/** Hidden until the page's script takes it over. */
+function filters({ trials, cells, arms }: Results): Markup {
+  const choice = (name: string, label: string, values: string[]) => {
+    const options = distinct(values).map((value) => html`<option value="${value}">${oneLine(value, 60)}</option>`);
+    return (
+      options.length > 0 &&
+      html`<label>${label} <select name="${name}"><option value="">any</option>${options}</select></label>`
+    );
+  };
+  return html`<form class="filters" role="search" hidden>
+    ${choice(
+      'outcome',
+      'Outcome',
+      trials.map(({ outcome }) => outcome),
+    )}
+    ${choice('arm', 'Arm', Object.keys(arms))}
+    ${choice('tag', 'Tag', cells.flatMap(tagsOf).sort())}
+    ${choice(
+      'flag',
+      'Flag',
+      trials.flatMap(({ flags }) => flags),
+    )}
+    <label>Search <input type="search" name="q" placeholder="prompts, tests, diffs"></label>
+    <button type="button">Clear</button><output></output>
+  </form>`;
 }
 
 export function grid(results: Results, links: Links): Markup {
@@ -29,15 +59,16 @@ export function grid(results: Results, links: Links): Markup {
   const byCell = groupBy(results.trials, ({ cell }) => cell);
   const cells = results.cells.filter(({ id }) => byCell.get(id)?.some(isNeeded));
   const shown = cells.slice(0, Math.ceil(MAX_PAGES / (arms.length * results.run.repeats)));
-  const rows = shown.map(({ id, tags }) => {
+  const rows = shown.map((cell) => {
+    const { id, tags } = cell;
     const trials = byCell.get(id) ?? [];
     const byArm = groupBy(trials, ({ arm }) => arm);
     const contested = trials.filter(isNeeded).filter(({ arm }) => results.arms[arm]?.kind !== 'control');
     const even = distinct(contested.map(({ outcome }) => outcome)).length < 2;
     const about = oneLine(Object.values(tags).join(', '), 60);
-    return html`<tr${even && html` class="even"`}>
-      <th scope="row">${id}${about && html` <small>${about}</small>`}</th>
-      ${arms.map(({ name }) => html`<td>${byArm.get(name)?.map((trial) => mark(trial, links))}</td>`)}
+    return html`<tr${even && html` class="even"`} data-cell="${id}" data-tags="${JSON.stringify(tagsOf(cell))}">
+      <th scope="row"><a href="${anchor(cellId(id))}">${id}</a>${about && html` <small>${about}</small>`}</th>
+      ${arms.map(({ name }) => html`<td data-arm="${name}">${byArm.get(name)?.map((trial) => mark(trial, links))}</td>`)}
     </tr>`;
   });
   const totals = arms.map(({ passed, failed }) => html`<td>${passed}/${passed + failed}</td>`);
@@ -48,6 +79,7 @@ export function grid(results: Results, links: Links): Markup {
   </table>`;
   const many = shown.length > MANY_CELLS;
   return html`<div class="grid${many && ' many'}${results.run.repeats > MARKS_IN_A_LINE && ' wraps'}" style="--column: ${across(ARMS_WIDTH / arms.length)}">
+    ${filters(results)}
     ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
     <a class="skip" href="#past-the-grid">Skip the grid</a>
     ${scroller('Cells by arm', table)}

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { packageFile } from '../../base/package.js';
 import { messageOf } from '../../base/refusal.js';
@@ -6,11 +7,12 @@ import { lastWords } from '../../base/words.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { templatesIn } from '../templates.js';
 import { viewOf } from '../view.js';
+import { costChart } from './charts/cost.js';
 import { Links } from './links.js';
 import { type Content, html, Markup } from './markup.js';
 import { type Parts, renderOwnTemplate } from './own-template.js';
+import { pagesOf, type Root } from './pages.js';
 import { sectionsOf } from './sections.js';
-import { type Root, trialPages } from './trial-pages.js';
 
 /** `template` is the path of the study's own, among the snapshot's inputs. */
 export async function renderHtml(results: Results, root: Root, template?: string): Promise<string> {
@@ -21,19 +23,23 @@ export async function renderHtml(results: Results, root: Root, template?: string
     new Markup(handlebars.compile(templates.get(name), { strict: true })(values));
 
   const view = viewOf(results);
-  const links = new Links(results.trials);
+  const links = new Links(results);
   const sections = await sectionsOf(results, view, links);
-  const { pages, summary } = trialPages(results, root, links, view.tables.grid !== null);
+  const { pages, summary } = pagesOf(results, root, links, view.tables.grid !== null && template === undefined);
   const parts: Parts = {
-    answer: fill('answer', view),
+    answer: fill('answer', { ...view, plot: costChart(results), hasSections: template === undefined }),
     contents: fill('contents', { sections: sections.filter(({ title }) => title.source) }),
     footer: fill('footer', { summary }),
     sections,
   };
+  const asset = (name: string) => readFileSync(packageFile('templates', 'html', name), 'utf8');
+  const script = asset('report.js');
   const page = (body: Content) =>
     fill('page', {
       name: view.name,
-      style: new Markup(readFileSync(packageFile('templates', 'html', 'style.css'), 'utf8')),
+      style: new Markup(asset('style.css')),
+      script: new Markup(script),
+      scriptDigest: new Markup(createHash('sha256').update(script).digest('base64')),
       body: html`${body}`,
       trials: html`${pages}`,
     }).source;

@@ -1,4 +1,3 @@
-import { hrefOf } from '../table.js';
 import { html, type Markup } from './markup.js';
 
 /*
@@ -40,7 +39,7 @@ export class Prose {
     return html`${text}`.source
       .replace(/`([^`]+)`/g, '<code>$1</code>')
       .replace(/\*\*(.+?)\*\*/g, '<strong>$1</strong>')
-      .replace(/\[([^\]]+)\]\(([^)]+)\)/g, (_, label, path) => `<a href="${hrefOf(path)}">${label}</a>`)
+      .replace(/\[([^\]]+)\]\(([^)]+)\)/g, '<code>$1</code>')
       .replace(TOKEN, (_, index) => this.#held[Number(index)]?.markup.source ?? '');
   }
 }

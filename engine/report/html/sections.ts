@@ -36,6 +36,7 @@ function figuresOf(results: Results, { tables }: View, links: Links): Map<Table 
       tables.scores,
       (table) => html`${scoreChart(results)}<details><summary>As a table</summary>${htmlTable(table, links)}</details>`,
     ],
+    [tables.failures, (table) => htmlTable(table.whole?.() ?? table, links)],
     [tables.time, after(timeChart)],
     [tables.amendments, (table) => htmlTable(table, links, { folds: false })],
   ]);

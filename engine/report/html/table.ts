@@ -1,25 +1,27 @@
 import { type Entry, type Table, textOf } from '../table.js';
-import { fileLink, type Links } from './links.js';
+import type { Links } from './links.js';
 import { type Content, html, type Markup } from './markup.js';
 
 /** The stylesheet folds a longer table to its first twelve rows. */
 const LONG = 30;
 /** A column of entries up to this long is not wrapped. */
-const SHORT = 24;
+const SHORT = 12;
 
 export const cutNote = (cut: number): Content =>
-  cut > 0 && html`<p class="note">${cut} more not shown; ${fileLink('results.json', 'results.json')} has them all.</p>`;
+  cut > 0 && html`<p class="note">${cut} more not shown; results.json has them all.</p>`;
 
 /** It can be wider than the screen, so it takes the focus and the arrow keys. */
 export const scroller = (label: string, content: Content): Markup =>
   html`<div class="scroll" role="group" tabindex="0" aria-label="${label}">${content}</div>`;
 
 export function htmlTable({ head, rows, cut }: Table, links: Links, { folds = true } = {}): Markup {
-  const widths = head.map((_, column) => Math.max(...rows.map((row) => textOf(row[column] ?? '').length)));
+  const widths = head.map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, textOf(row[column] ?? '').length), 0),
+  );
   const cell = (entry: Entry, column: number) => {
     const width = widths[column] ?? 0;
-    const kind = width > 2 * SHORT ? html` class="prose"` : width > SHORT && html` class="wraps"`;
-    return html`<td${kind}>${links.entry(entry)}</td>`;
+    const kind = width > 4 * SHORT ? html` class="prose"` : width > SHORT && html` class="wraps"`;
+    return html`<td${kind} data-label="${head[column]}">${textOf(entry) && html`<span>${links.entry(entry)}</span>`}</td>`;
   };
   const table = html`<table>
     <thead><tr>${head.map((heading) => html`<th scope="col">${links.entry(heading)}</th>`)}</tr></thead>

@@ -12,17 +12,27 @@ function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): str
   if (verdict === 'different') return `${better} is better`;
   if (verdict === 'no-usable-comparison') return 'no cell in common';
   if (cells === 1) return 'inconclusive: one cell';
-  return adjustedP !== null && adjustedP <= ALPHA ? 'inconclusive: the lead does not survive the bounds' : verdict;
+  return adjustedP !== null && adjustedP <= ALPHA
+    ? 'inconclusive: trials that do not count could undo the lead'
+    : verdict;
+}
+
+/** The same comparison, turned so that `b` is the arm that leads and the difference is never negative. */
+export function leaderFirst(pair: ComparisonResult): ComparisonResult {
+  const { a, b, difference, interval, aAhead, bAhead } = pair;
+  if (difference === null || difference >= 0) return pair;
+  const turned = { difference: -difference, interval: interval && ([-interval[1], -interval[0]] as [number, number]) };
+  return { ...pair, ...turned, a: b, b: a, aAhead: bAhead, bAhead: aAhead };
 }
 
 export const comparisonsTable = (results: Results): Table | null =>
-  tableOf(results.scoring?.scoredOnly ? [] : results.comparisons, [
-    ['A', ({ a }) => titleIn(results, a)],
-    ['B', ({ b }) => titleIn(results, b)],
+  tableOf(results.scoring?.scoredOnly ? [] : results.comparisons.map(leaderFirst), [
+    ['Arm', ({ b }) => titleIn(results, b)],
+    ['Against', ({ a }) => titleIn(results, a)],
     ['Cells', ({ cells }) => String(cells)],
-    ['A ahead', ({ aAhead }) => String(aAhead)],
-    ['B ahead', ({ bAhead }) => String(bAhead)],
-    ['B minus A', ({ difference }) => (difference === null ? NONE : points(difference))],
+    ['Won', ({ bAhead }) => String(bAhead)],
+    ['Lost', ({ aAhead }) => String(aAhead)],
+    ['Lead', ({ difference }) => (difference === null ? NONE : points(difference))],
     ['95% interval', ({ interval }) => range(interval, points)],
     ['p', ({ p, exact }) => (results.stoppedEarly ? '' : `${exact ? '' : '≤ '}${pValue(p)}`)],
     ['Corrected p', ({ adjustedP }) => (results.comparisons.length > 1 && adjustedP !== null ? pValue(adjustedP) : '')],
@@ -46,11 +56,11 @@ export function amountsTable(results: Results, { brief = false, maxRows = MAX_RO
   return tableOf(
     rows,
     [
-      ['A', ({ a }) => titleIn(results, a)],
-      ['B', ({ b }) => titleIn(results, b)],
+      ['Arm', ({ b }) => titleIn(results, b)],
+      ['Against', ({ a }) => titleIn(results, a)],
       ['Measure', ({ measure }) => MEASURE_NAMES[measure]],
       ['Cells', ({ cells }) => (brief ? '' : String(cells))],
-      ['B against A', ({ value, show }) => show(value)],
+      ['Ratio or gap', ({ value, show }) => show(value)],
       ['95% interval', ({ interval, show }) => range(interval, show)],
       ['p', ({ p }) => (brief || p === null ? '' : pValue(p))],
       ['Corrected p', ({ adjustedP: p }) => (brief || p === null || results.comparisons.length < 2 ? '' : pValue(p))],

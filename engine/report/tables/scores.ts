@@ -90,6 +90,10 @@ export function criteriaTable(results: Results): Table | null {
         ({ scored }) =>
           `${scored.points === null ? range(scored.range, tenths) : tenths(scored.points)} / ${scored.of}`,
       ],
+      [
+        'Lost',
+        ({ scored: { points, of } }) => (points === null || of - points < 0.05 ? '' : `−${tenths(of - points)}`),
+      ],
       ['State', ({ scored }) => scored.state],
       ['Basis', ({ trial, criterion }) => basisOf(results, trial, criterion)],
     ],

@@ -2,13 +2,16 @@ import { listOf, oneLine } from '../../base/text.js';
 import type { FileRef } from '../../receipts/data.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import type { Store } from '../../receipts/store.js';
+import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
+import type { Spec } from '../../spec/types.js';
+import { cellPage, promptOf, showPrompt, showTests } from './cell-page.js';
 import { showChecks } from './evidence/checks.js';
 import { showDiff } from './evidence/diff.js';
 import { bytesOf, type Excerpt, readExcerpt, type Shown } from './evidence/excerpt.js';
 import { showTranscript } from './evidence/transcript.js';
-import { fileLink, type Links } from './links.js';
+import { filePath, type Links } from './links.js';
 import { type Content, html, type Markup } from './markup.js';
 import { trialPage } from './trial-page.js';
 
@@ -16,10 +19,13 @@ import { trialPage } from './trial-page.js';
 export interface Root {
   store: Store;
   state: RunState;
+  spec: Spec;
 }
 
 /** In bytes of HTML. The total leaves a report that can still be sent by mail. */
 const BUDGET = { total: 8 << 20, most: 128 << 10, least: 4 << 10 };
+/** Prompts are what readers open first, so they have a limit of their own, in characters. So have the lists of tests. */
+const FOR_CELLS = { prompts: 4 << 20, tests: 1 << 20, leastPrompt: 2000 };
 
 /** Hands out the total in equal shares. What a small part leaves goes to those after it. */
 class Budget {
@@ -52,32 +58,75 @@ function urgency({ arms }: Results, { arm, outcome, flags }: TrialResult): numbe
   return (outcome === 'passed' ? 1 : 2) + (flags.length > 0 || outcome === 'withdrawn' ? 2 : 0);
 }
 
-/** One page for each trial, and a sentence on how much evidence they hold. */
-export function trialPages(results: Results, root: Root, links: Links, hasGrid: boolean) {
+/** The oracle's patch, as admission stored it. */
+function oracleOf({ store, state }: Root, cell: string): FileRef | null {
+  const ref = state.cells.get(cell)?.admission?.prepared;
+  if (!ref) return null;
+  try {
+    const prepared: { oracle: { patch: FileRef } | null } = JSON.parse(store.read(ref).toString());
+    return prepared.oracle?.patch ?? null;
+  } catch {
+    // The page then says that a file is missing or differs from its receipt.
+    return ref;
+  }
+}
+
+/** The length to which the longest prompts must be cut for all to fit. */
+function promptRoom(lengths: number[]): number {
+  let left = FOR_CELLS.prompts;
+  for (const [index, length] of lengths.toSorted((a, b) => a - b).entries()) {
+    const share = 2 * Math.floor(left / (lengths.length - index) / 2);
+    if (length > share) return Math.max(share, FOR_CELLS.leastPrompt);
+    left -= length;
+  }
+  return FOR_CELLS.prompts;
+}
+
+/** One page for each cell and each trial, and a sentence on how much evidence they hold. */
+export function pagesOf(results: Results, root: Root, links: Links, hasGrid: boolean) {
   const entries = links.paged.map((trial, index) => ({ trial, index, ...filesOf(root, trial) }));
-  const files = entries.flatMap(({ diff, transcript }) => [diff, transcript]).filter(Boolean).length;
+  const cells = new Map(results.cells.map((cell) => [cell.id, cell]));
+  const oracles = new Map(results.cells.map(({ id }) => [id, oracleOf(root, id)]));
+  const files = [...oracles.values(), ...entries.flatMap(({ diff, transcript }) => [diff, transcript])].filter(
+    Boolean,
+  ).length;
   const budget = new Budget(files + links.paged.filter(hasFailing).length);
 
   const embed = (ref: FileRef, show: (excerpt: Excerpt, room: number) => Shown) =>
     budget.spend((room) => {
-      const whole = fileLink(ref.path.slice(ref.path.lastIndexOf('/') + 1), ref.path);
       const excerpt = room > 0 ? readExcerpt(root.store, ref) : null;
       if (room === 0) budget.leftOut += 1;
       const absent = room === 0 ? 'Left out for size.' : 'Not shown: the file is missing, or differs from its receipt.';
       const { markup, cut } = excerpt ? show(excerpt, room) : { markup: null, cut: absent };
       const redacted = ref.withheld && 'A secret in it is redacted. ';
-      return html`${markup}<p class="note">${redacted}${cut && html`<b>${cut}</b> `}Whole file: ${whole}</p>`;
+      const note = [redacted, cut && html`<b>${cut}</b> The whole file is ${filePath(ref.path)}.`];
+      return html`${markup}${(redacted || cut) && html`<p class="note">${note}</p>`}`;
     });
+
+  const change = (ref: FileRef) => html`<div class="change">${embed(ref, showDiff)}</div>`;
+
+  const prompts = new Map(root.spec.cells.map((cell) => [cell.id, promptOf(root.store, cell)]));
+  const room = promptRoom(results.cells.map(({ id }) => prompts.get(id)?.length ?? 0));
+  const byCell = groupBy(links.paged, ({ cell }) => cell);
+  const cellPages = results.cells.map((cell) => {
+    const [prompt, oracle] = [prompts.get(cell.id), oracles.get(cell.id)];
+    return cellPage(results, cell, byCell.get(cell.id) ?? [], {
+      prompt: prompt !== '' && showPrompt(prompt ?? null, room),
+      tests: showTests(cell, Math.min(BUDGET.most, FOR_CELLS.tests / cells.size)),
+      oracle: oracle && change(oracle),
+    });
+  });
 
   const pages: Markup[] = [];
   const inOrder = entries.toSorted((a, b) => urgency(results, b.trial) - urgency(results, a.trial));
   for (const { trial, index, diff, transcript } of inOrder) {
     const unseen = oneLine(listOf(trial.protected), 600);
+    const checks = (room: number) => showChecks(trial, cells.get(trial.cell)?.tolerated ?? [], room);
     const evidence = [
-      hasFailing(trial) ? budget.spend((room) => showChecks(trial, room)) : showChecks(trial, 0),
+      hasFailing(trial) ? budget.spend(checks) : checks(0),
       trial.changed && html`<h3>Diff</h3>`,
-      unseen && html`<p>Left out of the source diff, as protected: ${unseen}.</p>`,
-      diff ? embed(diff, showDiff) : trial.changed && html`<p>No change.</p>`,
+      unseen && html`<p>The hidden tests ran without its changes to these protected files: ${unseen}.</p>`,
+      diff ? change(diff) : trial.changed && html`<p>No change.</p>`,
       transcript && [html`<h3>Transcript <small>times in UTC</small></h3>`, embed(transcript, showTranscript)],
     ];
     const around = { previous: links.paged[index - 1], next: links.paged[index + 1], hasGrid };
@@ -90,7 +139,7 @@ export function trialPages(results: Results, root: Root, links: Links, hasGrid: 
     `This file holds each trial's failing tests, diff and transcript, up to ${most} of each and ${total} in all. Every cut is marked.`,
     budget.leftOut > 0 && `For size, ${budget.leftOut} of ${files} diffs and transcripts are left out.`,
     unpaged > 0 && `The last ${unpaged} trials have no page here.`,
-    "Links to whole files work beside the run's folder.",
+    "Paths lead from the run's folder.",
   ];
-  return { pages, summary: pages.length > 0 ? summary.filter(Boolean).join(' ') : null };
+  return { pages: [...cellPages, ...pages], summary: pages.length > 0 ? summary.filter(Boolean).join(' ') : null };
 }
