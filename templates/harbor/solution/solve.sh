@@ -1,0 +1,2 @@
+#!/bin/sh
+cd /workspace && git apply --binary --whitespace=nowarn /solution/oracle.patch
