@@ -14,6 +14,7 @@ import type { Cleaning } from './commands/clean.js';
 import type { DraftRequest } from './commands/draft.js';
 import type { ResumeRequest } from './commands/resume.js';
 import type { RunRequest } from './commands/run.js';
+import type { ShownTrial } from './commands/show.js';
 import type { Verification, VerifyRequest } from './commands/verify.js';
 import type { QueueOptions } from './queue/settings.js';
 import type { WorkerOptions, WorkerSummary } from './queue/worker.js';
@@ -47,6 +48,7 @@ export type {
   MineOptions,
   Plan,
   Results,
+  ShownTrial,
   Study,
   StudyChange,
   Verification,
@@ -108,7 +110,7 @@ export async function importSweBench(file: string, options: ImportOptions): Prom
   return (await import('./authoring/swebench/import.js')).importSweBench(file, options);
 }
 
-/** A run's trials as SWE-bench predictions, CSV or JUnit. It writes nothing. */
+/** A run in another tool's format. `atif` and `harbor` fill the folder `out`; the others give text and write nothing. */
 export async function exportRun(root: string, options: ExportOptions): Promise<Exported> {
   checkOptions(options, { format: oneOf(EXPORT_FORMATS) });
   return (await import('./authoring/export/export.js')).exportRun(root, options);
@@ -209,6 +211,12 @@ export async function approveHolds(root: string, options: ApproveRequest = {}) {
 /** The results as the receipts give them now. It writes nothing, and works during a run. */
 export async function readResults(root: string): Promise<Results> {
   return (await import('./run/root.js')).readResults(root);
+}
+
+/** One trial, with its diff and its transcript. */
+export async function showTrial(root: string, options: Partial<TrialId> = {}): Promise<ShownTrial> {
+  checkOptions(options);
+  return (await import('./commands/show.js')).showTrial(root, options);
 }
 
 /** Whether a process is running the study of this root. */

@@ -69,23 +69,25 @@ await cacheCore(metafile);
 // A worker thread needs little of the core, and so is built apart from it.
 await build({ ...options, entryPoints: ['engine/thread.ts'], outdir: 'dist/thread' });
 
-// The relay runs alone inside a sandbox, so it is one file with no neighbours.
-await build({
-  entryPoints: ['engine/sandbox/relay.ts'],
-  outfile: 'dist/relay.mjs',
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  logLevel: 'warning',
+// The relay runs alone inside a sandbox, and the verifier in a Harbor task, so each is one file with no neighbours.
+const alone = await build({
+  ...options,
+  entryPoints: { relay: 'engine/sandbox/relay.ts', 'harbor-verifier': 'engine/authoring/export/harbor-verifier.ts' },
+  outdir: 'dist',
+  outExtension: { '.js': '.mjs' },
+  splitting: false,
+  external: [],
+  metafile: true,
 });
 
-const folders = Object.keys(metafile.inputs).flatMap(
+const folders = Object.keys({ ...metafile.inputs, ...alone.metafile.inputs }).flatMap(
   (file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
 );
 const notices = [...new Set(folders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split('node_modules/').pop()}\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
+  const { name, license, author } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  // saxes ships no licence file.
+  return `${name}\n\n${licence ? readFileSync(`${folder}/${licence}`, 'utf8') : `${license} licence, by ${author}\n`}`;
 });
 
 // The parser's package has 22 MB of grammars, so it is no dependency, and only these are shipped.

@@ -1,14 +1,20 @@
-import { invalid, unmet } from '../../base/refusal.js';
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isWithin } from '../../base/files.js';
+import { invalid, messageOf, unmet } from '../../base/refusal.js';
 import { listOf, plural } from '../../base/text.js';
 import { Store } from '../../receipts/store.js';
 import { openRoot } from '../../run/root.js';
 import { buildResults } from '../../scoring/results/build.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { suggest } from '../../spec/suggest.js';
+import { writeTrajectories } from './atif.js';
 import { trialsAsCsv } from './csv.js';
 import { toJunit } from './junit.js';
 import { toPredictions } from './predictions.js';
-import { EXPORT_FORMATS, type Exported, type ExportOptions } from './types.js';
+import type { Exported, ExportOptions } from './types.js';
+
+type Root = ReturnType<typeof openRoot>;
 
 function armsOf(results: Results, { format, arms = [], repeat }: ExportOptions): string[] {
   const all = Object.keys(results.arms);
@@ -27,14 +33,29 @@ function armsOf(results: Results, { format, arms = [], repeat }: ExportOptions):
   return chosen;
 }
 
-/** A run's trials in another tool's format, from its receipts. The root is only read. */
-export function exportRun(root: string, options: ExportOptions): Exported {
+function emptyFolder(root: string, { format, out }: ExportOptions): string {
+  if (out === undefined) throw invalid(`The format ${format} is a folder of files.`, 'Name a new folder with --out.');
+  if ([resolve(root), realpathSync(root)].some((folder) => isWithin(folder, resolve(out))))
+    throw invalid(`${out} is in the root, which an export only reads.`, 'Choose another --out.');
+  if (existsSync(out) && (!statSync(out).isDirectory() || readdirSync(out).length > 0))
+    throw invalid(`${out} is not an empty folder.`, 'Choose a new or empty folder with --out.');
+  try {
+    mkdirSync(out, { recursive: true });
+  } catch (error) {
+    throw unmet(`${out} cannot be made: ${messageOf(error)}.`, 'Choose another --out.');
+  }
+  return resolve(out);
+}
+
+async function exportTasks(root: string, { spec, state }: Root, options: ExportOptions): Promise<Exported> {
+  if (options.arms?.length || options.repeat)
+    throw invalid('--arm and --repeat would have no effect: a Harbor task holds no trials.');
+  const { writeHarborTasks } = await import('./harbor.js');
+  return writeHarborTasks(spec, new Store(root), state, emptyFolder(root, options));
+}
+
+function exportTrials(root: string, { state }: Root, results: Results, options: ExportOptions): Exported {
   const { format, repeat, diff } = options;
-  if (!EXPORT_FORMATS.includes(format))
-    throw invalid(`There is no format "${format}".`, suggest(String(format), [...EXPORT_FORMATS], 'formats'));
-  if (diff && format !== 'swebench') throw invalid(`--diff would have no effect: ${format} holds no diffs.`);
-  const { spec, state } = openRoot(root);
-  const results = buildResults(spec, state);
   // A file of no tests would pass for a green one.
   if (results.trials.length === 0)
     throw unmet(`The run in ${root} has no trial to export.`, 'It only ran the gates, or they admitted no cell.');
@@ -42,11 +63,19 @@ export function exportRun(root: string, options: ExportOptions): Exported {
   const trials = results.trials.filter(
     (trial) => arms.includes(trial.arm) && trial.repeat === (repeat ?? trial.repeat),
   );
+  if (format === 'swebench') return toPredictions(new Store(root), state, trials, diff ?? 'source');
+  if (format === 'atif') return writeTrajectories(new Store(root), state, results, trials, emptyFolder(root, options));
+  return { text: (format === 'csv' ? trialsAsCsv : toJunit)(results, trials), trials: trials.length, notes: [] };
+}
 
+/** A run's trials or cells in another tool's format, from its receipts. The root is only read. */
+export async function exportRun(root: string, options: ExportOptions): Promise<Exported> {
+  const { format, diff } = options;
+  if (diff && format !== 'swebench') throw invalid(`--diff would have no effect: ${format} holds no diffs.`);
+  const opened = openRoot(root);
+  const results = buildResults(opened.spec, opened.state);
   const exported =
-    format === 'swebench'
-      ? toPredictions(new Store(root), state, trials, diff ?? 'source')
-      : { text: (format === 'csv' ? trialsAsCsv : toJunit)(results, trials), trials: trials.length, notes: [] };
+    format === 'harbor' ? await exportTasks(root, opened, options) : exportTrials(root, opened, results, options);
   const rejected = results.cells.filter(({ admitted }) => admitted === false).map(({ id }) => id);
   const notes = [
     ...(results.status === 'complete' ? [] : [`The run is ${results.status}.`]),

@@ -11,6 +11,7 @@ import { readWrittenReport } from '../../checks/report-files.js';
 import type { Expectation } from '../../checks/types.js';
 import { layFiles } from '../../git/overlay.js';
 import { type Protection, protectedAmong } from '../../git/split.js';
+import { layTestDependencies } from '../../git/test-dependencies.js';
 import type { Check } from '../../spec/types.js';
 
 /* A program of its own, which runs in a Harbor task's container after the agent. Its argument is the folder of tests. */
@@ -21,6 +22,8 @@ export interface VerifierOrder {
   tests: string[];
   expectation: Expectation | null;
   protection: Protection;
+  /** Base64: the development dependencies that the oracle adds for its tests. */
+  testDependencies?: string;
   /** `content` is base64, or null for a file that the oracle removes. */
   hidden: { path: string; mode?: string; content: string | null }[];
 }
@@ -72,6 +75,7 @@ async function verdict(): Promise<{ green: boolean; detail: string | null }> {
   if (!succeeds(check.setup, places.TRIAL_TOOLS)) throw new Error("The check's own setup failed.");
   if (check.tree === 'source') await undoProtected();
   layHiddenTests();
+  if (order.testDependencies) await layTestDependencies(WORKSPACE, Buffer.from(order.testDependencies, 'base64'));
   if (!succeeds(order.prepare)) return { green: false, detail: 'The prepare step failed.' };
   layHiddenTests();
 

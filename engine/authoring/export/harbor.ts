@@ -92,7 +92,7 @@ async function writeTask(
   if (cell.install) {
     const keyFiles = join(temp, 'key');
     mkdirSync(keyFiles);
-    layFiles(keyFiles, await baseline.filesAfter(null, matcher(cell.install.key)));
+    layFiles(keyFiles, await baseline.filesAfter(null, matcher(cell.install.key), { checkedOut: true }));
     await archive(keyFiles, 'key-files.tar.gz');
     write('environment/install', cell.install.run);
   }
@@ -103,7 +103,8 @@ async function writeTask(
     prepare: cell.prepare,
     tests: prepared.tests,
     expectation: prepared.expectation,
-    protection: protectionOf(cell, prepared.hidden),
+    protection: protectionOf(cell, prepared),
+    testDependencies: prepared.testDependencies && store.read(prepared.testDependencies).toString('base64'),
     hidden: prepared.hidden.map(({ path, mode, file }) => ({
       ...{ path, mode },
       content: file && store.read(file).toString('base64'),

@@ -1,4 +1,6 @@
-export const EXPORT_FORMATS = ['swebench', 'csv', 'junit'] as const;
+export const EXPORT_FORMATS = ['swebench', 'csv', 'junit', 'atif', 'harbor'] as const;
+
+export const fillsFolder = (format: string): boolean => format === 'atif' || format === 'harbor';
 
 export interface ExportOptions {
   format: (typeof EXPORT_FORMATS)[number];
@@ -8,6 +10,8 @@ export interface ExportOptions {
   repeat?: number;
   /** For `swebench`. The default, `source`, is the diff that `acceptance` grades. */
   diff?: 'source' | 'full';
+  /** For `atif` and `harbor`: a new or empty folder. */
+  out?: string;
 }
 
 export interface Exported {
@@ -16,4 +20,6 @@ export interface Exported {
   trials: number;
   /** What was left out or changed on the way. */
   notes: string[];
+  /** For `atif` and `harbor`, whose text is empty: the trajectories or tasks that were written, relative to `out`. */
+  files?: string[];
 }

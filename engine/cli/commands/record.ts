@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Argument, type Command, Option } from 'commander';
-import { EXPORT_FORMATS } from '../../authoring/export/types.js';
+import { EXPORT_FORMATS, fillsFolder } from '../../authoring/export/types.js';
 import { isWithin, writeAtomic } from '../../base/files.js';
 import { isRecord, type Json } from '../../base/json.js';
 import { invalid, messageOf, Refusal, unmet } from '../../base/refusal.js';
@@ -13,9 +13,11 @@ import {
   exportRun,
   readResults,
   type StudyChange,
+  showTrial,
   writeReports,
 } from '../../index.js';
-import { addCommand, repeated, wholeNumber } from '../options.js';
+import type { TrialId } from '../../receipts/state.js';
+import { addCommand, repeated, wholeNumber, withTrials } from '../options.js';
 import {
   answer,
   EXIT,
@@ -79,9 +81,17 @@ async function exportTrials(
   root: string,
   { json, out, arm, ...options }: ExportFlags,
 ) {
-  const { text, ...facts } = await exportRun(root, { ...options, format, arms: arm });
+  const { text, ...facts } = await exportRun(root, {
+    ...options,
+    format,
+    arms: arm,
+    ...(fillsFolder(format) && { out }),
+  });
   for (const note of facts.notes) printAside(`! ${note}`);
-  if (out !== undefined) {
+  if (out !== undefined && facts.files) {
+    const written = plural(facts.files.length, format === 'harbor' ? 'task' : 'trajectory file');
+    answer({ json }, { ok: true, folder: out, ...facts }, `Wrote ${written} to ${shortPath(out)}.`);
+  } else if (out !== undefined) {
     save(out, text, root);
     answer({ json }, { ok: true, file: out, ...facts }, `Wrote ${plural(facts.trials, 'trial')} to ${shortPath(out)}.`);
   } else if (json) printJson({ ok: true, text, ...facts });
@@ -121,6 +131,16 @@ export function addRecordCommands(program: Command): void {
     'decide runs/first --json',
   ]).action(showDecision);
 
+  const showExamples = ['show runs/first --cell parse-dates --arm luna'];
+  withTrials(
+    addCommand(program, 'show <root>', "print one trial's verdict, failing tests, diff and last turns", showExamples),
+  )
+    .option('--all', 'leave nothing out')
+    .action(async (root: string, { json, all, ...wanted }: JsonFlag & Partial<TrialId> & { all?: boolean }) => {
+      const [shown, { trialText }] = await Promise.all([showTrial(root, wanted), import('../trial-text.js')]);
+      answer({ json }, shown, trialText(root, shown, all === true));
+    });
+
   addCommand(program, 'audit <root>', 'verify the receipts, every file and the results', ['audit runs/first']).action(
     async (root: string, flags: JsonFlag) => {
       const audit = await auditRoot(root);
@@ -147,14 +167,16 @@ export function addRecordCommands(program: Command): void {
     if (changes.length > 0) process.exitCode = EXIT.no;
   });
 
-  addCommand(program, 'export', "write a run's trials as SWE-bench predictions, CSV or JUnit", [
+  addCommand(program, 'export', "write a run's trials, transcripts or cells in another tool's format", [
     'export csv runs/first --out trials.csv',
     'export junit runs/first --arm luna > junit.xml',
     'export swebench runs/first --arm luna --repeat 1 > predictions.jsonl',
+    'export atif runs/first --out trajectories',
+    'export harbor runs/first --out tasks',
   ])
     .addArgument(new Argument('<format>', 'what to write').choices(EXPORT_FORMATS))
     .argument('<root>', 'the run')
-    .option('--out <file>', 'write this file instead of stdout')
+    .option('--out <path>', 'write this file instead of stdout; for atif and harbor, a new folder')
     .option('--arm <name>', 'only this arm (repeatable)', repeated)
     .option('--repeat <n>', 'only this repeat', wholeNumber)
     .addOption(new Option('--diff <which>', 'for swebench (default: source)').choices(['source', 'full']))
