@@ -5,14 +5,10 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { checkPins, loadStudy } from '../dist/index.js';
 import { tempDir, writeFiles } from './support/files.js';
+import { blocksOf } from './support/guides.js';
 import { CHECKOUT, FIX, makeStudy, run, scripted, WORK } from './support/study.js';
 
-const blocksOf = (page, language) =>
-  [...readFileSync(join(CHECKOUT, page), 'utf8').matchAll(/^```(\w*)\n(.*?)^```/gms)].flatMap(([, kind, text]) =>
-    kind === language ? [text] : [],
-  );
-
-const pages = ['README.md', ...readdirSync(join(CHECKOUT, 'docs')).map((name) => `docs/${name}`)];
+const pages = ['README.md', ...readdirSync(join(CHECKOUT, 'docs'), { recursive: true }).map((name) => `docs/${name}`)];
 const yaml = pages
   .filter((page) => page.endsWith('.md'))
   .flatMap((page) => blocksOf(page, 'yaml').map((text, index) => [`${page}, block ${index + 1}`, text]));

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { studySchema } from '../../engine/spec/schema/study.js';
 import { load, studyText } from './support.js';
 
-const reference = readFileSync(new URL('../../docs/spec.md', import.meta.url), 'utf8');
+const reference = readFileSync(new URL('../../docs/reference/study.md', import.meta.url), 'utf8');
 const example = /```yaml\n(.*?)```/s.exec(reference)[1];
 
 function* properties(schema) {

@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { listOf } from '../base/text.js';
+import type { Contested, ContestOptions } from '../index.js';
+import { repeated } from './options.js';
+import { shortPath } from './output.js';
+
+/* The flags with which `mine` and `init` say what to compare. */
+
+export type ContestFlags = Omit<ContestOptions, 'agents' | 'skills'> & { agent?: string[]; skill?: string[] };
+
+function budget(value: string): { cost: number } {
+  const cost = Number(value.replace(/^\$/, ''));
+  if (!(cost > 0 && Number.isFinite(cost))) throw new InvalidArgumentError('Write US dollars above 0, such as 50.');
+  return { cost };
+}
+
+export const withContest = (command: Command): Command =>
+  command
+    .option(
+      '--agent <agent>',
+      "an agent to compare: CLI, CLI:MODEL or a YAML map of an arm's keys (repeatable; the first is the baseline)",
+      repeated,
+    )
+    .option('--instructions <file>', 'an instruction file to compare, for one --agent (repeatable)', repeated)
+    .option('--skill <dir>', 'a skill to compare, for one --agent (repeatable)', repeated)
+    .option('--margin <share>', 'accept a pass rate up to this much lower, such as 10% (default: it must be higher)')
+    .addOption(new Option('--saves <what>', 'what must also be lower').choices(['cost', 'tokens', 'seconds']))
+    .option('--budget <dollars>', 'start no new trial once a run has cost this', budget);
+
+export const contestOptions = <T extends ContestFlags>({ agent, skill, ...rest }: T) => ({
+  ...rest,
+  agents: agent,
+  skills: skill,
+});
+
+export function describeContest({ arms, question, earlierStudy }: Contested): string[] {
+  return [
+    ...(arms.length > 0 ? [question ? `It asks: ${question}` : `Agents: ${listOf(arms)}`] : []),
+    ...(earlierStudy ? [`Its arms or its decision changed. The earlier file is now ${shortPath(earlierStudy)}.`] : []),
+  ];
+}
