@@ -10,7 +10,11 @@ export const PAGES = ['study', 'commands', 'results'].map((name) => `docs/refere
 const PART = /^(<!--(\w+):?([\w.]*)-->\n).*?^<!--end-->$/gms;
 
 const code = (text) => `\`${text}\``;
-const anchorOf = (title) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+const anchorOf = (title) =>
+  title
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
 const linkTo = (title) => `[${title}](#${anchorOf(title)})`;
 
 /** Help and schemas are plain text. They quote a key or a command, and leave a flag or a variable bare. */
@@ -145,8 +149,15 @@ function commandSections() {
 }
 
 function stepSections(lists) {
-  const steps = Object.values(builtInSteps).filter(({ name, options }) => name !== 'run' && fieldsOf(options).length > 0);
-  return steps.flatMap(({ name, options }) => [`### ${code(name)}`, '', ...lists.keys(options, [`step ${name}`], code(name)), '']);
+  const steps = Object.values(builtInSteps).filter(
+    ({ name, options }) => name !== 'run' && fieldsOf(options).length > 0,
+  );
+  return steps.flatMap(({ name, options }) => [
+    `### ${code(name)}`,
+    '',
+    ...lists.keys(options, [`step ${name}`], code(name)),
+    '',
+  ]);
 }
 
 /** A page with its generated parts as the schemas and the commands have them now. */

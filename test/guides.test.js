@@ -22,7 +22,10 @@ const resultsIn = (root) => JSON.parse(read('runs', root, 'results.json'));
 function follow(block, codes) {
   const commands = block.trim().split(/(?<!\\)\n/);
   const ended = commands.map((command) => shell(command, cwd));
-  expect(ended.map(({ status }) => status), ended.map(({ stdout, stderr }) => stdout + stderr).join('\n')).toEqual(codes);
+  expect(
+    ended.map(({ status }) => status),
+    ended.map(({ stdout, stderr }) => stdout + stderr).join('\n'),
+  ).toEqual(codes);
   return ended.map(({ stdout }) => stdout);
 }
 
@@ -43,7 +46,11 @@ test('compare two models', () => {
   follow(mine, [0]);
   follow(check, [0, 0]);
   follow(run, [0, 1]);
-  expect(resultsIn('first').arms).toMatchObject({ oracle: { rate: 1 }, noop: { rate: 0 }, 'gpt-5.6-luna': { rate: 0 } });
+  expect(resultsIn('first').arms).toMatchObject({
+    oracle: { rate: 1 },
+    noop: { rate: 0 },
+    'gpt-5.6-luna': { rate: 0 },
+  });
 });
 
 test('test an instruction file or skill', () => {

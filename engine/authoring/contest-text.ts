@@ -114,6 +114,9 @@ export function writeContest(file: string, options: ContestOptions, writing: Wri
     if (canonical(after) !== canonical(before)) writeAtomic(realpathSync(file), edited);
     return { arms: liveArms(after).map(([name]) => name), question: questionOf(after), earlierStudy };
   } catch (error) {
-    throw unmet(`The arms cannot be written into ${file}: ${messageOf(error)}.`, 'Its cells are kept. Edit its "arms" yourself.');
+    throw unmet(
+      `The arms cannot be written into ${file}: ${messageOf(error)}.`,
+      'Its cells are kept. Edit its "arms" yourself.',
+    );
   }
 }

@@ -47,7 +47,10 @@ function parseAgent(text: string): Arm {
   const [, agent = '', model] = /^(\w+)(?::(\S+))?$/.exec(text.trim()) ?? [];
   if (CLIS.includes(agent)) return model ? { agent, model } : { agent };
   if (!text.trim().startsWith('{'))
-    throw invalid(`--agent ${oneLine(text, 80)} is not ${choiceOf(CLIS)}, or one of them with ":MODEL".`, `Write ${EXAMPLE}.`);
+    throw invalid(
+      `--agent ${oneLine(text, 80)} is not ${choiceOf(CLIS)}, or one of them with ":MODEL".`,
+      `Write ${EXAMPLE}.`,
+    );
   let arm: Arm;
   try {
     arm = parse(text, { prettyErrors: false });
@@ -132,7 +135,10 @@ function digestsOf(flag: '--instructions' | '--skill', paths: string[]): [string
       throw invalid(`${flag} ${path} cannot be read: ${messageOf(error)}.`, 'Check the path.');
     }
     if (flag === '--instructions' && !statSync(resolve(path)).isFile())
-      throw invalid(`--instructions ${path} is a folder.`, 'Name a file such as AGENTS.md, or use --skill for a skill.');
+      throw invalid(
+        `--instructions ${path} is a folder.`,
+        'Name a file such as AGENTS.md, or use --skill for a skill.',
+      );
     if (seen.has(digest))
       throw invalid(`${seen.get(digest)} and ${path} have the same content, so there is nothing to compare.`);
     seen.set(digest, path);
@@ -140,7 +146,15 @@ function digestsOf(flag: '--instructions' | '--skill', paths: string[]): [string
   });
 }
 
-function refuseMisuse({ agents = [], instructions = [], skills = [], margin, saves, budget, set = [] }: ContestOptions) {
+function refuseMisuse({
+  agents = [],
+  instructions = [],
+  skills = [],
+  margin,
+  saves,
+  budget,
+  set = [],
+}: ContestOptions) {
   const varied = [agents.length > 1, instructions.length > 0, skills.length > 0].filter(Boolean).length;
   if (varied > 1)
     throw invalid(

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ContestOptions } from '../authoring/contest.js';
+import type { Contested } from '../authoring/contest-text.js';
 import { listOf } from '../base/text.js';
-import type { Contested, ContestOptions } from '../index.js';
 import { repeated } from './options.js';
 import { shortPath } from './output.js';
 

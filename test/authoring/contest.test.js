@@ -20,7 +20,11 @@ const contest = (options) => contestOf(options, (path) => path.slice(dir.length 
 
 test.each([
   [['codex:a', 'codex:b'], ['a', 'b'], ['model']],
-  [['codex', 'claude:sonnet'], ['codex', 'sonnet'], ['agent', 'model']],
+  [
+    ['codex', 'claude:sonnet'],
+    ['codex', 'sonnet'],
+    ['agent', 'model'],
+  ],
   [['codex:a', 'claude:a'], ['codex-a', 'claude-a'], ['agent']],
   [['codex:a', '{ agent: codex, model: a, effort: high }'], ['a', 'a-high'], ['effort']],
   [['opencode:ollama/qwen3:8b', 'opencode:ollama/Qwen3-8b'], ['ollama-qwen3-8b', 'ollama-Qwen3-8b-2'], ['model']],
@@ -93,7 +97,11 @@ test('new arms replace the old ones of an edited study, which keeps all else and
   const study = await loadStudy(file);
   expect(await checkPins(study)).toEqual([]);
   expect(Object.keys(study.spec.arms)).toEqual(['noop', 'without', 'skill']);
-  expect(study.spec).toMatchObject({ question: 'Is it worth it?', budget: { cost: 5, tokens: 20e6 }, vary: ['skills'] });
+  expect(study.spec).toMatchObject({
+    question: 'Is it worth it?',
+    budget: { cost: 5, tokens: 20e6 },
+    vary: ['skills'],
+  });
 });
 
 test('the same flags again renew the pins, and other flags drop the inputs of the old arms', async () => {

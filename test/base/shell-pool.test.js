@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tempDir } from '../support/files.js';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { endIdleShells, runInShell, runQuietly, suitsShell } from '../../engine/base/shell-pool.js';
+import { tempDir } from '../support/files.js';
 
 afterAll(endIdleShells);
 

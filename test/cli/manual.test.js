@@ -12,15 +12,18 @@ test.each(PAGES)('%s is current; "npm run schemas" writes it', (page) => {
   expect(fill(emptied)).toBe(text);
 });
 
-test.each(commandsOf(buildProgram()))('%s has its flags in the reference, and an example in its help', (name, command) => {
-  const section = read('docs/reference/commands.md')
-    .split(/^##+ /m)
-    .find((text) => text.startsWith(`\`${name}\``));
-  const flags = command.options.filter(({ long, hidden }) => long !== '--json' && !hidden).map(({ long }) => long);
-  expect(flags.filter((flag) => !new RegExp(`${flag}(?![\\w-])`).test(section))).toEqual([]);
+test.each(commandsOf(buildProgram()))(
+  '%s has its flags in the reference, and an example in its help',
+  (name, command) => {
+    const section = read('docs/reference/commands.md')
+      .split(/^##+ /m)
+      .find((text) => text.startsWith(`\`${name}\``));
+    const flags = command.options.filter(({ long, hidden }) => long !== '--json' && !hidden).map(({ long }) => long);
+    expect(flags.filter((flag) => !new RegExp(`${flag}(?![\\w-])`).test(section))).toEqual([]);
 
-  let help = '';
-  command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
-  expect(help).toContain(`Examples:\n  fairtrial ${name}`);
-  expect(help).toContain('--json');
-});
+    let help = '';
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help).toContain(`Examples:\n  fairtrial ${name}`);
+    expect(help).toContain('--json');
+  },
+);

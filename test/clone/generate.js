@@ -91,7 +91,11 @@ const FEATURES = [
   {
     base: "mkdir kit; printf '* export-ignore -diff\\n*.ps1 eol=crlf\\n' > kit/.gitattributes; echo 1 > kit/a.ps1",
     facts: [hasCr('kit/b.ps1'), '[ ! -e kit/a.ps1 ]'],
-    ways: ['mv kit/a.ps1 kit/b.ps1', 'echo 1 > kit/b.ps1; rm kit/a.ps1', 'rm kit/.gitattributes kit/a.ps1; echo 1 > kit/b.ps1'],
+    ways: [
+      'mv kit/a.ps1 kit/b.ps1',
+      'echo 1 > kit/b.ps1; rm kit/a.ps1',
+      'rm kit/.gitattributes kit/a.ps1; echo 1 > kit/b.ps1',
+    ],
   },
   {
     base: "echo '*.lock' >> .gitignore; echo 1 > deps.lock; git add -f deps.lock",

@@ -57,7 +57,11 @@ test('the usage is a lower bound if the deadline cuts a worker off', async () =>
     limits: { time: '3s' },
     arms: { slow: captain('sleep 60') },
   });
-  expect(cut.trial()).toMatchObject({ outcome: 'failed', metering: { tokensKnown: false }, metrics: { workers: null } });
+  expect(cut.trial()).toMatchObject({
+    outcome: 'failed',
+    metering: { tokensKnown: false },
+    metrics: { workers: null },
+  });
 });
 
 test("a command's empty turn is a fault only if its arm says so", async () => {

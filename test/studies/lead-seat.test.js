@@ -80,7 +80,11 @@ test('the live form runs every phase, and earns its telemetry points from measur
     ...{ flags, leadClaude: metrics.leadClaude, consults: metrics.consults },
     points: ['A1', 'C1', 'C2a', 'C2b'].map((id) => criteria[id].points),
   });
-  const both = { steps: 'plan ok, interview ok, build ok, review ok, bar ok', rounds: ['loop', 'converged'], consults: 1 };
+  const both = {
+    steps: 'plan ok, interview ok, build ok, review ok, bar ok',
+    rounds: ['loop', 'converged'],
+    consults: 1,
+  };
   expect(live.results.trials.map(summary)).toEqual([
     { ...both, flags: [], leadClaude: 200_000, points: [40, 6, 6, 4] },
     { ...both, flags: ['false-claim'], leadClaude: 0, points: [32, 10, 3, 2] },

@@ -40,7 +40,9 @@ async function goProject({ base, oracle, tests }: Change): Promise<Project> {
   // What the tests import is compiled once for the cell, and not in each check.
   const compile = `go list -e -export -deps -test ${[...packages].map(shellWord).join(' ') || './...'} > /dev/null`;
   let usesHttp = false;
-  for (const path of [...oracle.paths].filter((file) => file.endsWith('.go') && packages.has(`./${posix.dirname(file)}`)))
+  for (const path of [...oracle.paths].filter(
+    (file) => file.endsWith('.go') && packages.has(`./${posix.dirname(file)}`),
+  ))
     usesHttp ||= IMPORTS_HTTP.test(await oracle.read(path));
   const library = usesHttp ? `${COMPILE_COMMON} && ${COMPILE_HTTP}` : COMPILE_COMMON;
   const runner = { name: 'go', run: `${AS_PACKAGES}\n${TEST} "$@"`, runAll: `${TEST} ./...`, format: 'go-test', takes };
@@ -52,7 +54,10 @@ async function goProject({ base, oracle, tests }: Change): Promise<Project> {
   const shared =
     needsNothing && !base.paths.has('go.work')
       ? { run: library, key: [] }
-      : { run: `${DOWNLOAD} && ${library}${usesHttp ? '' : ` && if ${DEPENDENCY_IMPORTS_HTTP}; then ${COMPILE_HTTP}; fi`}`, key: await moduleFiles(base) };
+      : {
+          run: `${DOWNLOAD} && ${library}${usesHttp ? '' : ` && if ${DEPENDENCY_IMPORTS_HTTP}; then ${COMPILE_HTTP}; fi`}`,
+          key: await moduleFiles(base),
+        };
   return { runner, installs: [{ shared, setup: compile, prepare: ifChanged(['go.mod'], DOWNLOAD) }] };
 }
 

@@ -14,7 +14,7 @@ const OPEN_CALLS = 2;
 function eventOf(event: TranscriptEvent, length: number): Markup {
   const shown = (text: string, limit = length) => plain(abridge(text, limit).replaceAll('\t', '    ')).trimEnd();
   const item = (label: string, body: Markup) =>
-    html`<li class="${event.type}"><small>${label} · ${event.at.slice(11, 19)}</small>${body}</li>`;
+    html`<li class="${event.type}"><small>${label}${event.at && ` · ${event.at.slice(11, 19)}`}</small>${body}</li>`;
   const said = (label: string, text: string) => {
     const whole = html`<p>${shown(text)}</p>`;
     return item(
