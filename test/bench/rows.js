@@ -6,6 +6,7 @@ import { disk, install } from './install.js';
 import { bundleLoop, shellLoop } from './loops.js';
 import { atMost, CLI, cleanEnvironment, count, measure, sideBySide } from './measure.js';
 import { installPromptfoo, runPromptfoo } from './promptfoo.js';
+import { report } from './report.js';
 import { makeRepository, SMALL } from './repository.js';
 import { runStudy, writeStudy } from './study.js';
 
@@ -81,4 +82,4 @@ async function scale(dir, flags) {
   return [{ work, ours, against: `${count(flags.trials)} trials (${footprint(theirs)})`, theirs, target }];
 }
 
-export const ROWS = { trials, large, start, scale, install, disk };
+export const ROWS = { trials, large, start, scale, install, disk, report };

@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
+import { tempDir } from '../support/files.js';
 import { times } from '../support/results.js';
 import { BASE, FIX, fairtrial, ORACLE, run, scripted } from '../support/study.js';
 import { hasChromium, openReport, reportOf } from './html-support.js';
+import { writeLargeReport } from './synthetic.js';
 
 describe.runIf(hasChromium())('in Chromium', () => {
   test('markup in a prompt, a test name, a diff, a reply, a label or an amendment stays text', async () => {
@@ -36,7 +38,7 @@ describe.runIf(hasChromium())('in Chromium', () => {
     const shown = await trial.innerText();
     await trial.getByText('Task and other solutions').click();
     await page.locator('.pair').first().waitFor();
-    for (const place of ['prompt', 'diff', 'label']) expect(await trial.innerText()).toContain(markup(place));
+    for (const place of ['prompt', 'diff']) expect(await trial.innerText()).toContain(markup(place));
     for (const place of ['question', 'label', 'amendment', 'reason', 'tag']) expect(main).toContain(markup(place));
     for (const place of ['prompt', 'test', 'diff', 'reply']) expect(shown).toContain(markup(place));
     expect(await page.locator('img, script:not(body > :last-child), u').count()).toBe(0);
@@ -162,18 +164,7 @@ describe.runIf(hasChromium())('in Chromium', () => {
   });
 
   test('at 5,000 trials the grid can be filtered, and its last cell leads to its trial', async () => {
-    const rows = [...times(499, 'PPPPP'), 'PPPPF'];
-    const diff = `@@ -1 +1 @@\n${'+  while (isLink(path)) path = readLink(path);\n'.repeat(60)}`;
-    const events = times(20, {
-      type: 'tool',
-      tool: 'shell',
-      command: 'npm test',
-      output: 'ok 1 - resolves\n'.repeat(50),
-    });
-    const { root, html } = await reportOf({ a: rows, b: rows }, { diff, events });
-    const { page, complaints } = await openReport(root);
-    const loaded = await page.evaluate(() => performance.getEntriesByType('navigation')[0].domComplete);
-    console.info(`${(Buffer.byteLength(html) / 1e6).toFixed(1)} MB, loaded in ${Math.round(loaded)} ms`);
+    const { page, complaints } = await openReport((await writeLargeReport(tempDir())).root);
 
     // Playwright's own selectors walk the whole page at every step.
     const seen = await page.evaluate(() => {

@@ -8,7 +8,9 @@ const headings = (markdown) => markdown.match(/(?<=^## ).*/gm);
 
 test('a report leads with isolation, the question, the answer and its limits, before any table', async () => {
   const markdown = await render({ a: ['P'] }, { started: { sandboxed: false } });
-  expect(markdown).toMatch(/^# study\n\n> \*\*Isolation:.*\n\n.*Which is best\?\n\n.*a passed 1 of 1.*\n\n.*limits it/);
+  expect(markdown).toMatch(
+    /^# study\n\n> \*\*Isolation:.*\n\n.*Which is best\?\n\n.*a passed 1 of 1.*\n\n.*Cost:.*\n\n.*limits it/,
+  );
 });
 
 test('sections with nothing to say are left out', async () => {
