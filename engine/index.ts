@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { builtInSteps } from '../steps/index.js';
+import type { ArmOptions } from './authoring/arm-options.js';
 import { EXPORT_FORMATS, type Exported, type ExportOptions } from './authoring/export/types.js';
 import type { Starter } from './authoring/init-starters.js';
-import type { Mined, MineOptions } from './authoring/mine/types.js';
+import type * as mining from './authoring/mine/types.js';
 import type { Imported, ImportOptions } from './authoring/swebench/types.js';
+import type { WrittenArms } from './authoring/write-arms.js';
 import { checkOptions, oneOf } from './base/options.js';
 import { packageFile } from './base/package.js';
 import { invalid, type Problem, Refusal } from './base/refusal.js';
@@ -37,6 +39,7 @@ export type { Spec } from './spec/types.js';
 export * from './step/index.js';
 export type {
   AmendRequest,
+  ArmOptions,
   Audit,
   Cleaning,
   Comparison,
@@ -44,8 +47,6 @@ export type {
   ExportOptions,
   Imported,
   ImportOptions,
-  Mined,
-  MineOptions,
   Plan,
   Results,
   ShownTrial,
@@ -91,17 +92,23 @@ const loaded = (study: Study | string, options: LoadOptions = {}) =>
   typeof study === 'string' ? loadStudy(study, options) : study;
 
 /** Writes a starter study into a folder, and lists what to fill in. It replaces no file. */
-export async function initStudy(dir: string, kind: Starter = 'compare') {
-  return (await import('./authoring/init.js')).initStudy(dir, kind, pinStudy);
+export async function initStudy(dir: string, kind: Starter = 'compare', options: ArmOptions = {}) {
+  checkOptions(options);
+  await (await import('./authoring/arm-options.js')).checkArmOptions(options, catalog);
+  return (await import('./authoring/init.js')).initStudy(dir, kind, options, pinStudy);
 }
+
+export type MineOptions = mining.MineOptions & ArmOptions;
+export type Mined = mining.Mined & WrittenArms;
 
 /** Makes a pinned study of the changes in a repository's history that pass the gates. The repository is only read. */
 export async function mineStudy(repo: string, options: MineOptions): Promise<Mined> {
   checkOptions(options, { out: true });
-  return (await import('./authoring/mine/mine.js')).mineStudy(repo, options, {
-    load: loadStudy,
-    registry: builtInSteps,
-  });
+  await (await import('./authoring/arm-options.js')).checkArmOptions(options, catalog);
+  const engine = { load: loadStudy, registry: builtInSteps };
+  const mined = await (await import('./authoring/mine/mine.js')).mineStudy(repo, options, engine);
+  if (!mined.study) return { ...mined, arms: [], question: null, earlierStudy: null };
+  return { ...mined, ...(await import('./authoring/write-arms.js')).writeArms(mined.study, options) };
 }
 
 /** Writes a pinned study of SWE-bench instances, with a recorded arm for each run's predictions. */

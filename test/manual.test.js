@@ -34,7 +34,7 @@ test.each(shipped)('studies/%s is valid, and its pins hold', async (name) => {
   expect(await checkPins(await loadStudy(join(CHECKOUT, 'studies', name, 'study.yaml')))).toEqual([]);
 });
 
-const [stepExample, , libraryExample] = blocksOf('docs/steps.md', 'js');
+const [stepExample, libraryExample] = blocksOf('docs/steps.md', 'js');
 
 test('the step in docs/steps.md does what the page says', async () => {
   const graders = parse(blocksOf('docs/steps.md', 'yaml').find((text) => text.startsWith('graders:')));

@@ -3,10 +3,12 @@ import { join, resolve } from 'node:path';
 import { packageFile } from '../base/package.js';
 import { invalid } from '../base/refusal.js';
 import { listOf } from '../base/text.js';
+import type { ArmOptions } from './arm-options.js';
 import { STARTERS, type Starter } from './init-starters.js';
 import { SCHEMA_LINE, STUDY, writeStudyFolder } from './study-folder.js';
+import { type WrittenArms, writeArms } from './write-arms.js';
 
-export interface Initialised {
+export interface Initialised extends WrittenArms {
   study: string;
   files: string[];
   /** What the user has to make their own, by line of the study. */
@@ -19,6 +21,7 @@ const read = (...path: string[]): string => readFileSync(packageFile('templates'
 export async function initStudy(
   dir: string,
   kind: Starter,
+  options: ArmOptions,
   pin: (file: string) => Promise<unknown>,
 ): Promise<Initialised> {
   if (!Object.hasOwn(STARTERS, kind))
@@ -32,10 +35,13 @@ export async function initStudy(
     [STUDY]: text,
   });
   const study = join(resolve(dir), STUDY);
+  const arms = writeArms(study, options, { isNew: true, isScoredOnly: kind === 'supervised' });
   await pin(study);
-  const fillIn = text.split('\n').flatMap((line, index) => {
-    const what = /# FILL IN: (.*)/.exec(line)?.[1];
-    return what ? [{ line: index + 1, text: what }] : [];
-  });
-  return { study, files, fillIn };
+  const fillIn = readFileSync(study, 'utf8')
+    .split('\n')
+    .flatMap((line, index) => {
+      const what = /# FILL IN: (.*)/.exec(line)?.[1];
+      return what ? [{ line: index + 1, text: what }] : [];
+    });
+  return { study, files, fillIn, ...arms };
 }

@@ -25,7 +25,7 @@ const KINDS: [names: string, ...Kind][] = [
   ['root out worktree', 'a path', (value) => isText(value) && value !== ''],
   ['cell arm name author reason message text gap criterion earlier queue store ref test setup prepare', 'text', isText],
   [
-    'cells arms set reuse paths journals instances predictions repos',
+    'cells arms set reuse paths journals instances predictions repos agents instructions skills',
     'a list of texts',
     (value) => Array.isArray(value) && value.every(isText),
   ],

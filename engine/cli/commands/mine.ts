@@ -5,10 +5,13 @@ import { listOf, oneLine, plural } from '../../base/text.js';
 import { REPORT_FORMATS } from '../../checks/formats/index.js';
 import { type Mined, type MineOptions, mineStudy } from '../../index.js';
 import { parseDuration } from '../../spec/units.js';
+import { type ArmFlags, armOptionsOf, describeArms, withArmFlags } from '../arm-flags.js';
 import { addCommand, repeated, wholeNumber } from '../options.js';
 import { answer, EXIT, type JsonFlag, printAside, shortPath, stopOnSignals } from '../output.js';
 
-type MineFlags = JsonFlag & Omit<MineOptions, 'paths' | 'journals'> & { path?: string[]; journal?: string[] };
+type MineFlags = JsonFlag &
+  ArmFlags &
+  Omit<MineOptions, 'paths' | 'journals'> & { path?: string[]; journal?: string[] };
 
 const DROPPED_SHOWN = 20;
 
@@ -37,7 +40,8 @@ async function describe(mined: Mined, out: string): Promise<string> {
         `Study: ${shortPath(study)} (${plural(mined.total, 'cell')})`,
         `These tables in full: ${shortPath(join(dirname(study), SUMMARY))}`,
         ...logs,
-        `Add your agents under "arms", then: fairtrial run ${shortPath(study)} --check`,
+        ...describeArms(mined),
+        `${mined.arms.length > 0 ? 'Next' : 'Name your agents with --agent or under "arms", then'}: fairtrial run ${shortPath(study)} --check`,
       ]
     : ['No cell passed, so no study was written.', ...logs];
   const blocks = [
@@ -51,7 +55,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
 
 async function mine(repo: string, { json, path, journal, ...options }: MineFlags): Promise<void> {
   const mined = await mineStudy(repo, {
-    ...options,
+    ...armOptionsOf(options),
     paths: path,
     journals: journal,
     signal: stopOnSignals('Stopping. The cells found so far are written, and the same command goes on from here.'),
@@ -62,16 +66,17 @@ async function mine(repo: string, { json, path, journal, ...options }: MineFlags
 }
 
 export function addMineCommand(program: Command): void {
-  addCommand(program, 'mine <repo>', "make a study from a repository's history", [
-    'mine . --out ../study',
+  const command = addCommand(program, 'mine <repo>', "make a study from a repository's history", [
+    'mine . --out ../study --agent codex:gpt-5.6-terra --agent codex:gpt-5.6-luna --margin 10% --saves cost',
+    'mine . --out ../study --agent claude:sonnet --instructions current.md --instructions proposed.md',
     "mine ../service --out study --since 2025-01-01 --path 'src/**' --count 30 -j 4",
     'mine ../service --out study --journal tasks.jsonl --writer codex',
     `mine ../service --out study --setup 'make deps' --test 'prove -v "$@"' --format tap`,
-  ])
-    .requiredOption(
-      '--out <dir>',
-      'the folder for the study, outside the repository; a study that mine wrote there grows',
-    )
+  ]).requiredOption(
+    '--out <dir>',
+    'the folder for the study, outside the repository; a study that mine wrote there grows',
+  );
+  withArmFlags(command)
     .option('--count <n>', 'how many cells the study should have (default: 12)', wholeNumber)
     .option('--tries <n>', 'how many candidates to try (default: 10, and 3 for each cell)', wholeNumber)
     .option('--ref <name>', 'the branch or commit to walk back from (default: HEAD)')

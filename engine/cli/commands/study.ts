@@ -15,6 +15,7 @@ import {
   pinStudy,
   SCHEMA_NAMES,
 } from '../../index.js';
+import { type ArmFlags, armOptionsOf, describeArms, withArmFlags } from '../arm-flags.js';
 import { addCommand, repeated, withSet } from '../options.js';
 import { answer, type JsonFlag, printJson, printWarnings, shortPath } from '../output.js';
 
@@ -37,12 +38,13 @@ function describeImport({ study, cells, arms, notes }: Imported): string {
   ].join('\n');
 }
 
-async function init(kind: Starter, flags: JsonFlag & { out: string }): Promise<void> {
-  const made = await initStudy(flags.out, kind);
+async function init(kind: Starter, flags: JsonFlag & ArmFlags & { out: string }): Promise<void> {
+  const made = await initStudy(flags.out, kind, armOptionsOf(flags));
   const study = shortPath(made.study);
   const lines = [
-    `Wrote ${study}. It runs as it is, with a scripted agent on a sample repository:`,
+    `Wrote ${study}. It runs as it is, with ${flags.agent ? 'your agents' : 'a scripted agent'} on a sample repository:`,
     `  fairtrial run ${study}`,
+    ...(flags.agent ? describeArms(made) : []),
     '',
     'To make it your own, fill in:',
     ...made.fillIn.map(({ line, text }) => `  ${study}:${line}  ${text}`),
@@ -76,10 +78,10 @@ export function addStudyCommands(program: Command): void {
   const examples = Object.entries(STARTERS).map(
     ([kind, purpose]) => `${`init ${kind} --out study`.padEnd(31)}${purpose}`,
   );
-  addCommand(program, 'init', 'write a starter study to fill in', examples)
+  const initCommand = addCommand(program, 'init', 'write a starter study to fill in', examples)
     .addArgument(new Argument('[kind]', 'which starter').choices(Object.keys(STARTERS)).default('compare'))
-    .option('--out <dir>', 'the folder for the study', '.')
-    .action(init);
+    .option('--out <dir>', 'the folder for the study', '.');
+  withArmFlags(initCommand).action(init);
 
   withSet(
     addCommand(program, 'validate <study>', 'list every problem in a study file', ['validate study.yaml']),

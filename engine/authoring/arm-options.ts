@@ -12,7 +12,7 @@ import type { StepCatalog } from '../spec/steps.js';
 
 /* Turns the flags that name what to compare into a study's keys. */
 
-export interface ContestOptions {
+export interface ArmOptions {
   /** Each is `CLI`, `CLI:MODEL` or a YAML map of an arm's keys. The first is the baseline. */
   agents?: string[];
   /** Instruction files for the one agent. The first is the baseline, and one alone is compared with none. */
@@ -28,11 +28,11 @@ export interface ContestOptions {
 
 type Arm = Record<string, unknown>;
 
-export interface Contest {
+export interface ArmKeys {
   arms?: Record<string, Arm>;
   vary?: string[];
   decide?: { baseline: string; goal: 'better' | 'no-worse'; margin?: string; saves?: string };
-  budget?: ContestOptions['budget'];
+  budget?: ArmOptions['budget'];
   /** The SHA-256 of each file or folder that the arms name. */
   inputs: Record<string, string>;
 }
@@ -146,15 +146,7 @@ function digestsOf(flag: '--instructions' | '--skill', paths: string[]): [string
   });
 }
 
-function refuseMisuse({
-  agents = [],
-  instructions = [],
-  skills = [],
-  margin,
-  saves,
-  budget,
-  set = [],
-}: ContestOptions) {
+function refuseMisuse({ agents = [], instructions = [], skills = [], margin, saves, budget, set = [] }: ArmOptions) {
   const varied = [agents.length > 1, instructions.length > 0, skills.length > 0].filter(Boolean).length;
   if (varied > 1)
     throw invalid(
@@ -178,7 +170,7 @@ function refuseMisuse({
 }
 
 /** The keys that the flags ask for. `pathFor` gives the path by which the study names a file. */
-export function contestOf(options: ContestOptions, pathFor: PathFor): Contest {
+export function armKeysOf(options: ArmOptions, pathFor: PathFor): ArmKeys {
   refuseMisuse(options);
   const [instructions, skills] = [options.instructions ?? [], options.skills ?? []];
   const { margin, saves, budget } = options;
@@ -200,11 +192,11 @@ export function contestOf(options: ContestOptions, pathFor: PathFor): Contest {
 }
 
 /** Refuses flags that would make an invalid study, before any time is spent on finding its cells. */
-export async function checkContest(options: ContestOptions, catalog: StepCatalog): Promise<void> {
-  const contest = contestOf(options, (file) => resolve(file));
-  if (!contest.arms) return;
+export async function checkArmOptions(options: ArmOptions, catalog: StepCatalog): Promise<void> {
+  const keys = armKeysOf(options, (file) => resolve(file));
+  if (!keys.arms) return;
   const cells = [{ id: 'cell', base: 'HEAD', prompt: 'A task.' }];
-  const draft = { version: 1, name: 'draft', repo: '.', cells, checks: { acceptance: { run: 'true' } }, ...contest };
+  const draft = { version: 1, name: 'draft', repo: '.', cells, checks: { acceptance: { run: 'true' } }, ...keys };
   const { problems } = await readStudy('.', { catalog }, stringify(draft, { aliasDuplicateObjects: false }));
   if (problems.length > 0)
     throw new Refusal(

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { checkPins, initStudy, loadStudy, mineStudy } from '../../dist/index.js';
-import { contestOf } from '../../engine/authoring/contest.js';
-import { writeContest } from '../../engine/authoring/contest-text.js';
+import { armKeysOf } from '../../engine/authoring/arm-options.js';
+import { writeArms } from '../../engine/authoring/write-arms.js';
 import { tempDir } from '../support/files.js';
 import { fairtrial } from '../support/study.js';
 
@@ -16,7 +16,7 @@ const dir = tempDir({
   'skill/SKILL.md': '---\nname: skill\ndescription: A skill.\n---\n',
 });
 const at = (...paths) => paths.map((path) => join(dir, path));
-const contest = (options) => contestOf(options, (path) => path.slice(dir.length + 1));
+const keysFor = (options) => armKeysOf(options, (path) => path.slice(dir.length + 1));
 
 test.each([
   [['codex:a', 'codex:b'], ['a', 'b'], ['model']],
@@ -30,17 +30,17 @@ test.each([
   [['opencode:ollama/qwen3:8b', 'opencode:ollama/Qwen3-8b'], ['ollama-qwen3-8b', 'ollama-Qwen3-8b-2'], ['model']],
   [['codex:oracle', 'codex:5', 'codex:constructor'], ['oracle-2', 'arm-5', 'arm-constructor'], ['model']],
 ])('the agents %j become the arms %j, and the first is the baseline', (agents, names, vary) => {
-  const made = contest({ agents });
+  const made = keysFor({ agents });
   expect(Object.keys(made.arms)).toEqual(names);
   expect(made).toMatchObject({ vary, decide: { baseline: names[0], goal: 'better' } });
 });
 
 test("an instruction file goes where its CLI looks, and the repository's own are removed unless it imports them", () => {
-  expect(contest({ agents: ['codex'], instructions: at('old/AGENTS.md', 'new/AGENTS.md') }).arms).toEqual({
+  expect(keysFor({ agents: ['codex'], instructions: at('old/AGENTS.md', 'new/AGENTS.md') }).arms).toEqual({
     'old-AGENTS': { agent: 'codex', files: { 'AGENTS.override.md': null, 'AGENTS.md': { file: 'old/AGENTS.md' } } },
     'new-AGENTS': { agent: 'codex', files: { 'AGENTS.override.md': null, 'AGENTS.md': { file: 'new/AGENTS.md' } } },
   });
-  const { without, imports } = contest({ agents: ['claude'], instructions: at('imports.md') }).arms;
+  const { without, imports } = keysFor({ agents: ['claude'], instructions: at('imports.md') }).arms;
   const others = { '.claude/CLAUDE.md': null, 'CLAUDE.local.md': null };
   expect(without.files).toEqual({ ...others, 'CLAUDE.md': null, 'AGENTS.md': null });
   expect(imports.files).toEqual({ ...others, 'CLAUDE.md': { file: 'imports.md' } });
@@ -88,10 +88,10 @@ cells:
 
 test('new arms replace the old ones of an edited study, which keeps all else and leaves a copy', async () => {
   const file = join(tempDir({ 'study.yaml': EDITED }), 'study.yaml');
-  expect(writeContest(file, {})).toEqual({ arms: ['mine'], question: null, earlierStudy: null });
+  expect(writeArms(file, {})).toEqual({ arms: ['mine'], question: null, earlierStudy: null });
   expect(readFileSync(file, 'utf8')).toBe(EDITED);
 
-  const { earlierStudy } = writeContest(file, { agents: ['codex'], skills: at('skill'), budget: { cost: 5 } });
+  const { earlierStudy } = writeArms(file, { agents: ['codex'], skills: at('skill'), budget: { cost: 5 } });
   expect(readFileSync(earlierStudy, 'utf8')).toBe(EDITED);
   expect(readFileSync(file, 'utf8')).toContain('- id: 5.10 # keep\r\n    base: 0123456\r\n');
   const study = await loadStudy(file);
@@ -109,11 +109,11 @@ test('the same flags again renew the pins, and other flags drop the inputs of th
   const options = { agents: ['codex'], instructions: [join(folder, 'notes.md')] };
   const { study } = await initStudy(join(folder, 'study'), 'compare', options);
   writeFileSync(options.instructions[0], 'Two.\n');
-  expect(writeContest(study, options).earlierStudy).toBeNull();
+  expect(writeArms(study, options).earlierStudy).toBeNull();
   expect(await checkPins(await loadStudy(study))).toEqual([]);
 
   rmSync(options.instructions[0]);
-  writeContest(study, { agents: ['codex:a', 'codex:b'] });
+  writeArms(study, { agents: ['codex:a', 'codex:b'] });
   const replaced = await loadStudy(study);
   expect([await checkPins(replaced), replaced.spec.question]).toEqual([[], 'Does b pass more tasks than a?']);
 });

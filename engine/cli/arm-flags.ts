@@ -1,13 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ContestOptions } from '../authoring/contest.js';
-import type { Contested } from '../authoring/contest-text.js';
+import type { ArmOptions } from '../authoring/arm-options.js';
+import type { WrittenArms } from '../authoring/write-arms.js';
 import { listOf } from '../base/text.js';
 import { repeated } from './options.js';
 import { shortPath } from './output.js';
 
 /* The flags with which `mine` and `init` say what to compare. */
 
-export type ContestFlags = Omit<ContestOptions, 'agents' | 'skills'> & { agent?: string[]; skill?: string[] };
+export type ArmFlags = Omit<ArmOptions, 'agents' | 'skills'> & { agent?: string[]; skill?: string[] };
 
 function budget(value: string): { cost: number } {
   const cost = Number(value.replace(/^\$/, ''));
@@ -15,7 +15,7 @@ function budget(value: string): { cost: number } {
   return { cost };
 }
 
-export const withContest = (command: Command): Command =>
+export const withArmFlags = (command: Command): Command =>
   command
     .option(
       '--agent <agent>',
@@ -28,13 +28,13 @@ export const withContest = (command: Command): Command =>
     .addOption(new Option('--saves <what>', 'what must also be lower').choices(['cost', 'tokens', 'seconds']))
     .option('--budget <dollars>', 'start no new trial once a run has cost this', budget);
 
-export const contestOptions = <T extends ContestFlags>({ agent, skill, ...rest }: T) => ({
+export const armOptionsOf = <T extends ArmFlags>({ agent, skill, ...rest }: T) => ({
   ...rest,
   agents: agent,
   skills: skill,
 });
 
-export function describeContest({ arms, question, earlierStudy }: Contested): string[] {
+export function describeArms({ arms, question, earlierStudy }: WrittenArms): string[] {
   return [
     ...(arms.length > 0 ? [question ? `It asks: ${question}` : `Agents: ${listOf(arms)}`] : []),
     ...(earlierStudy ? [`Its arms or its decision changed. The earlier file is now ${shortPath(earlierStudy)}.`] : []),

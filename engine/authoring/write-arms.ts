@@ -6,12 +6,12 @@ import { canonical, mapAt, valueAt } from '../base/json.js';
 import { messageOf, unmet } from '../base/refusal.js';
 import { choiceOf } from '../base/text.js';
 import { type AgentName, isRecorded } from '../spec/agents.js';
-import { type Contest, type ContestOptions, contestOf } from './contest.js';
+import { type ArmKeys, type ArmOptions, armKeysOf } from './arm-options.js';
 import { freePath } from './study-folder.js';
 
 /* Writes what to compare into a study file. Its other keys and its comments stay. */
 
-export interface Contested {
+export interface WrittenArms {
   /** The arms that run an agent. */
   arms: string[];
   /** What the study's `decide` asks, in words. Null if it has none. */
@@ -60,7 +60,7 @@ function place(document: Document, key: string, value: unknown): void {
   }
 }
 
-function replaceArms(document: Document, before: unknown, { arms = {}, vary, decide }: Contest): void {
+function replaceArms(document: Document, before: unknown, { arms = {}, vary, decide }: ArmKeys): void {
   for (const [name] of liveArms(before)) document.deleteIn(['arms', name]);
   for (const [name, arm] of Object.entries(arms)) document.setIn(['arms', name], nodeOf(arm));
   // These comments are the examples of arms to add.
@@ -89,19 +89,19 @@ export interface Writing {
 }
 
 /** Makes the study's arms, decision and budget those that the options ask for. What they leave out stays. */
-export function writeContest(file: string, options: ContestOptions, writing: Writing = {}): Contested {
+export function writeArms(file: string, options: ArmOptions, writing: Writing = {}): WrittenArms {
   const dir = realpathSync(dirname(file));
-  const contest = contestOf(options, (path) => relative(dir, resolve(path)));
-  if (writing.isScoredOnly) contest.decide = undefined;
+  const keys = armKeysOf(options, (path) => relative(dir, resolve(path)));
+  if (writing.isScoredOnly) keys.decide = undefined;
   const text = readFileSync(file, 'utf8');
   try {
     const [before, document] = [parse(text, { merge: true }), asTyped(text)];
-    const keysOf = (study: unknown) =>
+    const comparisonOf = (study: unknown) =>
       JSON.stringify([Object.fromEntries(liveArms(study)), valueAt(study, 'vary'), valueAt(study, 'decide')]);
-    const isOther = contest.arms !== undefined && keysOf(before) !== keysOf(contest);
-    if (isOther) replaceArms(document, before, contest);
-    if (contest.budget) place(document, 'budget', { ...mapAt(before, 'budget'), ...contest.budget });
-    for (const [path, digest] of Object.entries(contest.inputs)) {
+    const isOther = keys.arms !== undefined && comparisonOf(before) !== comparisonOf(keys);
+    if (isOther) replaceArms(document, before, keys);
+    if (keys.budget) place(document, 'budget', { ...mapAt(before, 'budget'), ...keys.budget });
+    for (const [path, digest] of Object.entries(keys.inputs)) {
       const hasKeys = isMap(document.getIn(['inputs', path]));
       document.setIn(hasKeys ? ['inputs', path, 'sha256'] : ['inputs', path], nodeOf(digest));
     }
