@@ -17,10 +17,13 @@ test('no more candidates are examined than could be needed, however many jobs th
 
 test("one candidate's error drops it, and costs no other", async () => {
   const examine = async (candidate) => (candidate.id === 'b' ? Promise.reject(unmet('Too big.')) : kept(candidate));
-  expect(await select(candidates('abc'), examine, { signal })).toMatchObject({
+  const said = {};
+  const onProgress = (id, message) => Object.assign(said, { [id]: message });
+  expect(await select(candidates('abc'), examine, { signal, onProgress })).toMatchObject({
     kept: [{ cell: { id: 'a' } }, { cell: { id: 'c' } }],
     dropped: [{ id: 'b', reason: 'error', detail: 'Too big.' }],
   });
+  expect(said.b).toMatch(/^dropped \(error\), .*\. Too big\.$/);
 });
 
 test('a stop keeps the cells found so far', async () => {

@@ -174,6 +174,24 @@ test.each([
   expect(study().checks.acceptance.timeout).toBeUndefined();
 });
 
+test('after three steady cells only one in five is run twice, until one is flaky', async () => {
+  const flaky = (name) => ({
+    ...shellTask(name),
+    [`test/${name}.sh`]: `${shellTask(name)[`test/${name}.sh`].replaceAll(`- ${name}'`, `- '$RANDOM$RANDOM`)}`,
+  });
+  const newestFirst = [
+    ...[...'abc'].map((name) => shellTask(name)),
+    flaky('d'),
+    shellTask('e'),
+    flaky('f'),
+    flaky('g'),
+  ];
+  const { dir } = makeRepo([{ 'README.md': '.' }, ...newestFirst.reverse()]);
+  const { json } = await mine(dir, [...SHELL, '--quick', '0', '-j', '1']);
+  expect(json.cells.map(({ subject }) => subject)).toEqual([7, 6, 5, 4, 3].map((n) => `commit ${n}`));
+  expect(json.dropped.map(({ reason }) => reason)).toEqual(['flaky', 'flaky']);
+});
+
 describe('a scripted writer', () => {
   const history = [{ 'README.md': '.' }, { ...shellTask('one'), 'src/sum.js': 'total = first * second + third;\n' }];
 
@@ -186,7 +204,10 @@ esac
 echo '{"type":"usage","cost":0.25}' >> "$TRIAL_EVENTS"`;
     const cwd = tempDir({ 'writer.sh': script });
     const { json, read, study } = await mine(makeRepo(history).dir, [...SHELL, '--writer', 'sh writer.sh'], { cwd });
-    expect(read(study().cells[0].prompt.file)).toBe('Set one. I saw: README.md\n');
+    // The test sources a new file, which the writer does not name.
+    expect(read(study().cells[0].prompt.file)).toMatch(
+      /^Set one\. I saw: README\.md\n\n## Interface\n.*`src\/one\.sh`/s,
+    );
     expect(json).toMatchObject({ cells: [{ thin: false, tags: { prompt: 'written' } }], writerUsage: { cost: 0.5 } });
     expect(Object.keys(study().arms)).toEqual(['oracle', 'noop']);
   });
@@ -194,6 +215,6 @@ echo '{"type":"usage","cost":0.25}' >> "$TRIAL_EVENTS"`;
   test('that fails leaves the draft, with a note', async () => {
     const { json } = await mine(makeRepo(history).dir, [...SHELL, '--writer', 'exit 3']);
     expect(json.cells[0].tags.prompt).toBe('thin');
-    expect(json.cells[0].notes.at(-1)).toMatch(/^The writer gave no usable prompt/);
+    expect(json.cells[0].notes).toContainEqual(expect.stringMatching(/^The writer gave no usable prompt/));
   });
 });

@@ -22,6 +22,9 @@ const QUICK_SECONDS = 20;
 /** An unrelated test can cause these, so the changed tests alone may still make a cell. */
 const SUITE_TROUBLES = ['flaky', 'check-cannot-run', 'red-with-oracle', 'stopped-early'];
 
+/** Each check is run twice until this many cells were steady, and from then on for one cell in `thenEvery`. */
+const REPEATED = { first: 3, thenEvery: 5 };
+
 const SUITES = { whole: 'the whole suite', changed: 'the changed tests', given: 'the tests' };
 const LOOSER = "The project's own install failed, so the cell has a looser one. The output is in logs/.";
 const NO_RUNNER = `No known test runner was found. Give one that prints TAP or JUnit, like --test 'prove -v "$@"'.`;
@@ -41,6 +44,9 @@ export class Examiner {
   readonly #slow = new Set<string>();
   /** Whether each install, and each runner's whole suite, worked each time that it was tried. */
   readonly #outcomes = new Map<string, boolean[]>();
+
+  /** How many cells each kind of check has given. Null once one was flaky. */
+  readonly #steady = new Map<string, number | null>();
 
   constructor(
     private readonly engine: Engine,
@@ -122,17 +128,29 @@ export class Examiner {
     return outcomes.length >= 2 && !outcomes.includes(true);
   }
 
+  /** Every run gates its cells again, with the repeats. Here they only have to show whether a suite is flaky. */
+  #needsRepeats(kind: string): boolean {
+    const [cells = 0] = [this.#steady.get(kind)];
+    return cells === null || cells < REPEATED.first || cells % REPEATED.thenEvery === 0;
+  }
+
   /** `timeout` is set while the whole suite is on trial. */
   #gate(draft: Draft, change: Change, messages: string[], timeout: number | null): Promise<Kept | DroppedCell> {
     const { frame, options } = this;
     const timed: Frame['settings'] = timeout === null ? [] : [[['checks', 'acceptance', 'timeout'], timeout]];
-    const order = { frame: { ...frame, settings: [...frame.settings, ...timed] }, draft, signal: options.signal };
+    const kind = `${draft.runner.name} ${draft.suite.kind}`;
+    const repeats = this.#needsRepeats(kind);
+    const settings = [...frame.settings, ...timed];
+    const order = { frame: { ...frame, settings }, draft, repeats, signal: options.signal };
     // A writer may leave out what the commit messages say, so for one nothing counts as given.
     const measuring = new Measuring(options.writer === undefined ? (draft.prompt.task ?? '') : '', options.strength);
     return rehearse({ ...this.engine, registry: measuring.within(this.engine.registry) }, order, async (rehearsed) => {
       const { admitted, reason, detail, dir } = rehearsed.admission;
       if (rehearsed.isSlow && timeout !== null) this.#slow.add(draft.runner.name);
+      if (reason === 'flaky') this.#steady.set(kind, null);
       if (admitted) {
+        const cells = this.#steady.get(kind);
+        if (cells !== null) this.#steady.set(kind, (cells ?? 0) + 1);
         const prompt = await draftPrompt(messages, change, sizeOf(draft.candidate).lines, measuring.details);
         return this.#finish({ ...draft, prompt }, change, rehearsed, measuring);
       }

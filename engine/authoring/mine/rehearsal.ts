@@ -39,25 +39,29 @@ const unplaced = ({ kind, problems }: Refusal): Refusal =>
 
 export const TOO_SLOW = 'The check ran out of time with the oracle. Raise it with --set checks.acceptance.timeout=30m.';
 
-/** The first gate runs the check four times before it judges. Most candidates that fail show it in one run or two. */
-function hasty(registry: Registry): Registry {
-  const gate = registry['red-at-base'] as AnyStep;
+/**
+ * The first gate runs the check four times before it judges. Most candidates that fail show it in one run or two.
+ * Without `repeats`, those two are all.
+ */
+function hasty(registry: Registry, repeats: boolean): Registry {
+  const [red, green] = [registry['red-at-base'], registry['green-with-oracle']] as [AnyStep, AnyStep];
+  const once = (gate: AnyStep) => (context: Contexts['cell']) => gate.run(context as never, { runs: 1 } as never);
   const run = async (context: Contexts['cell'], options: never) => {
     const { obstacle } = await context.checks.run('acceptance', context.cell.oracle);
     if (!obstacle) {
-      const first = await gate.run(context as never, { runs: 1 } as never);
-      return first.status === 'ok' ? gate.run(context as never, options) : first;
+      const first = await once(red)(context);
+      return first.status === 'ok' && repeats ? red.run(context as never, options) : first;
     }
     const detail = `The check cannot run with the oracle. ${obstacle.detail}`;
     return reject('check-cannot-run', obstacle.kind === 'timeout' ? TOO_SLOW : detail);
   };
-  return { ...registry, [gate.name]: { ...gate, run } };
+  return { ...registry, [red.name]: { ...red, run }, [green.name]: repeats ? green : { ...green, run: once(green) } };
 }
 
 /** Writes a study of one cell, as it would be written for good, and sends that cell through the real gates. */
 export async function rehearse<T>(
   { load, registry }: Engine,
-  { frame, draft, signal }: { frame: Frame; draft: Draft; signal: AbortSignal },
+  { frame, draft, repeats, signal }: { frame: Frame; draft: Draft; repeats: boolean; signal: AbortSignal },
   use: (rehearsed: Rehearsed) => Promise<T>,
 ): Promise<T> {
   return withTempFolder(async ({ path: dir }) => {
@@ -71,7 +75,7 @@ export async function rehearse<T>(
     if (problems.length > 0) throw unplaced(new Refusal('unmet', problems));
 
     const options = {
-      registry: hasty(registry),
+      registry: hasty(registry, repeats),
       backend: machine.backend,
       hidden: { places: [], answers: [frame.repo] },
       signal,

@@ -6,6 +6,8 @@ import { type Candidate, type DroppedCell, drop, isDropped, type Mined, type Min
 
 const COUNT = 12;
 const MOST_JOBS = 4;
+/** The cause of one of these may stop every candidate, so it is shown at once. */
+const MAY_STOP_ALL = ['setup-failed', 'check-cannot-run', 'no-runner', 'error'];
 
 interface Selection extends MineOptions {
   signal: AbortSignal;
@@ -58,7 +60,8 @@ export async function select(
           { kept: found - already, tried: finished },
           { kept: count - found, tried: tries - finished },
         );
-        onProgress?.(candidate.id, `${fate}, ${found} of ${count}${left}`);
+        const cause = isDropped(result) && MAY_STOP_ALL.includes(result.reason) ? `. ${result.detail}` : '';
+        onProgress?.(candidate.id, `${fate}, ${found} of ${count}${left}${cause}`);
       })
       .catch((error) => void errors.push(error))
       .finally(() => underWay.delete(task));

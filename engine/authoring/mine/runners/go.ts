@@ -12,6 +12,7 @@ const AS_PACKAGES = 'for file; do shift; set -- "$@" "./$(dirname "$file")"; don
 const COMPILE_COMMON = '(cd / && go build testing/internal/testdeps encoding/json text/template os/exec log net)';
 /** With its cryptography, this takes as long again. */
 const COMPILE_HTTP = '(cd / && go build net/http/httptest)';
+const ONLY_IMPORTED = '{{if and .DepOnly (not .ForTest)}}{{.ImportPath}}{{end}}';
 const IMPORTS_HTTP = /"net\/http["/]/;
 const DEPENDENCY_IMPORTS_HTTP = `grep -rqs --include='*.go' --exclude='*_test.go' '"net/http"' "$(go env GOMODCACHE)"`;
 const DOWNLOAD = 'go mod download -modcacherw';
@@ -37,8 +38,9 @@ async function nameBeforeModules(tree: Tree): Promise<string> {
 async function goProject({ base, oracle, tests }: Change): Promise<Project> {
   const takes = (path: string) => path.endsWith('_test.go') && oracle.paths.has(path);
   const packages = new Set(tests.filter(({ path }) => takes(path)).map(({ path }) => `./${posix.dirname(path)}`));
-  // What the tests import is compiled once for the cell, and not in each check.
-  const compile = `go list -e -export -deps -test ${[...packages].map(shellWord).join(' ') || './...'} > /dev/null`;
+  // What the tests import is compiled once for the cell. Their own packages differ in each check.
+  const imported = `go list -e -deps -test -f '${ONLY_IMPORTED}' ${[...packages].map(shellWord).join(' ') || './...'}`;
+  const compile = `go list -e -export $(${imported}) > /dev/null`;
   let usesHttp = false;
   for (const path of [...oracle.paths].filter(
     (file) => file.endsWith('.go') && packages.has(`./${posix.dirname(file)}`),
