@@ -19,7 +19,7 @@ export function addCommand(parent: Command, usage: string, description: string, 
 }
 
 export const withSet = (command: Command): Command =>
-  command.option('--set <key=value>', 'override a key of the study, on the record (repeatable)', repeated);
+  command.option('--set <key=value>', 'override a key of the study (repeatable)', repeated);
 
 export const withJobs = (command: Command): Command =>
   command.option('-j, --jobs <n>', 'how many trials run at a time', wholeNumber);
@@ -34,7 +34,7 @@ export const withTrials = (command: Command): Command =>
     .option('--repeat <n>', 'only this repeat', wholeNumber);
 
 export const withAuthor = (command: Command): Command =>
-  command.option('--author <name>', 'who goes on the record (default: your user name)');
+  command.option('--author <name>', 'the name to record (default: your user name)');
 
 export const withQueue = (command: Command): Command =>
   command

@@ -10,9 +10,13 @@ import { printExactly } from './output.js';
 
 const AFTERWORD = `
 Examples:
-  fairtrial demo                       a whole study, with no key
-  fairtrial run study.yaml --check     what is missing, and what the run may cost
-  fairtrial run study.yaml -j 4        run it
+  fairtrial demo                           a whole study, with no key
+  fairtrial mine ../service --out study --agent codex --agent claude
+  fairtrial run study/study.yaml --check   what is missing, and what it may cost
+  fairtrial run study/study.yaml -j 4      run it
+
+A study is a YAML file of tasks (cells) and of agents to compare (arms). A trial
+is one arm on one cell. A root is the folder with one run's evidence.
 
 Exit codes:
   0  done, whatever the arms scored    2  bad usage or an invalid study
@@ -32,7 +36,7 @@ export function buildProgram(): Command {
   addStudyCommands(program);
   addRunCommands(program.commandsGroup('Run it:'));
   addFollowCommands(program);
-  addRecordCommands(program.commandsGroup('Work with the record:'));
+  addRecordCommands(program.commandsGroup('Read or correct a run:'));
   addCorrectionCommands(program);
   program.helpCommand('help [command]', "show a command's flags and examples");
   return program;

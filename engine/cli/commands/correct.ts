@@ -17,7 +17,7 @@ function addAmendCommands(program: Command): void {
     const [kind] = usage.split(' ');
     const lines = examples.map((example) => `amend ${kind} runs/first ${example}`);
     return withAuthor(addCommand(amend, usage, description, lines))
-      .requiredOption('--reason <text>', 'why')
+      .requiredOption('--reason <text>', 'why the record is corrected')
       .action(async (root: string, ...rest: unknown[]) => {
         const command = rest.at(-1) as Command;
         const { json, ...flags } = command.opts<JsonFlag>();
@@ -39,19 +39,19 @@ function addAmendCommands(program: Command): void {
   add('retract <root> <statement>', 'retract a statement, or undo the amendment with this id', [
     '"Both arms failed the job." --reason "The harness stopped them."',
   ]);
-  add('caveat <root> <text>', 'add to what limits the answer', [
+  add('caveat <root> <text>', 'add a caveat to the report', [
     '"The provider was slow." --reason "Seen in its status log."',
   ]);
-  add('verdict <root> <text>', 'add your conclusion, under the answer', [
+  add('verdict <root> <text>', 'add your own conclusion to the report', [
     '"Use luna." --reason "Same rate, half the cost."',
   ]);
   withTrials(
-    add('attribute <root>', 'say whose time a gap between commits was', [
+    add('attribute <root>', 'say who caused a gap between commits', [
       '--arm terra --gap "2026-08-28 12:19" --owner infra --reason "The machine was down."',
     ]),
   )
     .requiredOption('--gap <time>', 'any time in the gap, such as its start')
-    .addOption(new Option('--owner <owner>', 'whose time it was').choices(OWNERS).makeOptionMandatory());
+    .addOption(new Option('--owner <owner>', 'who caused it').choices(OWNERS).makeOptionMandatory());
   withTrials(
     add('award <root>', 'award the points of a judged criterion', [
       '--arm terra --criterion A3 --points 7 --reason "It shipped the deferred lists."',
@@ -74,7 +74,7 @@ export function addCorrectionCommands(program: Command): void {
     .option('--cell <id>', 'the cell, if the study has several')
     .action(async (file: string, flags: JsonFlag & Parameters<typeof draftChecklist>[1]) => {
       const draft = await draftChecklist(file, { ...flags, signal: stopOnSignals() });
-      const next = `Read and correct them, then seal them with "fairtrial pin ${file}".`;
+      const next = `Read and correct them, then run "fairtrial pin ${file}".`;
       answer(
         flags,
         { ok: true, ...draft },
@@ -83,7 +83,7 @@ export function addCorrectionCommands(program: Command): void {
     });
 
   withTrials(
-    addCommand(marks, 'export <root>', 'write blinded trees, each with a sheet to mark', [
+    addCommand(marks, 'export <root>', "write each trial's work without its arm's name, with a sheet to mark", [
       'marks export runs/first --out to-mark',
     ]),
   )
@@ -95,12 +95,9 @@ export function addCorrectionCommands(program: Command): void {
     });
 
   withAuthor(
-    addCommand(
-      marks,
-      'import <root> <sheets...>',
-      'add the marks of filled sheets, or of a folder of them, to the record',
-      ['marks import runs/first to-mark'],
-    ),
+    addCommand(marks, 'import <root> <sheets...>', 'record the marks of filled sheets, or of a folder of them', [
+      'marks import runs/first to-mark',
+    ]),
   ).action(async (root: string, sheets: string[], flags: JsonFlag & { author?: string }) => {
     const taken = await importMarks(root, sheets, flags);
     const text = `Added ${plural(taken.marks, 'mark')} for ${plural(taken.trees, 'tree')}.\n${whereIsReport(root)}`;
@@ -113,7 +110,7 @@ export function addCorrectionCommands(program: Command): void {
     withJobs(addCommand(program, 'regrade <parent>', 'grade saved diffs again in a new root; no arm runs', examples)),
   )
     .requiredOption('--root <dir>', 'a new or empty folder')
-    .option('--study <file>', "a corrected study (default: the run's own snapshot)")
+    .option('--study <file>', "a corrected study (default: the run's own)")
     .action((parent: string, { json, ...options }: JsonFlag & Parameters<typeof regradeRun>[1]) =>
       watchRun(options.root, { json }, (controls) => regradeRun(parent, { ...options, ...controls })),
     );

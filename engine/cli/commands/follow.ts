@@ -24,7 +24,7 @@ function budgetFrom(overrides: string[] | undefined): Partial<Spec['budget']> | 
     if (!key) {
       throw invalid(
         `--set ${override}: only budget.cost and budget.tokens can change in a run.`,
-        'Anything else makes a new run.',
+        'To change anything else, start a new run with --reuse.',
       );
     }
     const amount = key === 'tokens' ? parseTokens(text) : Number(text);
@@ -51,7 +51,7 @@ function describeCleaning({ workFolder, removed, kept }: Cleaning, dryRun: boole
 }
 
 export function addFollowCommands(program: Command): void {
-  addCommand(program, 'status <root>', 'show a run as it stands; it may be under way', ['status runs/first']).action(
+  addCommand(program, 'status <root>', 'show the results so far, also during a run', ['status runs/first']).action(
     async (root: string, flags: JsonFlag) => {
       const [results, running] = [await readResults(root), await isRunning(root)];
       const idle = results.status === 'incomplete' ? howToResume(root, results) : `The run is ${results.status}.`;
@@ -64,16 +64,18 @@ export function addFollowCommands(program: Command): void {
     withQueue(addCommand(program, 'resume <root>', 'continue a run; faulted trials are tried again', resumeExamples)),
   )
     .option('--abandon', 'give up the attempts that workers still have')
-    .option('--set <key=value>', 'change budget.cost or budget.tokens, on the record', repeated)
+    .option('--set <key=value>', 'change budget.cost or budget.tokens', repeated)
     .action((root: string, { set, json, ...rest }: JsonFlag & { jobs?: number; set?: string[] }) => {
       const budget = budgetFrom(set);
       return watchRun(root, { json }, (controls) => resumeRun(root, { ...rest, ...controls, budget }));
     });
 
   const approveExamples = ['approve runs/first', 'approve runs/first --arm terra --message "Use the existing store."'];
-  withAuthor(withTrials(addCommand(program, 'approve <root>', 'release held trials', approveExamples)))
+  withAuthor(
+    withTrials(addCommand(program, 'approve <root>', 'let trials that wait for a person continue', approveExamples)),
+  )
     .option('-m, --message <text>', "the agent's next prompt")
-    .option('--decline', 'end them as failed instead; --message is then the reason')
+    .option('--decline', 'fail them instead, for the reason in --message')
     .action(async (root: string, flags: JsonFlag & Parameters<typeof approveHolds>[1]) => {
       const approved = await approveHolds(root, flags);
       const lines = approved.map(
@@ -96,10 +98,7 @@ export function addFollowCommands(program: Command): void {
       answer({ json }, { ok: true, ...summary }, [...lines, ...summary.kept.map((path) => `Kept ${path}`)].join('\n'));
     });
 
-  addCommand(program, 'clean', 'remove caches and what dead runs left; uncaptured work stays', [
-    'clean --dry-run',
-    'clean',
-  ])
+  addCommand(program, 'clean', 'remove caches and leftovers, but keep unsaved work', ['clean --dry-run', 'clean'])
     .option('--dry-run', 'list what would go, and remove nothing')
     .action(async ({ dryRun = false, ...flags }: JsonFlag & { dryRun?: boolean }) => {
       const cleaning = await cleanWorkFolder({ dryRun });

@@ -157,7 +157,7 @@ export function addRecordCommands(program: Command): void {
     },
   );
 
-  addCommand(program, 'diff <a> <b>', 'what differs between two studies or roots, and whether results compare', [
+  addCommand(program, 'diff <a> <b>', 'list what differs between two studies or runs', [
     'diff study.yaml runs/first',
     'diff runs/first runs/second --json',
   ]).action(async (a: string, b: string, flags: JsonFlag) => {
@@ -179,6 +179,8 @@ export function addRecordCommands(program: Command): void {
     .option('--out <path>', 'write this file instead of stdout; for atif and harbor, a new folder')
     .option('--arm <name>', 'only this arm (repeatable)', repeated)
     .option('--repeat <n>', 'only this repeat', wholeNumber)
-    .addOption(new Option('--diff <which>', 'for swebench (default: source)').choices(['source', 'full']))
+    .addOption(
+      new Option('--diff <which>', 'the diff that swebench gives, by default source').choices(['source', 'full']),
+    )
     .action(exportTrials);
 }

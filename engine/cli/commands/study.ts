@@ -38,8 +38,8 @@ function describeImport({ study, cells, arms, notes }: Imported): string {
   ].join('\n');
 }
 
-async function init(kind: Starter, flags: JsonFlag & ArmFlags & { out: string }): Promise<void> {
-  const made = await initStudy(flags.out, kind, armOptionsOf(flags));
+async function init(kind: Starter, flags: JsonFlag & ArmFlags & { out?: string }): Promise<void> {
+  const made = await initStudy(flags.out ?? '.', kind, armOptionsOf(flags));
   const study = shortPath(made.study);
   const lines = [
     `Wrote ${study}. It runs as it is, with ${flags.agent ? 'your agents' : 'a scripted agent'} on a sample repository:`,
@@ -80,7 +80,7 @@ export function addStudyCommands(program: Command): void {
   );
   const initCommand = addCommand(program, 'init', 'write a starter study to fill in', examples)
     .addArgument(new Argument('[kind]', 'which starter').choices(Object.keys(STARTERS)).default('compare'))
-    .option('--out <dir>', 'the folder for the study', '.');
+    .option('--out <dir>', 'where to write it (default: the current folder)');
   withArmFlags(initCommand).action(init);
 
   withSet(

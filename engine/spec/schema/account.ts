@@ -22,7 +22,7 @@ export const accountKeys = {
   marks: Optional(InputFileSchema({ description: 'Checklist marks: id, mark, note and cause.' })),
   journal: Optional(InputFileSchema({ description: 'Whose time each gap was: from, to, owner and note.' })),
   awards: Optional(MapOf(AwardSchema, { description: 'Points for judged criteria, by id.' })),
-  metrics: Optional(MapOf(MetricSchema, { description: 'Values by name. null is unfilled.' })),
+  metrics: Optional(MapOf(MetricSchema, { description: 'Values by name, or null if unknown.' })),
 };
 
 const AccountSchema = Closed(accountKeys);

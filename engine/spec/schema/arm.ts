@@ -11,7 +11,7 @@ const Dollars = (description: string) => Type.Number({ minimum: 0, description }
 
 const seatKeys = {
   agent: OneOf(AGENT_NAMES, { description: 'What runs: a real CLI, your own command, recorded work, or a control.' }),
-  run: Optional(Text('The command of a "command" agent. It gets the prompt on stdin.')),
+  run: Optional(Text('The command of a "command" or "acp" agent.')),
   model: Optional(Text('The model. For a "command" agent it only sets TRIAL_MODEL.')),
   effort: Optional(Text("Reasoning effort, in the CLI's own words.")),
   contextWindow: Optional(Tokens({ description: 'The context window, in tokens.' })),
@@ -71,7 +71,7 @@ const recordingKeys = {
         ...InputFileSchema().properties,
         workspace: Optional(Text('The absolute path at which that run had the repository. Default: as the log says.')),
       },
-      { description: "The recorded run's events, or the log of a supported CLI. It gives usage and reaches." },
+      { description: "The recorded run's events, or the log of a supported CLI. It is read for usage and reaches." },
     ),
   ),
   ...accountKeys,
@@ -83,7 +83,8 @@ export const ArmSchema = Closed({
   files: Optional(
     MapOf(OrNull(InputFileSchema()), {
       propertyNames: Type.String({ format: 'workspace-path' }),
-      description: 'Workspace path -> { file }, or null to remove it. These are not part of the diff.',
+      description:
+        'Maps a path in the workspace to a { file }, or to null to remove it. These are not part of the diff.',
     }),
   ),
   skills: Optional(

@@ -39,14 +39,14 @@ export const CheckSchema = Closed({
   run: Text('The command. The hidden tests are its "$@".'),
   format: Optional(
     OneOf(REPORT_FORMATS, {
-      description: 'Of the report, read from $TRIAL_REPORT if written, else stdout. Default: exit-code.',
+      description: 'The format of its test report. Default: exit-code.',
     }),
   ),
   timeout: Optional(Timeout('Default: 10m.')),
   tree: Optional(
     OneOf(['source', 'full'], { description: 'The diff to apply. Default: source for acceptance, else full.' }),
   ),
-  git: Optional(Type.Boolean({ description: 'Whether the tree has .git. By default it does.' })),
+  git: Optional(Type.Boolean({ description: 'Whether the tree has .git. Default: true.' })),
   setup: Optional(Text("Installs this check's own runner, once, into $TRIAL_TOOLS. No agent sees that folder.")),
   env: Optional(Env('Variables of this check.')),
   mounts: Optional(Mounts('Read-only paths that this check sees and agents do not.')),
@@ -88,9 +88,7 @@ export const cellDefaults = {
       ),
     ),
   ),
-  setup: Optional(
-    OrNull(Text("Runs in each cell's base, after the install. Its tree and home are every workspace's start.")),
-  ),
+  setup: Optional(OrNull(Text("Runs on each cell's base, after the install. Workspaces start from what it leaves."))),
   prepare: Optional(OrNull(Text('Runs after a diff is applied, before the checks.'))),
   protect: Optional(TextList('Globs left out of the source diff, besides tests and runner config. "!glob" exempts.')),
 };
@@ -99,8 +97,10 @@ export const CellSchema = Closed({
   id: Name({ description: "The cell's name in reports and folders." }),
   base: Commit('The commit that the agent starts from.'),
   oracle: Optional(Either(Commit('The accepted solution: a commit, or { file } with a patch.'), InputFileSchema())),
-  tests: Optional(TextList('Hidden tests: laid over the tree from the oracle, and passed as "$@".')),
-  fixtures: Optional(TextList('Hidden files that are laid over the tree, but not passed.')),
+  tests: Optional(
+    TextList('Hidden test files, copied from the oracle and passed as "$@". Default: those that it changes.'),
+  ),
+  fixtures: Optional(TextList('Hidden files that are copied too, but not passed.')),
   expect: Optional(TextList('Names of the tests that must pass, for a cell without an oracle.')),
   mustRun: Optional(TextList('The entries of "expect" that may not be skipped. Default: all of them.')),
   prompt: Prompt({ description: 'The task: text, or { file }. It is never treated as a template.' }),

@@ -37,7 +37,7 @@ export const ScoringSchema = Closed(
     idle: Optional(Timeout('A longer gap between two commits is not active time. Default: 45m.')),
     categories: Named(Named(CriterionSchema, { minProperties: 1 }), {
       minProperties: 1,
-      description: 'Category -> id -> criterion.',
+      description: 'The criteria, by category and then by id.',
     }),
     hide: Optional(TextList("Globs of the arms' own records. Judges see them as they were at base.")),
     judges: Optional(
@@ -47,11 +47,11 @@ export const ScoringSchema = Closed(
           adjudicator: Optional(SeatFor("Verifies the scorer's marks, and may change them.")),
           slice: Optional(Count('Checklist items in one question to a judge. Default: 40.')),
         },
-        { description: 'Agents that mark checklists, blind.' },
+        { description: 'Agents that mark checklists without knowing the arm.' },
       ),
     ),
   },
-  { description: 'A framework of points, sealed with the run.' },
+  { description: 'Gives each trial points.' },
 );
 export type AuthoredScoring = Static<typeof ScoringSchema>;
 

@@ -31,7 +31,7 @@ const IsolationSchema = Closed(
     ),
     sandbox: Optional(OneOf(['required', 'preferred', 'none'], { description: 'Default: required.' })),
     network: Optional(NetworkSchema("none, host, or a list of hosts. Default: the hosts that the arm's agent needs.")),
-    setupNetwork: Optional(NetworkSchema('The network of setup, prepare and repo.run. Default: host.')),
+    setupNetwork: Optional(NetworkSchema('The network of install, setup, prepare and repo.run. Default: host.')),
     secrets: Optional(
       Type.Array(Type.String({ format: 'env-name' }), {
         description: 'Host variables passed to agents. Their values are redacted in evidence.',
@@ -68,11 +68,13 @@ const DecideSchema = Closed(
         format: 'share',
         exclusiveMinimum: 0,
         exclusiveMaximum: 1,
-        description: 'For no-worse: the loss of pass rate that is too much, such as 10%.',
+        description: 'For no-worse: how far the pass rate may fall, such as 10%.',
       }),
     ),
     saves: Optional(OneOf(['cost', 'tokens', 'seconds'], { description: 'What must also be shown to be lower.' })),
-    stop: Optional(OneOf(['early', 'never'], { description: 'Whether a settled challenger stops. Default: early.' })),
+    stop: Optional(
+      OneOf(['early', 'never'], { description: 'Whether a challenger stops once it has a verdict. Default: early.' }),
+    ),
     seed: Optional(Type.Integer({ minimum: 0, description: 'Fixes the order of the cells. Default: 0.' })),
   },
   { description: 'The decision that the study is to end with.' },
@@ -86,18 +88,18 @@ export const StudySchema = Closed(
     question: Optional(Text('What the study asks. The report leads with it.')),
     ...cellDefaults,
     isolation: Optional(IsolationSchema),
-    env: Optional(Env('Literal variables for every command.')),
-    inputs: Optional(MapOf(PinSchema, { description: 'Path, relative to this file -> SHA-256. A folder has one.' })),
+    env: Optional(Env('Variables for every command. The prefix TRIAL_ is reserved.')),
+    inputs: Optional(MapOf(PinSchema, { description: 'The SHA-256 of each file or folder, by its path.' })),
     cells: Type.Array(CellSchema, { minItems: 1, description: 'The tasks.' }),
-    arms: Named(ArmSchema, { minProperties: 1, description: 'The contestants, by name.' }),
-    vary: Optional(TextList('The keys in which arms may differ. Any other difference is a confound, and an error.')),
+    arms: Named(ArmSchema, { minProperties: 1, description: 'The agents to compare, by name.' }),
+    vary: Optional(TextList('The keys in which arms may differ. Any other difference is an error.')),
     repeats: Optional(Count('Trials for each cell and arm. Default: 1.')),
     decide: Optional(DecideSchema),
     limits: Optional(
       Closed(
         {
           time: Optional(Timeout('For one attempt. Default: 45m.')),
-          attempts: Optional(Count('For one trial. Only a fault earns another. Default: 2.')),
+          attempts: Optional(Count('For one trial. Only faults are retried. Default: 2.')),
           backoff: Optional(Duration({ description: 'The wait before the first retry. It doubles. Default: 5s.' })),
           memory: Optional(Size('For an attempt, and for a check. Such as 4GiB. Default: no limit.')),
           processes: Optional(
@@ -130,7 +132,7 @@ export const StudySchema = Closed(
     scoring: Optional(ScoringSchema),
     collect: Optional(
       Named(Type.String({ format: 'workspace-path' }), {
-        description: 'Name -> an NDJSON or CSV file in the work, or under $TRIAL_OUT/. It is published, never scored.',
+        description: 'Tables to publish, by name: NDJSON or CSV files in the work or under $TRIAL_OUT/.',
       }),
     ),
     amendments: Optional(Type.Array(StatementSchema, { description: 'Corrections that are known before the run.' })),
