@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { tempDir, writeFiles } from '../support/files.js';
@@ -89,5 +89,29 @@ describe.each(readdirSync(here).filter((name) => name.endsWith('.tar.gz')))('wha
     const next = join(dir, 'next');
     const { results } = await resultsOfCommand(['regrade', root, '--root', next], next);
     expect(scoresOf(results)).toEqual(scoresOf(stored));
+  });
+
+  test('lends all of its trials to a new run', async () => {
+    const next = join(dir, 'reusing');
+    const { results } = await resultsOfCommand(['run', study, '--root', next, '--reuse', root], next);
+    expect(results.trials.map(({ reusedFrom }) => reusedFrom)).toEqual(stored.trials.map(() => stored.run.id));
+    expect(results.trials.map(({ outcome }) => outcome)).toEqual(stored.trials.map(({ outcome }) => outcome));
+  });
+
+  test.each(['admission', 'captured'])('is resumed, had it been killed after its last %s receipt', async (type) => {
+    const copy = tempDir();
+    cpSync(root, copy, { recursive: true });
+    const lines = readFileSync(join(root, 'receipts.jsonl'), 'utf8').trimEnd().split('\n');
+    const count = lines.findLastIndex((line) => JSON.parse(line).type === type) + 1;
+    writeFiles(copy, {
+      'receipts.jsonl': `${lines.slice(0, count).join('\n')}\n`,
+      HEAD: JSON.stringify({ count, hash: JSON.parse(lines[count]).prev }),
+    });
+    for (const later of [...DERIVED, ...(type === 'admission' ? ['trials'] : [])])
+      rmSync(join(copy, later), { recursive: true });
+    const { results } = await resultsOfCommand(['resume', copy], copy);
+    expect(results.status).toBe('complete');
+    expect(results.trials.map(({ checks }) => checks)).toEqual(stored.trials.map(({ checks }) => checks));
+    expect(results.trials.map(({ outcome }) => outcome)).toContain('failed');
   });
 });
