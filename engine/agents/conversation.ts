@@ -40,7 +40,7 @@ export interface ConversationOptions {
   redactor: Redactor;
   prices?: PriceTable;
   keepReading?: TurnRequest['keepReading'];
-  /** Turns of an earlier sitting. */
+  /** Turns of an earlier start of the engine. */
   earlier: Turn[];
 }
 

@@ -9,7 +9,7 @@ import type { RedisConnection } from './redis.js';
 const TRANSFERS = 4;
 
 export interface Servers {
-  link: RedisConnection;
+  connection: RedisConnection;
   bucket: Bucket;
   patience: Patience;
 }
@@ -25,13 +25,13 @@ export class BucketFolder {
 
   /** `files` maps paths in `from` to digests. */
   send(from: Store, files: Record<string, string>): Promise<void> {
-    const { link, bucket, patience } = this.servers;
+    const { connection, bucket, patience } = this.servers;
     const list = KEYS.objects(this.folder);
     return inParallel(Object.entries(files), TRANSFERS, ([path, sha256]) =>
       this.#sent.get(sha256, () => {
         const file = from.verified({ path, sha256 });
         return persist(async () => {
-          await link.atOnce((multi) => multi.sadd(list, sha256).expire(list, KEEP_SECONDS));
+          await connection.atOnce((multi) => multi.sadd(list, sha256).expire(list, KEEP_SECONDS));
           if ((await bucket.sizeOf(this.folder, sha256)) !== statSync(file).size)
             await bucket.put(this.folder, sha256, file);
         }, patience);
@@ -47,10 +47,10 @@ export class BucketFolder {
   }
 
   async clear(): Promise<void> {
-    const { link, bucket } = this.servers;
+    const { connection, bucket } = this.servers;
     const list = KEYS.objects(this.folder);
-    const digests = (await link.ask((redis) => redis.smembers(list))).filter((name) => /^[0-9a-f]{64}$/.test(name));
+    const digests = (await connection.ask((redis) => redis.smembers(list))).filter((name) => /^[0-9a-f]{64}$/.test(name));
     await inParallel(digests, TRANSFERS, (digest) => bucket.remove(this.folder, digest));
-    await link.ask((redis) => redis.del(list));
+    await connection.ask((redis) => redis.del(list));
   }
 }

@@ -49,11 +49,11 @@ export class Channel {
 
   /** Resolves to whether the coordinator has recorded this worker as the attempt's. */
   async offer(offer: Omit<Offer, 'channel'>, signal: AbortSignal): Promise<boolean> {
-    const { link } = this.servers;
+    const { connection } = this.servers;
     const { id } = this.order;
     const text = JSON.stringify({ ...offer, channel: this.id });
     for (let wait = 0.01; !signal.aborted; wait = Math.min(BEAT_SECONDS, wait * 1.5)) {
-      const asked = link.atOnce<[Word | null, number]>((multi) =>
+      const asked = connection.atOnce<[Word | null, number]>((multi) =>
         multi.hget(KEYS.channel(this.id), 'word').exists(KEYS.wanted(id)).set(KEYS.offer(id), text, 'PX', OFFER_MS),
       );
       // The answer may have been given just before an outage.
@@ -62,7 +62,7 @@ export class Channel {
       if (word !== null || !wanted) break;
       await sleep(wait, signal);
     }
-    await link.redis.del(KEYS.offer(id)).catch(() => {});
+    await connection.redis.del(KEYS.offer(id)).catch(() => {});
     return this.word !== null;
   }
 
@@ -102,7 +102,7 @@ export class Channel {
   }
 
   async forget(): Promise<void> {
-    await this.servers.link.redis.del(KEYS.channel(this.id), KEYS.messages(this.id)).catch(() => {});
+    await this.servers.connection.redis.del(KEYS.channel(this.id), KEYS.messages(this.id)).catch(() => {});
     // What arrived after the coordinator had given up.
     await this.#objects.clear().catch(() => {});
   }
@@ -112,7 +112,7 @@ export class Channel {
     if (this.closed) return;
     const [state, messages] = [KEYS.channel(this.id), KEYS.messages(this.id)];
     const [from, to] = [this.#sent, this.#messages.length];
-    const sync = this.servers.link.atOnce<[Word | null, number]>((multi) => {
+    const sync = this.servers.connection.atOnce<[Word | null, number]>((multi) => {
       for (let index = from; index < to; index += 1) multi.hset(messages, index, this.#messages[index] as string);
       multi.hset(state, { beat: randomName(), trouble: this.#trouble });
       return multi.expire(state, KEEP_SECONDS).expire(messages, KEEP_SECONDS).hget(state, 'word').hlen(messages);

@@ -68,7 +68,7 @@ export class Coordinator {
 
   /** Finds a worker, and tells it to begin. False if the run stopped, or ran out of budget, first. */
   async #assign(job: Job, mayStart: () => boolean): Promise<boolean> {
-    const { link, patience } = this.servers;
+    const { connection, patience } = this.servers;
     const { emit } = this.runtime.recorder;
     const prior = this.#stateOf(job) ?? null;
     const wanted = () => !this.runtime.signal.aborted && (prior !== null || mayStart());
@@ -82,7 +82,7 @@ export class Coordinator {
       emit({ type: 'assigned', ...place, data: assigned });
       const list = KEYS.channels(this.#run);
       await persist(async () => {
-        await link.atOnce((multi) => multi.sadd(list, offer.channel).expire(list, KEEP_SECONDS));
+        await connection.atOnce((multi) => multi.sadd(list, offer.channel).expire(list, KEEP_SECONDS));
         await say(this.servers, offer.channel, 'go');
       }, patience);
       return true;
@@ -98,7 +98,7 @@ export class Coordinator {
     const close = async () => {
       await say(servers, channel, word);
       await new BucketFolder(servers, evidenceFolder(this.#run, channel)).clear();
-      await servers.link.atOnce((multi) => multi.del(KEYS.messages(channel)).srem(KEYS.channels(this.#run), channel));
+      await servers.connection.atOnce((multi) => multi.del(KEYS.messages(channel)).srem(KEYS.channels(this.#run), channel));
     };
     const closing = this.log
       .durable()
@@ -110,8 +110,8 @@ export class Coordinator {
 
   /** Closes the channels that an earlier process was done with when it died, or that the user abandoned. */
   async tidy(): Promise<void> {
-    const { link, patience } = this.servers;
-    const left = new Set(await persist(() => link.ask((redis) => redis.smembers(KEYS.channels(this.#run))), patience));
+    const { connection, patience } = this.servers;
+    const left = new Set(await persist(() => connection.ask((redis) => redis.smembers(KEYS.channels(this.#run))), patience));
     for (const attempt of [...this.log.state.trials.values()].flatMap(({ attempts }) => attempts)) {
       for (const { channel, open } of attempt.assignments) {
         if (!open && left.has(channel)) this.#closeChannel(channel, attempt);
@@ -126,7 +126,7 @@ export class Coordinator {
       this.servers.patience.notice(`Workers still have ${plural(away, 'attempt')}, for "resume" to collect.`);
     else await this.#writer.objects.clear().catch((error) => this.#couldNotClear(error));
     await this.#orders.close();
-    this.servers.link.close();
+    this.servers.connection.close();
   }
 
   #couldNotClear(error: unknown): void {

@@ -28,8 +28,8 @@ export function dispatchTo(options: QueueOptions): Dispatch {
   const notice = sparingly(options.onNotice);
 
   const redisProblems = async () => {
-    const link = await RedisConnection.open(address);
-    const workers = await link.workers().finally(() => link.close());
+    const connection = await RedisConnection.open(address);
+    const workers = await connection.workers().finally(() => connection.close());
     notice(`The queue at ${address.label} has ${plural(workers.length, 'worker')}.`);
     return [];
   };
@@ -54,8 +54,8 @@ export function dispatchTo(options: QueueOptions): Dispatch {
       const patience = { seconds, signal: runtime.signal, notice };
       let coordinator: Coordinator | undefined;
       try {
-        const link = await persist(() => RedisConnection.open(address), patience);
-        coordinator = new Coordinator(runtime, log, { link, bucket: new Bucket(url), patience });
+        const connection = await persist(() => RedisConnection.open(address), patience);
+        coordinator = new Coordinator(runtime, log, { connection, bucket: new Bucket(url), patience });
         await coordinator.tidy();
         return await use(coordinator.execute);
       } catch (error) {

@@ -13,8 +13,8 @@ const BATCH = 16;
 /** A run that is being stopped leaves a silent worker to `resume`. */
 const SILENCE_WHEN_STOPPED = 5;
 
-export const say = ({ link }: Servers, channel: string, word: Word) =>
-  link.atOnce((multi) => multi.hset(KEYS.channel(channel), { word }).expire(KEYS.channel(channel), KEEP_SECONDS));
+export const say = ({ connection }: Servers, channel: string, word: Word) =>
+  connection.atOnce((multi) => multi.hset(KEYS.channel(channel), { word }).expire(KEYS.channel(channel), KEEP_SECONDS));
 
 /**
  * Takes a worker's receipts as they come, each after its files, until its verdict or the run's stop. Returns why the
@@ -24,14 +24,14 @@ export async function follow(
   { runtime, servers, run }: { runtime: Runtime; servers: Servers; run: string },
   { id, attempt, assignment }: Outstanding,
 ): Promise<string | null> {
-  const { link, patience } = servers;
+  const { connection, patience } = servers;
   const { channel } = assignment;
   const who = `The worker ${oneLine(assignment.worker.name, 80)}`;
   const objects = new BucketFolder(servers, evidenceFolder(run, channel));
   const look = async () => {
     await say(servers, channel, runtime.signal.aborted ? 'stop' : 'go');
     const next = Array.from({ length: BATCH }, (_, index) => String(assignment.received + index));
-    return link.atOnce<[Record<string, string>, (string | null)[]]>((multi) =>
+    return connection.atOnce<[Record<string, string>, (string | null)[]]>((multi) =>
       multi.hgetall(KEYS.channel(channel)).hmget(KEYS.messages(channel), ...next),
     );
   };

@@ -22,14 +22,14 @@ export class OrderQueue {
     const { name, prefix } = BULL;
     const defaultJobOptions = { attempts: 1, removeOnComplete: true, removeOnFail: true };
     const streams = { events: { maxLen: 100 } };
-    this.#queue = new Queue(name, { prefix, connection: servers.link.redis, defaultJobOptions, streams });
+    this.#queue = new Queue(name, { prefix, connection: servers.connection.redis, defaultJobOptions, streams });
     // The command that fails reports it.
     this.#queue.on('error', () => {});
   }
 
   /** Waits for a worker that is ready. Null if `wanted` turns false first. */
   async offerFor(order: Order, wanted: () => boolean): Promise<Offer | null> {
-    const { link, patience } = this.servers;
+    const { connection, patience } = this.servers;
     let posted: (() => number) | undefined;
     let deserted: (() => number) | undefined;
     for (let wait = 0.01; wanted(); wait = Math.min(0.2, wait * 1.5)) {
@@ -40,7 +40,7 @@ export class OrderQueue {
         deserted = why === null ? undefined : (deserted ?? stopwatch());
         if (why !== null && deserted) this.#complain(why, deserted());
       }
-      const text = await persist(() => link.ask((redis) => redis.get(KEYS.offer(order.id))), patience);
+      const text = await persist(() => connection.ask((redis) => redis.get(KEYS.offer(order.id))), patience);
       const offer = text === null ? null : validOffer(text);
       if (offer?.worker.toolchain.engine === order.engine) return wanted() ? offer : null;
       await sleep(wait, patience.signal);
@@ -50,7 +50,7 @@ export class OrderQueue {
 
   /** BullMQ ignores a job whose id it has. So this also brings back an order that was declined, stalled or lost. */
   #post(order: Order): Promise<void> {
-    return this.servers.link.ask(async (redis) => {
+    return this.servers.connection.ask(async (redis) => {
       await redis.set(KEYS.wanted(order.id), 1, 'EX', Math.ceil(order.patience) + 2);
       // One job wakes two idle workers, of which the first takes it. Left at that, a declined order settles into a round
       // that skips the same workers every time. A second copy now and then breaks the round.
@@ -62,22 +62,22 @@ export class OrderQueue {
 
   /** Null if a worker is listening that has not declined the order. */
   async #whyNoWorker(order: Order): Promise<string | null> {
-    const { link, patience } = this.servers;
+    const { connection, patience } = this.servers;
     const [workers, declines] = await Promise.all([
-      link.workers(),
-      link.ask((redis) => redis.hgetall(KEYS.declines(order.id))),
+      connection.workers(),
+      connection.ask((redis) => redis.hgetall(KEYS.declines(order.id))),
     ]);
     const reasons = Object.values(declines).map((text) => oneLine(text, 600));
     for (const reason of reasons) patience.notice(reason);
     if (workers.some((id) => !Object.hasOwn(declines, id))) return null;
     return workers.length === 0
-      ? `No worker is listening at ${link.address.label}.`
+      ? `No worker is listening at ${connection.address.label}.`
       : `No worker can take ${nameOf(order.job)}. ${reasons[0]}`;
   }
 
   #complain(why: string, seconds: number): void {
-    const { link, patience } = this.servers;
-    const start = `"fairtrial worker --queue ${link.address.label}"`;
+    const { connection, patience } = this.servers;
+    const start = `"fairtrial worker --queue ${connection.address.label}"`;
     if (seconds > patience.seconds * WAITS_FOR_WORKER) {
       const remedy = `Start one with ${start}, then resume with the same --queue and --store.`;
       throw new Refusal('incomplete', [{ message: why, remedy }]);
@@ -89,7 +89,7 @@ export class OrderQueue {
   async withdraw(order: Order): Promise<void> {
     const { id } = order;
     const withdraw = async () => {
-      await this.servers.link.redis.del(KEYS.wanted(id), KEYS.offer(id), KEYS.declines(id));
+      await this.servers.connection.redis.del(KEYS.wanted(id), KEYS.offer(id), KEYS.declines(id));
       for (const jobId of jobIdsOf(order)) await this.#queue.remove(jobId);
     };
     await withdraw().catch(() => {});

@@ -24,7 +24,7 @@ import { storeAddress } from './settings.js';
 export interface RunnerOptions extends Host {
   id: string;
   name: string;
-  link: RedisConnection;
+  connection: RedisConnection;
   /** The store's address from here, if it is not the coordinator's. */
   store: string | undefined;
   /** For what may come up again and again, and for what happens once. */
@@ -59,8 +59,8 @@ export class OrderRunner {
   }
 
   async take(order: Order): Promise<void> {
-    const { id, name, link, signal, notice } = this.options;
-    const wanted = async () => !signal.aborted && (await link.redis.exists(KEYS.wanted(order.id))) > 0;
+    const { id, name, connection, signal, notice } = this.options;
+    const wanted = async () => !signal.aborted && (await connection.redis.exists(KEYS.wanted(order.id))) > 0;
     if (!(await wanted())) return;
     for (const [key, { until }] of this.#declined) if (until < Date.now()) this.#declined.delete(key);
     const ours = order.engine === engineVersion();
@@ -79,14 +79,14 @@ export class OrderRunner {
       notice(text);
     }
     const [key, text] = [KEYS.declines(order.id), this.#declined.get(kind)?.text ?? ''];
-    await link.atOnce((multi) => multi.hset(key, id, text).expire(key, Math.ceil(Math.max(30, seconds * 3))));
+    await connection.atOnce((multi) => multi.hset(key, id, text).expire(key, Math.ceil(Math.max(30, seconds * 3))));
   }
 
   #prepare(order: Order): Promise<void> {
-    const { link, store, signal, notice, credentials } = this.options;
+    const { connection, store, signal, notice, credentials } = this.options;
     const bucket = new Bucket(store ?? storeAddress(order.store));
     // Nothing is at stake yet, and another worker may do better.
-    const servers = { link, bucket, patience: { seconds: Math.min(5, order.patience), signal, notice } };
+    const servers = { connection, bucket, patience: { seconds: Math.min(5, order.patience), signal, notice } };
     const objects = new BucketFolder(servers, order.run);
     const prepare = async (copy: RunCopy) => {
       const { runtime } = copy;

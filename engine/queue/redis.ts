@@ -28,17 +28,17 @@ export class RedisConnection {
   }
 
   static async open(address: RedisAddress): Promise<RedisConnection> {
-    const link = new RedisConnection(address);
+    const connection = new RedisConnection(address);
     try {
-      await link.ask(async (redis) => {
+      await connection.ask(async (redis) => {
         await redis.connect();
         // A database that does not exist is only an event to ioredis, which goes on in database 0.
-        if (link.#cause) throw link.#cause;
+        if (connection.#cause) throw connection.#cause;
         await redis.ping();
       });
-      return link;
+      return connection;
     } catch (error) {
-      link.close();
+      connection.close();
       throw error;
     }
   }

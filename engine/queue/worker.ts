@@ -41,13 +41,13 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   storeCredentials();
   makeWorkFolder();
   if (store) await new Bucket(store).probe();
-  const link = await RedisConnection.open(address);
+  const connection = await RedisConnection.open(address);
 
   const id = randomName();
   const notice = sparingly(log);
   const leaving = new AbortController();
   const host = { registry, credentials: credentialsOf(address), signal };
-  const runner = new OrderRunner({ ...host, id, name, link, store, notice, log, leaving: leaving.signal });
+  const runner = new OrderRunner({ ...host, id, name, connection, store, notice, log, leaving: leaving.signal });
   const inHand = new Map<string, Promise<void>>();
   const take = async ({ data }: { data: Order }) => {
     if (inHand.has(data.id)) return;
@@ -69,7 +69,7 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   notice(`The worker ${name} takes ${plural(jobs, 'trial')} at a time from ${address.label}.`);
   for (let down = false; !signal.aborted; await sleep(ANNOUNCE_SECONDS, signal)) {
     try {
-      await link.announce(id);
+      await connection.announce(id);
       if (down) notice(`Redis at ${address.label} is back.`);
       down = false;
       await runner.copies.sweep();
@@ -80,13 +80,13 @@ export async function runWorker(options: WorkerOptions, registry: Registry): Pro
   }
 
   const closing = bull.close().catch(() => {});
-  await link.redis.zrem(KEYS.workers, id).catch(() => {});
+  await connection.redis.zrem(KEYS.workers, id).catch(() => {});
   await Promise.allSettled(inHand.values());
   await within(PARTING_SECONDS, Promise.all([closing, ...runner.unfiled]));
   leaving.abort();
   await Promise.all(runner.unfiled);
   await runner.copies.sweep();
   await within(1, bull.disconnect());
-  link.close();
+  connection.close();
   return { name, attempts: runner.attempts, kept: runner.kept };
 }

@@ -9,10 +9,10 @@ import { Amendment, Marking, Parent } from './judgement.js';
 const Text = Type.String();
 const Texts = Type.Array(Text);
 
-const Sitting = {
+const EngineStart = {
   toolchain: Toolchain,
   sandboxed: Type.Boolean(),
-  /** Limits of this sitting's isolation. */
+  /** Limits of the isolation, until the next resume. */
   caveats: Texts,
   jobs: Type.Integer(),
   /** Its attempts went to workers. */
@@ -22,7 +22,7 @@ const Sitting = {
 /** The `data` of each type of receipt. */
 export const RECEIPT_DATA = {
   'run-started': Closed({
-    ...Sitting,
+    ...EngineStart,
     format: Type.Literal(1),
     id: Text,
     digest: Text,
@@ -44,7 +44,7 @@ export const RECEIPT_DATA = {
     parent: Type.Optional(Parent),
   }),
   'run-resumed': Closed({
-    ...Sitting,
+    ...EngineStart,
     budget: Type.Optional(Closed({ cost: Nullable(Type.Number()), tokens: Nullable(Type.Number()) })),
   }),
   'run-ended': Closed({

@@ -73,7 +73,7 @@ export interface CellState {
 export interface RunState {
   started: (DataOf<'run-started'> & { at: string }) | null;
   resumes: (DataOf<'run-resumed'> & { at: string })[];
-  /** Null while a sitting is under way, and after one that was killed. */
+  /** Null while the engine runs, and after it was killed. */
   ended: (DataOf<'run-ended'> & { at: string }) | null;
   cells: Map<string, CellState>;
   trials: Map<string, TrialState>;

@@ -32,7 +32,7 @@ export function reusedRuns(state: RunState): ReusedRun[] {
   });
 }
 
-const Sitting = Closed({
+const EngineStart = Closed({
   at: Text,
   toolchain: Toolchain,
   sandboxed: Type.Boolean(),
@@ -52,7 +52,7 @@ export const RunFacts = Closed({
   repeats: Count,
   startedAt: Text,
   endedAt: Nullable(Text, { description: 'Null while the run is under way, and after it was killed.' }),
-  sittings: Type.Array(Sitting, { description: 'The start, then each resume.' }),
+  sittings: Type.Array(EngineStart, { description: 'The start, then each resume.' }),
   workers: Type.Array(WorkerResult, { description: 'Those that took attempts from a queue.' }),
   reused: Type.Array(ReusedRun, { description: 'The runs that trials were taken from.' }),
   ...RECEIPT_DATA['run-ended'].properties,
@@ -67,7 +67,7 @@ export const RunFacts = Closed({
 export type RunFacts = Static<typeof RunFacts>;
 
 export const IsolationResult = Closed({
-  sandboxed: flag('True only if every sitting and every worker was.'),
+  sandboxed: flag('True only if the start, every resume and every worker was.'),
   caveats: Type.Array(Text),
   history: OneOf(['ancestors', 'base-only']),
   network: Nullable(Type.Union([OneOf(['none', 'host']), Type.Array(Text)]), {
@@ -120,15 +120,15 @@ export function runFacts(spec: Spec, state: RunState, started: Started): RunFact
 }
 
 export function isolationOf(spec: Spec, state: RunState, started: Started): IsolationResult {
-  const sittings = [started, ...state.resumes];
-  const open = sittings.filter((sitting) => !sitting.sandboxed);
-  const stated = distinct(sittings.flatMap((sitting) => sitting.caveats));
+  const starts = [started, ...state.resumes];
+  const open = starts.filter((start) => !start.sandboxed);
+  const stated = distinct(starts.flatMap((start) => start.caveats));
   const unconfined = reusedRuns(state).filter(({ sandboxed }) => !sandboxed);
   const assignments = assignmentsOf(state);
   const caveats = [
-    ...(open.length > 0 && open.length < sittings.length ? [SOMETIMES_NO_SANDBOX] : []),
-    // A sitting explains its own lack of a sandbox. If it does not, the results still must.
-    ...(open.length === sittings.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
+    ...(open.length > 0 && open.length < starts.length ? [SOMETIMES_NO_SANDBOX] : []),
+    // A start explains its own lack of a sandbox. If it does not, the results still must.
+    ...(open.length === starts.length && !stated.some((caveat) => /sandbox/i.test(caveat)) ? [NO_SANDBOX] : []),
     ...stated,
     ...workerIsolation(assignments, stated),
     ...unconfined.map(({ root }) => `The trials taken from ${root} ran with no sandbox.`),

@@ -43,8 +43,8 @@ const PARTS: Record<Part, string> = {
 };
 
 /** The coordinator counts too: its admission decided which tests the workers expect. */
-export function workerMismatch(workers: WorkerResult[], sittings: { toolchain: Toolchain }[]): string[] {
-  const machines = [...sittings.map(({ toolchain }) => ({ name: 'the coordinator', toolchain })), ...workers];
+export function workerMismatch(workers: WorkerResult[], starts: { toolchain: Toolchain }[]): string[] {
+  const machines = [...starts.map(({ toolchain }) => ({ name: 'the coordinator', toolchain })), ...workers];
   const differences = (Object.keys(PARTS) as Part[]).flatMap((part) => {
     const groups = [...groupBy(machines, ({ toolchain }) => oneLine(toolchain[part] ?? 'none', 80))];
     const where = groups.map(([value, group]) => `${value} on ${listOf(distinct(group.map(({ name }) => name)), 3)}`);

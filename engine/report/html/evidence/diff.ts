@@ -7,6 +7,8 @@ const LINE_LENGTH = 500;
 /** Files start unfolded until this many lines show. */
 const OPEN_LINES = 120;
 const BINARY_DATA = /(?<=^GIT binary patch\n)[\s\S]*?(?=^diff --git |(?![\s\S]))/gm;
+/** A file's heading already says what these lines of its header do. */
+const REDUNDANT = /^(diff --git|index|---|\+\+\+) /;
 
 /** The path after the change, as git writes it. */
 function pathOf(lines: string[]): string {
@@ -16,6 +18,7 @@ function pathOf(lines: string[]): string {
 }
 
 function lineOf(whole: string, inHunk: boolean): Markup {
+  if (!inHunk && REDUNDANT.test(whole)) return html``;
   const more = whole.length - LINE_LENGTH;
   const line = `${more > 0 ? `${whole.slice(0, LINE_LENGTH)} [${more} characters cut]` : whole}\n`;
   if (!inHunk || line.startsWith('@@')) return html`<i>${line}</i>`;
