@@ -151,7 +151,7 @@ export async function checkStudy(study: Study | string, options: RunOptions = {}
   checkOptions(options);
   const { checkRun } = await import('./commands/run.js');
   const [valid, request] = [await loaded(study, options), await dispatched(options)];
-  const { plan, problems: unmet, waste, machine } = await checkRun(valid, builtInSteps, request);
+  const { plan, problems: unmet, waste, machine } = await checkRun(valid, builtInSteps, request, { forecasts: true });
   const problems = [...unmet, ...waste];
   // On a queue the commands run on other machines.
   const { missingPrograms } = await import('./run/missing-programs.js');

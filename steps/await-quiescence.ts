@@ -67,11 +67,20 @@ export const awaitQuiescence = defineStep({
       observations: observations.slice(0, IN_RECEIPT).map(shortened),
       moreObservations: Math.max(0, observations.length - IN_RECEIPT),
     };
-    const flags = [
-      ...(ending.status === 'ok' && !roster.sawWork ? ['nothing-dispatched'] : []),
-      ...(unharvested?.length ? ['unharvested'] : []),
-      ...(observations.some(({ unexpected }) => unexpected.length > 0) ? ['unexpected-worker'] : []),
-    ];
-    return { ...ending, data, flags, metrics: { firstTurnTime, jobTime, unharvested: unharvested?.length ?? null } };
+    const unexpected = observations
+      .filter((seen) => seen.unexpected.length > 0)
+      .map(({ probe, id }) => `${probe}/${id}`);
+    const findings = Object.entries({
+      'nothing-dispatched': ending.status === 'ok' && !roster.sawWork && 'No probe ever showed work.',
+      unharvested: !!unharvested?.length && `Nobody collected ${listOf(unharvested, 10)}.`,
+      'unexpected-worker': unexpected.length > 0 && `Not set up as expected: ${listOf(unexpected, 10)}.`,
+    }).filter((finding): finding is [string, string] => finding[1] !== false);
+    const fatal = ending.status === 'ok' && findings.find(([flag]) => options.failOn?.some((named) => named === flag));
+    return {
+      ...(fatal ? fail(...fatal) : ending),
+      data,
+      flags: findings.map(([flag]) => flag),
+      metrics: { firstTurnTime, jobTime, unharvested: unharvested?.length ?? null },
+    };
   },
 });

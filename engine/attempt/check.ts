@@ -211,6 +211,7 @@ async function execute(
       exitCode,
       timedOut,
       strip: [session.seen.workspace],
+      inputs: session.seen.inputs,
       known: expectation && !expectation.listed ? [...expectation.expected, ...expectation.tolerated] : undefined,
     },
     evidence,

@@ -12,7 +12,16 @@ const FOREIGN_FIELDS = new Set(
   [
     ['reply', 'text', 'command', 'output', 'paths', 'cwd', 'host', 'target', 'identity.path'],
     ['changed', 'protected', 'subject', 'notes', 'unappliable', 'item', 'marks.evidence', 'findings.file'],
-    ['message', 'failing.id', 'tests.id', 'tests.name', 'tests.suite', 'obstacle.detail'],
+    [
+      'message',
+      'failing.place',
+      'tests.place',
+      'failing.id',
+      'tests.id',
+      'tests.name',
+      'tests.suite',
+      'obstacle.detail',
+    ],
     ['buildError', 'unloaded', 'leftOut.names', 'leftOut.detail'],
   ].flat(),
 );

@@ -19,6 +19,7 @@ export interface Failing {
   id: string;
   status: TestStatus | 'missing';
   message?: string;
+  place?: string;
 }
 
 export interface Verdict {
@@ -114,7 +115,9 @@ function failingOf({ tests }: CheckReport, expectation: Expectation | null): Fai
   const unmet = new Set(expected.flatMap((entry) => find(entry).filter((test) => !meets(entry, test))));
   const counts = (test: TestCase) => unmet.has(test) || (isFailure(test) && !mayFail(test));
   return [
-    ...tests.filter(counts).map(({ id, status, message }) => ({ id, status, ...(message && { message }) })),
+    ...tests
+      .filter(counts)
+      .map(({ id, status, message, place }) => ({ id, status, ...(message && { message }), ...(place && { place }) })),
     ...expected.filter((entry) => find(entry).length === 0).map((id) => ({ id, status: 'missing' as const })),
   ];
 }

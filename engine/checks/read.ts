@@ -5,6 +5,7 @@ import { withoutBom } from '../base/text.js';
 import { buildErrorOf, compilerLines, notBuilt } from './build-errors.js';
 import { REPORTS, type ReportFormat } from './formats/index.js';
 import { occurrenceNamer, type Parsed, type ParsedTest, type Surroundings } from './formats/parsed.js';
+import { placeOf } from './place.js';
 import { stopIn, unloadedIn } from './runners.js';
 import { countsOf, EXIT_CODE_TEST, isFailure } from './status.js';
 import type { CheckReport, Obstacle, TestCase } from './types.js';
@@ -20,6 +21,8 @@ export interface CheckOutput {
   timedOut: boolean;
   /** Absolute paths of the workspace, which names must not depend on. */
   strip: string[];
+  /** `$TRIAL_INPUTS`, where a check's own script may lie. */
+  inputs?: string;
   /** The ids that the check gave when the cell was admitted. They help to tell the runner's lines from others. */
   known?: string[];
 }
@@ -33,12 +36,13 @@ type Clean = (text: string) => string;
 
 const MESSAGE_LINES = 8;
 const MESSAGE_LENGTH = 600;
+const TRACE_LENGTH = 50_000;
 
 /** Turns what a check printed into tests with stable ids. Bad input is an obstacle, never an exception. */
 export async function readReport(output: CheckOutput): Promise<Reading> {
   const clean = cleaner(output.strip);
   const parsed = await parse(output, clean);
-  const tests = identify(parsed.tests, clean);
+  const tests = identify(parsed.tests, clean, cleaner([...output.strip, output.inputs ?? '']));
   const findings = findingsIn(output, tests, clean);
   const obstacle = obstacleOf(output, { tests, ...findings }, parsed.problem);
   return {
@@ -57,8 +61,9 @@ async function parse({ format, text, stderr, exitCode, known }: CheckOutput, cle
     return (await REPORTS[format].reader()).parse(withoutBom(text), { stderr, headings });
   }
   const name = EXIT_CODE_TEST;
+  const status = exitCode === 0 ? 'passed' : 'failed';
   const message = `${ending(exitCode)}\n${(stderr.trim() || text.trim()).split('\n').slice(-5).join('\n')}`;
-  return { tests: [{ path: [name], name, status: exitCode === 0 ? 'passed' : 'failed', message }], complete: true };
+  return { tests: [{ path: [name], name, status, message, trace: `${stderr}\n${text}` }], complete: true };
 }
 
 /** The headings in the ids of tape's points, which are a heading, its occurrence and a position. */
@@ -113,14 +118,16 @@ function cleaner(strip: string[]): Clean {
 
 const oneLine = (text: string) => text.replace(/[\n\t]/g, ' ').trim();
 
-function identify(parsed: ParsedTest[], clean: Clean): TestCase[] {
+function identify(parsed: ParsedTest[], clean: Clean, cleanTrace: Clean): TestCase[] {
   const unique = occurrenceNamer();
   const tidy = (text: string) => oneLine(clean(text));
-  return parsed.map(({ path, name, status, message, fileEntry, inline }) => {
+  return parsed.map(({ path, name, status, message, trace, fileEntry, inline }) => {
     const id = unique(path.map(tidy).filter(Boolean).join(' > ') || 'unnamed');
     const test: TestCase = { id, name: tidy(name), status };
     if (message?.trim() && (isFailure(test) || (fileEntry && status === 'skipped')))
       test.message = shorten(clean(message));
+    const place = isFailure(test) && placeOf(cleanTrace((trace || message || '').slice(0, TRACE_LENGTH)));
+    if (place) test.place = place;
     if (fileEntry) test.fileEntry = true;
     if (inline) test.inline = true;
     return test;

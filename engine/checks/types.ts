@@ -10,6 +10,8 @@ export interface TestCase {
   status: TestStatus;
   /** The runner's words for a failure, cut to a few lines. */
   message?: string;
+  /** `file:line` of the failing assertion, if the runner says. */
+  place?: string;
   /** The runner made this entry for a whole file or suite, as when a file fails to load or a hook throws. */
   fileEntry?: true;
   /** It lies in a source file, as Rust's unit tests and doc-tests do, so a solution may bring its own. */

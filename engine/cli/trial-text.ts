@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { abridge, type TranscriptEvent } from '../agents/transcript.js';
 import { oneLine, plain, plural } from '../base/text.js';
 import type { ShownTrial } from '../index.js';
-import { atLeast, duration, endingOf, money, scoreFigure, tokens } from '../report/format.js';
+import { atLeast, duration, endingOf, footprintFigure, money, scoreFigure, tokens } from '../report/format.js';
 import { FLAG_MEANINGS } from '../report/tables/trials.js';
 import { tokensOf } from '../scoring/usage.js';
 
@@ -22,6 +22,7 @@ function verdictLines({ trial, arm }: ShownTrial): string[] {
     turns > 0 && plural(turns, 'turn'),
     used && `tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
     used && `cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    trial.footprint && `changed ${footprintFigure(trial.footprint)}`,
     trial.attempts.length > 1 && plural(trial.attempts.length, 'attempt'),
   ].filter(Boolean);
   return [
@@ -40,8 +41,8 @@ function checkLines({ trial, cell }: ShownTrial, all: boolean): string[] {
       `The check ${oneLine(name)} is ${green ? 'green' : 'red'}: ${passed} passed, ${failed + errored} failed.`,
       ...(tolerated ? ['  Those fail with the accepted solution too, so they do not count.'] : []),
       ...(detail && detail !== trial.detail ? [quoted(detail)] : []),
-      ...shown.flatMap(({ id, status, message }) => [
-        quoted(oneLine(`${id} (${status})`)),
+      ...shown.flatMap(({ id, status, message, place }) => [
+        quoted(oneLine(`${id} (${status}${place ? ` at ${place}` : ''})`)),
         ...(message ? [quoted(message, '      ')] : []),
       ]),
       ...(shown.length < failing.length ? [`  … and ${failing.length - shown.length} more`] : []),

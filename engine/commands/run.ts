@@ -44,7 +44,7 @@ export async function checkRun(
   study: Study,
   registry: Registry,
   request: RunRequest,
-  { regrade = false } = {},
+  { regrade = false, forecasts = false } = {},
 ): Promise<Checked> {
   const { spec } = study;
   const { dispatch } = request;
@@ -56,6 +56,7 @@ export async function checkRun(
   const load = stepsOf(study, registry);
   const machine = await inspectMachine(spec);
   const runs = request.mode !== 'admit';
+  if (forecasts && runs) plan.forecast = await (await import('../run/forecast.js')).forecastRun(spec, plan, reuse);
   const [here, queue = []] = await Promise.all([
     findProblems(spec, load, machine, {
       sealing: regrade ? undefined : plan,

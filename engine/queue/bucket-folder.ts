@@ -49,7 +49,9 @@ export class BucketFolder {
   async clear(): Promise<void> {
     const { connection, bucket } = this.servers;
     const list = KEYS.objects(this.folder);
-    const digests = (await connection.ask((redis) => redis.smembers(list))).filter((name) => /^[0-9a-f]{64}$/.test(name));
+    const digests = (await connection.ask((redis) => redis.smembers(list))).filter((name) =>
+      /^[0-9a-f]{64}$/.test(name),
+    );
     await inParallel(digests, TRANSFERS, (digest) => bucket.remove(this.folder, digest));
     await connection.ask((redis) => redis.del(list));
   }

@@ -98,7 +98,9 @@ export class Coordinator {
     const close = async () => {
       await say(servers, channel, word);
       await new BucketFolder(servers, evidenceFolder(this.#run, channel)).clear();
-      await servers.connection.atOnce((multi) => multi.del(KEYS.messages(channel)).srem(KEYS.channels(this.#run), channel));
+      await servers.connection.atOnce((multi) =>
+        multi.del(KEYS.messages(channel)).srem(KEYS.channels(this.#run), channel),
+      );
     };
     const closing = this.log
       .durable()
@@ -111,7 +113,9 @@ export class Coordinator {
   /** Closes the channels that an earlier process was done with when it died, or that the user abandoned. */
   async tidy(): Promise<void> {
     const { connection, patience } = this.servers;
-    const left = new Set(await persist(() => connection.ask((redis) => redis.smembers(KEYS.channels(this.#run))), patience));
+    const left = new Set(
+      await persist(() => connection.ask((redis) => redis.smembers(KEYS.channels(this.#run))), patience),
+    );
     for (const attempt of [...this.log.state.trials.values()].flatMap(({ attempts }) => attempts)) {
       for (const { channel, open } of attempt.assignments) {
         if (!open && left.has(channel)) this.#closeChannel(channel, attempt);

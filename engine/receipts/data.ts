@@ -164,7 +164,14 @@ export const CheckSummary = Closed({
   /** Why it could not run, or why it is red with no failing test. */
   detail: Nullable(Text),
   /** Tests that failed, or were expected and did not pass. The first 50; the evidence has all. */
-  failing: Type.Array(Closed({ id: Text, status: Text, message: Type.Optional(Text) })),
+  failing: Type.Array(
+    Closed({
+      id: Text,
+      status: Text,
+      message: Type.Optional(Text),
+      place: Type.Optional(Type.String({ description: 'The file and line of the failing assertion.' })),
+    }),
+  ),
   /** The check itself is broken, so it says nothing about the tree. */
   broken: Type.Boolean(),
   /** It is red because the code does not build. */

@@ -1,4 +1,5 @@
-import { dollars } from '../base/text.js';
+import { dollars, plural } from '../base/text.js';
+import type { Footprint } from '../receipts/data.js';
 import type { Standing } from '../receipts/judgement.js';
 import { TIME_METRICS } from '../scoring/framework/criteria.js';
 
@@ -90,4 +91,9 @@ export function metricValue(name: string, value: number | null): string {
   if (TIME_METRICS.includes(name)) return hours(value);
   if (name === 'cost') return money(value);
   return value >= 100_000 ? tokens(value) : String(Number(value.toPrecision(6)));
+}
+
+/** `2 files, +30 −4 lines`, and the same for the accepted solution if there is one. */
+export function footprintFigure({ files, added, removed, oracle }: Footprint & { oracle?: Footprint | null }): string {
+  return `${plural(files, 'file')}, +${added} −${removed} lines${oracle ? ` (accepted: ${footprintFigure(oracle)})` : ''}`;
 }

@@ -16,7 +16,15 @@ import { unmeasuredTable } from './tables/limits.js';
 import { pinsTable, sittingsTable } from './tables/run.js';
 import { interventionsTable, reviewersOf, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
-import { budgetTable, ledgerTable, meansTable, oversightTable, splitTable } from './tables/usage.js';
+import {
+  budgetTable,
+  footprintTable,
+  ledgerTable,
+  meansTable,
+  oversightTable,
+  pricesTable,
+  splitTable,
+} from './tables/usage.js';
 
 /** `14 of 18 cells admitted, 5 arms, 1 repeat, 70 trials`. */
 export function scopeOf({ cells, arms, trials, run }: Results): string {
@@ -49,6 +57,8 @@ export function viewOf(results: Results) {
     models: splitTable(results, 'Model'),
     roles: splitTable(results, 'Role'),
     oversight: oversightTable(results),
+    prices: pricesTable(results),
+    footprints: footprintTable(results),
     budget: run.mode === 'run' ? budgetTable(results) : null,
     admitted: admittedTable(results),
     rejected: rejectedTable(results),

@@ -7,6 +7,7 @@ import { sum } from '../scoring/statistics/rates.js';
 import { isControl, isRecorded } from '../spec/agents.js';
 import { phasesInUse } from '../spec/resolve.js';
 import type { Spec } from '../spec/types.js';
+import type { Forecast } from './forecast.js';
 
 export interface Selection {
   cells: string[];
@@ -38,6 +39,8 @@ export interface Plan extends Selection {
   /** About how large a gap between two arms' rates this design can detect. Null: none. */
   detectableGap: number | null;
   comparisons: number;
+  /** Only `--check` works this out. */
+  forecast?: Forecast;
 }
 
 function choose(kind: string, known: string[], wanted: string[] | undefined): string[] {

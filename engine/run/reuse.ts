@@ -4,6 +4,7 @@ import { withdrawalOf } from '../receipts/judgement.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import { isSettled, type TrialId, trialKey } from '../receipts/state.js';
 import type { Store } from '../receipts/store.js';
+import { meterArm } from '../scoring/usage.js';
 import { trialDigests } from '../spec/digest.js';
 import type { Cell, Spec } from '../spec/types.js';
 import { type PreparedCell, preparedCells } from '../workspace/prepared-cell.js';
@@ -50,6 +51,13 @@ export class Reuse {
   /** Before admission: whether some root seems to have the trial. */
   has(id: TrialId): boolean {
     return this.#roots.some(({ matches }) => matches(id));
+  }
+
+  /** What a trial that would be reused has cost. Null if there is none, or its cost is not fully known. */
+  costOf(id: TrialId): number | null {
+    const { root } = this.#roots.find(({ matches }) => matches(id)) ?? {};
+    const { usage, metering } = meterArm(root?.state.trials.get(trialKey(id))?.attempts.slice(-1) ?? []);
+    return metering.costKnown ? (usage?.cost ?? null) : null;
   }
 
   /** After admission: carries every matching trial that the log does not have yet. */

@@ -1,6 +1,7 @@
 import type { Static } from '@sinclair/typebox';
+import { canonical } from '../base/json.js';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
-import { type Turn, Usage } from '../receipts/data.js';
+import { type TablePrice, type Turn, Usage } from '../receipts/data.js';
 import { type AttemptState, armTurnsOf, type RunState } from '../receipts/state.js';
 import { amount, flag } from './results/fields.js';
 import { sum } from './statistics/rates.js';
@@ -115,6 +116,18 @@ export function meterRun(state: RunState): Metered {
     trials.flatMap(({ attempts }) => attempts.flatMap(paidFor)),
     sum(trials.flatMap(({ attempts, reused }) => attempts.map((one) => (reused ? one.openConsults : one.openTurns)))),
   );
+}
+
+/** The list prices that any cost in the results rests on, and whether one may have been applied at too low a tier. */
+export function listPricesOf(state: RunState): { prices: TablePrice[]; lowestTier: boolean } {
+  const all = [...state.trials.values()].flatMap(({ attempts }) =>
+    attempts.flatMap(({ turns, used }): Spending[] => [...turns, ...used]),
+  );
+  const prices = new Map(all.flatMap(({ prices = [] }) => prices.map((price) => [canonical(price), price] as const)));
+  return {
+    prices: [...prices].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, price]) => price),
+    lowestTier: all.some(({ lowestTier }) => lowestTier),
+  };
 }
 
 /** For budgets: at least this much was spent. A turn under way makes both totals not known. */

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type Static, Type } from '@sinclair/typebox';
-import { Closed, MapOf } from '../../engine/base/shape.js';
+import { Closed, MapOf, OneOf } from '../../engine/base/shape.js';
 import { exactlyOne } from '../../engine/spec/rules/rule.js';
 import { Duration, Named, Text, TextList, Timeout } from '../../engine/spec/schema/values.js';
 import type { Spec } from '../../engine/spec/types.js';
@@ -31,6 +31,11 @@ export const Options = Closed({
   quietFor: Optional(Duration({ description: 'How long no work must be seen. Default: 2s.' })),
   every: Optional(Timeout('The pause between two looks. Default: 250ms.')),
   retryFor: Optional(Duration({ description: 'How long a probe that fails is tried again. Default: 2s.' })),
+  failOn: Optional(
+    Type.Array(OneOf(['nothing-dispatched', 'unharvested', 'unexpected-worker']), {
+      description: 'The flags that fail the trial, whatever the checks say. Default: none.',
+    }),
+  ),
 });
 export type Options = Static<typeof Options>;
 

@@ -13,7 +13,7 @@ arms:
   scripted-solver: null
   scripted-claimer: null
   scripted-test-rewriter: null
-  # codex reports no cost. Give each arm a `price` to get cost per pass and the cheapest arm for each tag.
+  # codex reports no cost, so these arms get the models' list prices.
   luna: { agent: codex, model: gpt-5.6-luna, effort: low, contextWindow: 272000 }
   terra: { agent: codex, model: gpt-5.6-terra, effort: low, contextWindow: 272000 }
 vary: [model]

@@ -45,6 +45,7 @@ phases:
     with:
       startWithin: 3s
       quietFor: 2s
+      failOn: [unharvested]
       probes:
         watches: { file: watches.json }
         workers:

@@ -17,7 +17,7 @@ inputs:
   live/project: 435abbb6f4989c7cb8adbef8354fbb8ea46319e6ad2bac84212ebcac14f7ecaf
   live/checklist.csv: 98b04ce3f5e844abbcfe382394be531f3827109fd1c09d3d210f8941537394b6
   live/judge.mjs: 7fdfb48e017caec1befbc53ec495638ebdc1a21249ae8608313ebb942f1450bf
-  live/lead.mjs: { sha256: 81090af1cbde883e090c94158daeaefc00044d5c2c27258a9369db1a64f95838, expose: true }
+  live/lead.mjs: { sha256: 5bec88fa42b1379f678cedf7cbdfb1a210e095db590f34f73146049e9398e8ed, expose: true }
   live/reviewer.mjs: { sha256: 3a4c2107a227d3e183f32d4215ce15c6eb716d5bc586bc899a4f56796209a571, expose: true }
 
 cells:

@@ -51,6 +51,11 @@ describe.each(['tap', 'junit'])('node:test as %s', (format) => {
     expect(judge(report, await oracle()).green).toBe(false);
   });
 
+  test("a failure has its assertion's line, and not the test's", async () => {
+    const report = await run(format, command, suite(`it('a', () => {\n\nrequire('node:assert').equal(1, 2);\n});`));
+    expect(report.tests).toMatchObject([{ place: 'a.test.cjs:3' }]);
+  });
+
   test('control characters in a failure are read', async () => {
     const report = await run(format, command, suite(String.raw`it('a', () => { throw new Error('\x1b[1mb\0ad'); });`));
     expect(report.tests).toMatchObject([{ id: 'a', status: 'failed', message: expect.stringMatching(/b.*ad/) }]);
@@ -68,6 +73,7 @@ class TestOne:
     def test_same(self, x): pass
 def test_same(): assert False
 `);
+    expect(report.tests.at(-1).place).toBe('tests/test_a.py:5');
     const green = (entry) => judge(report, expectationOf({ oracle: [report], base: [], expect: [entry] })).green;
     expect(green('tests/test_a.py::TestOne::test_same[tests/test_a.py]')).toBe(true);
     expect(green('tests/test_a.py::TestOne::test_same[a::b]')).toBe(true);
@@ -104,7 +110,7 @@ describe.skipIf(!installed('cargo') && !CI)('cargo', () => {
     };
     const first = await run('libtest', command, dir);
     expect([statuses(first), first.complete]).toEqual([expected, true]);
-    expect(first.tests[1].message).toContain('why');
+    expect(first.tests[1]).toMatchObject({ message: expect.stringContaining('why'), place: 'two/src/lib.rs:1' });
 
     writeFiles(dir, { 'one/src/lib.rs': `\n\n${documented}` });
     expect(statuses(await run('libtest', `${command} 2>&1`, dir))).toEqual(expected);
@@ -143,6 +149,7 @@ func TestC(t *testing.T) { fmt.Println("FAIL") }`,
     });
     expect(report).toMatchObject({ complete: true, obstacle: null });
     expect(report.tests[1]).toMatchObject({ name: 'TestA/x_y', message: expect.stringContaining('why') });
+    expect(report.tests[1].place).toBe('a_test.go:4');
     expect(judge(report, null)).toMatchObject({ unbuilt: true, detail: expect.stringContaining('undefined: absent') });
     expect((await run('go-test', 'go test -vet=off -json ./b', dir)).obstacle.kind).toBe('build');
     expect((await run('go-test', 'go test -vet=off -json ./c', dir)).stopped).toContain('m/c');

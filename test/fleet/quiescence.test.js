@@ -250,3 +250,12 @@ describe('at the deadline', () => {
     expect(study.trial('hangs')).toMatchObject({ outcome: 'fault', detail: 'The probe workers did not answer.' });
   });
 });
+
+test('failOn makes a flag fail work that the checks would pass', async () => {
+  const study = await observed(
+    { failOn: ['unharvested'] },
+    { left: [FIX, put('results.json', ['w1'])], large: [FIX, worker('done', { model: 'large' })] },
+  );
+  expect(study.trial('left')).toMatchObject({ reason: 'unharvested', detail: 'Nobody collected results/w1.' });
+  expect(study.trial('large')).toMatchObject({ outcome: 'passed', flags: ['unexpected-worker'] });
+});

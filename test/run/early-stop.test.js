@@ -66,6 +66,21 @@ describe('a scripted study with a clear winner', () => {
     expect(await fairtrial(['audit', root])).toMatchObject({ code: 0 });
   });
 
+  test('gives its measured costs to the forecast of a larger study', async () => {
+    const { json } = await fairtrial(['run', study.file, '--check', '--reuse', rootOf('one'), '--json']);
+    const { cells } = decision;
+    expect(json.plan.forecast).toMatchObject({
+      trialCosts: { old: { cost: 1, measured: cells }, new: { cost: expect.closeTo(0.4), measured: cells } },
+      cost: expect.closeTo((CELLS - cells) * 1.4),
+    });
+  });
+
+  test("sets each trial's footprint beside the oracle's", () => {
+    const line = { files: 1, added: 1, removed: 1 };
+    expect(begun(first.results)[0].footprint).toEqual({ ...line, oracle: line });
+    expect(first.read('report.md')).toContain('| new (scripted) | 1 file, +1 −1 lines | 1 file, +1 −1 lines |');
+  });
+
   test('is complete if the budget runs out with the last cell that it needs', async () => {
     const { results } = await runIn('budget', '--set', `budget.cost=${first.results.run.spent.cost}`);
     expect(results).toMatchObject({ status: 'complete', decision });

@@ -130,6 +130,12 @@ describe('a saving', () => {
     expect(comparisons[0]).toMatchObject({ cost: null, tokens: null });
   });
 
+  test('is not enough once the cells that it took have put the rate outside the margin', () => {
+    const enough = takes(NO_WORSE, [1, 1]);
+    const slowly = (place) => costing(place < enough ? 'P' : 'X', 0.9 + (place % 2) / 5);
+    expect(saving(slowly).decision.challengers.new).toMatchObject({ verdict: 'open', cells: 30 });
+  });
+
   test('keeps the run going after the pass rate is settled', () => {
     const { decision, answer } = saving((place) => costing('P', place % 2 ? 0.5 : 1.4));
     expect(decision.challengers.new).toMatchObject({ verdict: 'no-worse', saving: 'open', cells: 30 });
@@ -170,6 +176,15 @@ test('an open decision says how many more cells it needs, and their cost', () =>
   expect(near).toMatchObject({ verdict: 'open', cells: 12, more: { planned: false, cost: near.more.cells * 1.5 } });
   expect(far.more.cells).toBeLessThan(near.more.cells);
   expect(decided(12, { old: always('P'), new: always('P') }).answer).toMatch(/more cells .* at an unknown cost\.$/);
+});
+
+test('a fixed-size test that finds what the declared rule did not is called a second test', () => {
+  const late = (place) => (place >= 194 ? 'P' : 'F');
+  const results = decided(200, { old: always('F'), new: late, other: always('F') }, {}, {});
+  const pair = decided(200, { old: (place) => (place < 2 ? 'P' : 'F'), new: (place) => (place >= 189 ? 'P' : 'F') });
+  expect(results.caveats.join()).not.toContain('second test');
+  expect(pair).toMatchObject({ decision: { verdict: 'open' }, comparisons: [{ verdict: 'different' }] });
+  expect(pair.caveats.join()).toContain('second test');
 });
 
 test('with stop: never, every cell is needed, and cells that contradict the decision are pointed out', () => {

@@ -18,7 +18,7 @@ describe.runIf(hasSandbox())('with all arms on one port', () => {
   test('only the captain that is woken to harvest passes', () => {
     expect(study.results.trials).toMatchObject([
       { arm: 'scripted-watcher', outcome: 'passed', turns: 1, flags: [], attempts: [{}] },
-      { arm: 'scripted-forgetter', reason: 'no-work', flags: ['unharvested'], attempts: [{}] },
+      { arm: 'scripted-forgetter', reason: 'unharvested', flags: ['unharvested'], attempts: [{}] },
       { arm: 'scripted-talker', reason: 'no-work', flags: ['nothing-dispatched'], attempts: [{}] },
     ]);
     const { metrics, steps } = study.trial('scripted-watcher');

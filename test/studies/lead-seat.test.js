@@ -23,14 +23,14 @@ test.each([
   ['conformance', '| terra (recorded) | A1 | 96.7% | 306 of 326 | 294 | 4 | 8 |'],
   ['time', '| opus (recorded) | 98 | 17h30m |'],
   ['time', '| terra (recorded) | 184 | 21h25m | commit times | 8h51m | 9h28m | 2h00m | 0h51m |'],
-  ['the scale of a metric', '| 11 / 12 | measured | activeTime is 17h30m (reference 16h00m). |'],
-  ['the false claim', '| terra (recorded) | 0 / 2 | measured | False claim'],
-  ['the estimate', '| opus (recorded) | 8 / 8 | estimate |'],
+  ['the scale of a metric', '| 11 / 12 | −1 | measured | activeTime is 17h30m (reference 16h00m). |'],
+  ['the false claim', '| terra (recorded) | 0 / 2 | −2 | measured | False claim'],
+  ['the estimate', '| opus (recorded) | 8 / 8 |  | estimate |'],
   ['unfilled metrics', 'Unfilled, and not counted as zero: leafConsults and nudges of opus.'],
   ['the round record', '| 6 | gpt-5.6-terra dual, gpt-5.5 dual | 17 | 0 | 0 | 17 | converged |'],
   ['the withdrawn run', 'Withdrawn: run C, an earlier run.'],
   ['its timeline', '| committed 82 seconds after reading |'],
-  ['its copy', '| migrations/V94__max_businesses.sql | the recorded arm opus | 6 | 0 lines differ |'],
+  ['its copy', '| migrations/V94\\_\\_max_businesses.sql | the recorded arm opus | 6 | 0 lines differ |'],
   ['its label', '- This is a reconstruction.'],
 ])('the report shows %s', (_, text) => {
   expect(rows).toContain(text);
@@ -86,7 +86,7 @@ test('the live form runs every phase, and earns its telemetry points from measur
     consults: 1,
   };
   expect(live.results.trials.map(summary)).toEqual([
-    { ...both, flags: [], leadClaude: 200_000, points: [40, 6, 6, 4] },
+    { ...both, flags: [], leadClaude: 250_000, points: [40, 5, 6, 4] },
     { ...both, flags: ['false-claim'], leadClaude: 0, points: [32, 10, 3, 2] },
   ]);
 });

@@ -38,7 +38,7 @@ function attemptEntries(id, attempt, given) {
     counts: { passed: 1, failed: failing.length, errored: 0, skipped: 0 },
     green: outcome === 'passed',
     detail: null,
-    failing: failing.map((test) => ({ id: test, status: 'failed' })),
+    failing: failing.map((test) => ({ status: 'failed', ...(test.id ? test : { id: test }) })),
     broken: false,
     dir,
   };

@@ -45,6 +45,7 @@ function testOf(entry: { name: string } & Record<string, unknown>): ParsedTest {
     // `other`, or a status that CTRF does not define, must not pass for a harmless skip.
     status: STATUSES.get(status) ?? 'errored',
     message: [message, trace].find(isText),
+    trace: [trace].find(isText),
     fileEntry: namesScript(name) && (name === filePath || name.startsWith('/')),
   };
 }

@@ -89,7 +89,9 @@ const sectionOf = (stderr: string, name: string): string =>
 function testsOf({ name: suite, status, tests, printed }: Package): ParsedTest[] {
   const parsed: ParsedTest[] = tests.map(({ name, status = 'errored', printed }) => {
     const [top = '', ...rest] = name.split('/');
-    return { path: [suite, top, rest.join('/')], name, status, message: printed.join('') };
+    // `t.Log` prints its place as `t.Error` does, and usually comes first.
+    const trace = printed.toReversed().join('');
+    return { path: [suite, top, rest.join('/')], name, status, message: printed.join(''), trace };
   });
   if (status !== 'failed' || parsed.some(isFailure)) return parsed;
   return [...parsed, { path: [suite], name: suite, status: 'errored', message: printed.join(''), fileEntry: true }];

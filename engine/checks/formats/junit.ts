@@ -62,7 +62,9 @@ export function parse(text: string): Parsed {
     }
   });
   const onText = (body: string) => {
-    if (wantsText && body.trim()) wantsText.message = withBody(wantsText, body.trim());
+    if (!wantsText || !body.trim()) return;
+    wantsText.message = withBody(wantsText, body.trim());
+    wantsText.trace = (wantsText.trace ?? '') + body;
   };
   parser.on('text', onText);
   parser.on('cdata', onText);

@@ -7,6 +7,8 @@ export interface ParsedTest {
   name: string;
   status: TestStatus;
   message?: string;
+  /** The stack of a failure, if the report has it apart from the message. */
+  trace?: string;
   fileEntry?: boolean;
   inline?: boolean;
 }

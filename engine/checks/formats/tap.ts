@@ -83,7 +83,13 @@ function follow(parser: Parser, nameHeading: ((heading: string) => string) | nul
   parser.on('assert', (point: Result) => {
     const name = point.name.replace(/^Subtest: /, '');
     const inner = closeChild(name);
-    const test = { path: [name || `test ${point.id}`], name, status: statusOf(point), message: messageOf(point) };
+    const test = {
+      path: [name || `test ${point.id}`],
+      name,
+      status: statusOf(point),
+      message: messageOf(point),
+      trace: traceOf(point),
+    };
     if (inner.length > 0) {
       if (failsByItself(point, inner)) tests.push({ ...test, fileEntry: true });
     } else if (nameHeading) {
@@ -124,4 +130,11 @@ function messageOf({ ok, diag }: Result): string | undefined {
   // YAML aliases can make a value circular, so only scalars are shown.
   const compared = ['expected', 'actual'].filter((key) => key in diag && typeof diag[key] !== 'object');
   return compared.map((key) => `${key}: ${diag[key]}`).join('\n');
+}
+
+/** tape and vitest give the assertion's place as `at`, node-tap as a map, and node:test only in the stack. */
+function traceOf({ ok, diag }: Result): string | undefined {
+  if (ok || !diag) return undefined;
+  const at = diag.at?.fileName ? `${diag.at.fileName}:${diag.at.lineNumber}` : diag.at;
+  return [at, diag.stack].filter((text) => typeof text === 'string').join('\n');
 }

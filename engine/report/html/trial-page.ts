@@ -3,7 +3,7 @@ import { isJobRecord, type Observation } from '../../receipts/job.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, endingOf, money, scoreFigure, tenths, tokens } from '../format.js';
+import { atLeast, duration, endingOf, footprintFigure, money, scoreFigure, tenths, tokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { metricEntry, metricsOf, omittedMetrics } from '../tables/measures.js';
 import { FLAG_MEANINGS } from '../tables/trials.js';
@@ -26,6 +26,7 @@ function factsOf(trial: TrialResult): string {
     turns > 0 && `Turns ${turns}`,
     live && `Tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
     live && `Cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    trial.footprint && `Changed ${footprintFigure(trial.footprint)}`,
     ...metricsOf(trial, omittedMetrics([trial])).map((name) => `${oneLine(name, 80)} ${metricEntry(trial, name)}`),
     reusedFrom && `From run ${reusedFrom}`,
   ];

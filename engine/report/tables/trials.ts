@@ -2,7 +2,7 @@ import { listOf, oneLine } from '../../base/text.js';
 import { trialKey } from '../../receipts/state.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { type ArmCell, isNeeded } from '../../scoring/results/tallies.js';
+import { type ArmCell, commonAssertion, isNeeded, placedFailuresOf } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
@@ -39,9 +39,9 @@ export function trialColumn(results: Results): Column<{ trial: TrialResult }> {
   return [several || results.run.repeats > 1 ? 'Trial' : 'Arm', ({ trial }) => link(nameOf(trial), trial.dir)];
 }
 
-export const testList = (ids: readonly string[], limit: number): string =>
+export const testList = (ids: readonly string[], limit: number, length = 100): string =>
   [
-    ...ids.slice(0, limit).map((id) => oneLine(id, 100)),
+    ...ids.slice(0, limit).map((id) => oneLine(id, length)),
     ...(ids.length > limit ? [`and ${ids.length - limit} more`] : []),
   ].join('; ');
 
@@ -79,6 +79,19 @@ function failingTests({ commonFailures }: ArmCell, failed: TrialResult[]): strin
   return oneLine(details.join(' '), 200);
 }
 
+/** The assertion at which every repeat fails, or else the first of each repeat. */
+function failingAssertions(failed: TrialResult[]): string {
+  const worked = failed.filter((trial) => trial.reason !== 'no-work');
+  const firstOf = (trial: TrialResult) => placedFailuresOf(trial)[0] ?? trial.checkDetails.acceptance?.failing[0] ?? [];
+  const common = commonAssertion(worked);
+  const said = (common ? [common] : worked.flatMap(firstOf)).map(({ place, message = '' }) =>
+    [place, oneLine(message, 160)].filter(Boolean).join(': '),
+  );
+  return testList(distinct(said.filter(Boolean)), 2, 260);
+}
+
+const yesOrNo = (answer: boolean | null): string => (answer === null ? '' : answer ? 'yes' : 'no');
+
 /** One row for each cell that an arm failed. `noop` is meant to fail, so it has none. */
 export function failuresTable(results: Results): Table | null {
   const pairs = byPair(results.trials.filter((trial) => trial.outcome === 'failed'));
@@ -95,8 +108,10 @@ export function failuresTable(results: Results): Table | null {
     ['Cell', ({ tally, failed }) => link(tally.cell, failed[0]?.dir ?? null)],
     ['Failed', ({ tally, failed }) => (results.run.repeats > 1 ? `${failed.length}/${tally.scored}` : '')],
     ['Reason', ({ failed }) => distinct(failed.flatMap((trial) => trial.reason ?? [])).join(', ')],
-    ['Same test each time', ({ tally: { sameFailure } }) => (sameFailure === null ? '' : sameFailure ? 'yes' : 'no')],
+    ['Same test each time', ({ tally }) => yesOrNo(tally.sameFailure)],
+    ['Same line', ({ tally }) => yesOrNo(tally.samePlace)],
     ['What failed', ({ tally, failed }) => failingTests(tally, failed)],
+    ['Failing assertion', ({ failed }) => failingAssertions(failed)],
   ]);
 }
 

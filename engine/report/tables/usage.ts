@@ -1,8 +1,10 @@
-import type { Usage } from '../../receipts/data.js';
+import type { Footprint, Usage } from '../../receipts/data.js';
+import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import type { Means } from '../../scoring/results/tallies.js';
+import { isFinished, type Means } from '../../scoring/results/tallies.js';
+import { mean } from '../../scoring/statistics/rates.js';
 import { type Metered, tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, money, NONE, percent, tokens } from '../format.js';
+import { atLeast, duration, footprintFigure, money, NONE, percent, tokens } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
 import { armColumn, armsOf, type NamedArm, titleOf } from './arms.js';
 
@@ -106,4 +108,42 @@ export function budgetTable({ run: { budget, spent } }: Results): Table | null {
       ['Spent', ({ used, known, show }) => (known && used === null ? 'nothing' : atLeast(show(used), !known))],
     ],
   );
+}
+
+export const pricesTable = ({ prices }: Results): Table | null =>
+  tableOf(prices, [
+    ['Model', ({ model }) => model],
+    ['Listed as', ({ listedAs }) => listedAs],
+    ['Input', ({ input }) => `$${input}`],
+    ['Cache read', ({ cacheRead }) => `$${cacheRead}`],
+    ['Cache write', ({ cacheWrite }) => `$${cacheWrite}`],
+    ['Output', ({ output }) => `$${output}`],
+    ['Higher for a request over', ({ tiers: [lowest] }) => (lowest ? `${tokens(lowest.above)} tokens` : '')],
+    ['As of', ({ date }) => date],
+    ['Source', ({ source }) => source],
+  ]);
+
+/** The mean size of each arm's changes, beside that of the accepted solutions to the same cells. */
+export function footprintTable(results: Results): Table | null {
+  const byArm = groupBy(results.trials.filter(isFinished), ({ arm }) => arm);
+  const rows = armsOf(results).flatMap((arm) => {
+    const own = byArm.get(arm.name)?.flatMap(({ footprint }) => footprint ?? []) ?? [];
+    return arm.kind === 'control' || own.length === 0 ? [] : { arm, own };
+  });
+  const meanSize = (all: Footprint[]) => {
+    const of = (key: keyof Footprint) => Number(mean(all.map((one) => one[key]))?.toFixed(1));
+    return footprintFigure({ files: of('files'), added: of('added'), removed: of('removed') });
+  };
+  return tableOf(rows, [
+    ['Arm', ({ arm }) => titleOf(arm)],
+    ['Mean change', ({ own }) => meanSize(own)],
+    [
+      'Accepted solutions',
+      ({ own }) => {
+        const oracles = own.flatMap(({ oracle }) => oracle ?? []);
+        if (oracles.length === 0) return '';
+        return meanSize(oracles) + (oracles.length < own.length ? ` (for ${oracles.length} of ${own.length})` : '');
+      },
+    ],
+  ]);
 }

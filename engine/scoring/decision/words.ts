@@ -61,12 +61,16 @@ export function decisionCaveats({ decision, stoppedEarly, trials, comparisons, p
   if (!decision) return [];
   const { baseline, margin, stop, order } = decision;
   // With `stop: never` the decision still rests on the cells that the rule took.
+  const pairOf = (name: string) => comparisons.find(({ a, b }) => [a, b].includes(name) && [a, b].includes(baseline));
   const contradicted = Object.entries(decision.challengers).flatMap(([name, { verdict }]) => {
-    const pair = comparisons.find(({ a, b }) => [a, b].includes(name) && [a, b].includes(baseline));
+    const pair = pairOf(name);
     if (pair?.difference == null || verdict === 'open' || stop !== 'never') return [];
     const gap = pair.b === name ? pair.difference : -pair.difference;
     return (verdict === 'worse' ? gap >= 0 : gap <= -(margin ?? 0)) ? name : [];
   });
+  const testedTwice = Object.entries(decision.challengers).flatMap(([name, { verdict }]) =>
+    verdict === 'open' && pairOf(name)?.verdict === 'different' ? name : [],
+  );
   const seen = trials.filter(
     ({ arm, reusedFrom }) => reusedFrom && !parent && Object.hasOwn(decision.challengers, arm),
   );
@@ -75,6 +79,8 @@ export function decisionCaveats({ decision, stoppedEarly, trials, comparisons, p
       `The decision reuses ${plural(seen.length, 'trial')} of a challenger. If this study was changed or enlarged because of their results, an error is more likely than 5%.`,
     stoppedEarly &&
       `The run stopped early, so ${plural(countOf(trials, 'unneeded'), 'trial')} of ${trials.length} went unneeded. Its intervals allow for that, and it has no p-values. A gap that stops a run tends to look larger than it is.`,
+    testedTwice.length > 0 &&
+      `The comparisons find a difference between ${baseline} and ${listOf(testedTwice)}, but the declared rule gives no verdict. They are a second test of the same cells, and to act on either test makes an error more likely than 5%.`,
     contradicted.length > 0 &&
       `On all ${plural(order.length, 'cell')}, the pass rate of ${listOf(contradicted)} goes against the verdict that the first cells gave.`,
   ];

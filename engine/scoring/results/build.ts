@@ -10,6 +10,7 @@ import type { Arm, Seat, Spec } from '../../spec/types.js';
 import { deciderOf, decisionOf, withEarlyStop } from '../decision/result.js';
 import { NO_SHEETS } from '../framework/marks.js';
 import { frameworkOf, seatResult } from '../framework/score.js';
+import { listPricesOf } from '../usage.js';
 import { amendmentsOf, withWithdrawal } from './amendments.js';
 import { answerOf } from './answer.js';
 import { armResult, kindOf } from './arms.js';
@@ -75,6 +76,7 @@ function measure(spec: Spec, state: RunState, started: NonNullable<RunState['sta
     status: withdrawalOf(state) ? 'withdrawn' : isComplete(state, cells, trials) ? 'complete' : 'incomplete',
     isolation: isolationOf(spec, state, started),
     run: runFacts(spec, state, started),
+    ...listPricesOf(state),
     pins: Object.fromEntries(Object.entries(spec.inputs).map(([path, input]) => [path, input.sha256])),
     cells,
     trials,
@@ -101,7 +103,8 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state:
           const id = { cell: cell.id, arm: name, repeat: index + 1 };
           const timed = ['cli', 'scripted'].includes(kindOf(arm));
           const own = state.trials.get(trialKey(id));
-          const [trial, last] = [trialResult(id, own, timed), own?.attempts.at(-1)];
+          const oracle = state.cells.get(cell.id)?.admission?.oracleFootprint;
+          const [trial, last] = [trialResult(id, own, timed, oracle), own?.attempts.at(-1)];
           if (last) Object.assign(trial.metrics, usageMetrics(spec, arm, last));
           return withScore(withWithdrawal(trial, own, state, spec), own, spec, sheets);
         }),

@@ -137,6 +137,10 @@ const RULES: Rule[] = [
   manyDifferences,
   retried,
   uncapped,
+  ({ lowestTier }) => [
+    lowestTier &&
+      'An agent reported its requests only in sum, so they are priced at the lowest tier. Very long ones cost more.',
+  ],
   manifestChanged,
   cellCaveats,
   partOfTheStudy,

@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
-import { AnyJson } from '../../receipts/data.js';
+import { AnyJson, TablePrice } from '../../receipts/data.js';
 import { Decision } from '../decision/result.js';
 import { Framework, SeatResult } from '../framework/schema.js';
 import { AmendmentResult } from './amendments.js';
@@ -30,6 +30,8 @@ export const resultsSchema = () =>
       status: OneOf(['complete', 'incomplete', 'withdrawn']),
       isolation: IsolationResult,
       run: RunFacts,
+      prices: Type.Array(TablePrice, { description: 'The list prices that were used, in dollars per million tokens.' }),
+      lowestTier: flag('Some requests were known only in sum, and so were priced at the lowest tier.'),
       pins: MapOf(Text, { description: 'Input -> SHA-256.' }),
       cells: Type.Array(CellResult),
       trials: Type.Array(TrialResult),

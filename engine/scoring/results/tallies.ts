@@ -24,6 +24,9 @@ export const ArmCell = Closed({
   sameFailure: Nullable(Type.Boolean(), {
     description: 'Whether one test fails in every failed repeat. Null unless two or more failed and name their tests.',
   }),
+  samePlace: Nullable(Type.Boolean(), {
+    description: 'Whether one test fails on the same line in every failed repeat. Null unless two or more give lines.',
+  }),
   commonFailures: texts('Tests that fail in every failed repeat that names its tests.'),
 });
 export type ArmCell = Static<typeof ArmCell>;
@@ -104,11 +107,25 @@ export function meansOf(trials: readonly TrialResult[]): Means {
 }
 
 /** Repeats that fail on the same test point at a missed requirement, or at a prompt that leaves one out. */
-function sharedFailures(failed: readonly TrialResult[]): Pick<ArmCell, 'sameFailure' | 'commonFailures'> {
+function sharedFailures(failed: readonly TrialResult[]): Pick<ArmCell, 'sameFailure' | 'samePlace' | 'commonFailures'> {
   const named = failed
     .map((trial) => new Set(trial.checkDetails.acceptance?.failing.map((test) => test.id)))
     .filter((ids) => ids.size > 0);
   const commonFailures = [...(named[0] ?? [])].filter((id) => named.every((ids) => ids.has(id)));
   const comparable = failed.length > 1 && named.length === failed.length;
-  return { sameFailure: comparable ? commonFailures.length > 0 : null, commonFailures };
+  const placed = comparable && failed.every((trial) => placedFailuresOf(trial).length > 0);
+  return {
+    sameFailure: comparable ? commonFailures.length > 0 : null,
+    samePlace: placed ? commonAssertion(failed) !== undefined : null,
+    commonFailures,
+  };
+}
+
+export const placedFailuresOf = ({ checkDetails }: TrialResult) =>
+  checkDetails.acceptance?.failing.filter(({ place }) => place) ?? [];
+
+/** The first test that fails on one line in all of these trials. */
+export function commonAssertion(failed: readonly TrialResult[]) {
+  const [first, ...others] = failed.map(placedFailuresOf);
+  return first?.find(({ id, place }) => others.every((own) => own.some((one) => one.id === id && one.place === place)));
 }

@@ -1,5 +1,5 @@
 import { ALPHA, sum } from './rates.js';
-import { type DecisionRule, RateVerdict } from './sequential.js';
+import { type DecisionRule, levelOf, RateVerdict } from './sequential.js';
 import { studentQuantile } from './student.js';
 
 const POWER = 0.8;
@@ -45,6 +45,8 @@ export interface Chances {
   open: number;
   /** The mean number of cells until the rule stops. */
   cells: number;
+  /** The same for the baseline, which runs until every challenger has stopped. */
+  baselineCells: number;
 }
 
 /*
@@ -67,8 +69,8 @@ export function seededRandom(seed: number): () => number {
   };
 }
 
-/** Runs the rule itself on simulated cells. */
-export function chancesAt(gap: number, rule: DecisionRule, repeats: number): Chances {
+/** Returns a function that draws the challenger's rate minus the baseline's on one cell. */
+function simulatedCells(gap: number, repeats: number): () => number {
   const random = seededRandom(1);
   const contested = Math.min(1, CONTESTED + Math.abs(gap) * 0.6);
   const rateAt = (chance: number) => {
@@ -78,14 +80,32 @@ export function chancesAt(gap: number, rule: DecisionRule, repeats: number): Cha
     return passed / tries;
   };
   const lead = gap / contested / 2;
+  return () => (random() < contested ? rateAt(0.5 + lead) - rateAt(0.5 - lead) : 0);
+}
+
+/** Runs the rule itself on simulated cells. `running` is the number of challengers that the run has. */
+export function chancesAt(gap: number, rule: DecisionRule, repeats: number, running = 1): Chances {
+  const draw = simulatedCells(gap, repeats);
   const runs = Math.max(100, Math.min(2000, Math.round(SIMULATED_TRIALS / (rule.cells * repeats))));
-  const totals = { adopt: 0, keep: 0, open: 0, cells: 0 };
-  for (let run = 0; run < runs; run++) {
+  const ended = Array.from({ length: runs }, () => {
     const rates = new RateVerdict(rule);
-    for (let cell = 0; cell < rule.cells && rates.verdict === 'open'; cell++, totals.cells++)
-      rates.take(random() < contested ? rateAt(0.5 + lead) - rateAt(0.5 - lead) : 0);
-    totals[rates.verdict === 'worse' ? 'keep' : rates.verdict === 'open' ? 'open' : 'adopt'] += 1;
-  }
-  const { adopt, keep, open, cells } = totals;
-  return { gap, adopt: adopt / runs, keep: keep / runs, open: open / runs, cells: cells / runs };
+    let cells = 0;
+    for (; cells < rule.cells && rates.verdict === 'open'; cells++) rates.take(draw());
+    return { verdict: rates.verdict, cells };
+  });
+  const shareOf = (wanted: string) => ended.filter(({ verdict }) => verdict === wanted).length / runs;
+  const sizes = ended.map(({ cells }) => cells).sort((a, b) => a - b);
+  const longestOf = (count: number) =>
+    sum(sizes.map((cells, rank) => cells * (((rank + 1) / runs) ** count - (rank / runs) ** count)));
+  return {
+    gap,
+    ...{ adopt: shareOf(rule.goal), keep: shareOf('worse'), open: shareOf('open') },
+    ...{ cells: longestOf(1), baselineCells: longestOf(running) },
+  };
+}
+
+/** About how many planned cells adopt, four times in five, a challenger whose true rate is `gap` above the baseline's. */
+export function cellsToAdopt(gap: number, rule: Omit<DecisionRule, 'cells'>, repeats: number): number {
+  const values = Array.from({ length: 2000 }, simulatedCells(gap, repeats));
+  return Number(cellsToShow(values, gap + (rule.margin ?? 0), levelOf(rule)).toPrecision(2));
 }

@@ -130,6 +130,8 @@ export class RateVerdict {
     // The observed gap must agree too. So an arm that is a little worse, but within the margin, is not turned down.
     if (this.#worse.shown && this.#highAboveMargin < -ROUNDING) this.verdict = 'worse';
     else if (this.#meets.shown && this.#lowAboveMargin > ROUNDING) this.verdict = this.#goal;
+    // Cells that are taken only to show a saving can undo that agreement.
+    else this.verdict = 'open';
   }
 }
 

@@ -53,7 +53,8 @@ function turn() {
     build();
   } else if (prompt.startsWith('Your work was reviewed'))
     commit('Allow a second offboarding', { 'sqlite.mjs': store() });
-  else commit('Mend the Postgres lane', { 'postgres.mjs': store() });
+  // Given the task again for the terminal bar, both say green without looking. A red lane is sent back to them.
+  else if (!prompt.startsWith('Build')) commit('Mend the Postgres lane', { 'postgres.mjs': store() });
   return 'GATE: green';
 }
 

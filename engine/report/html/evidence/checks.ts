@@ -10,8 +10,8 @@ const MESSAGE_LENGTH = 1200;
 
 type Failing = TrialResult['checkDetails'][string]['failing'][number];
 
-const testOf = ({ id, status, message }: Failing, tolerated: string[]): Markup =>
-  html`<li>${oneLine(id, 300)} <small>${status}${tolerated.includes(id) && '. The oracle fails it too, so it does not count.'}</small>${message && html`<pre>${plain(abridge(message, MESSAGE_LENGTH)).trim()}</pre>`}</li>`;
+const testOf = ({ id, status, message, place }: Failing, tolerated: string[]): Markup =>
+  html`<li>${oneLine(id, 300)} <small>${status}${place && ` at ${oneLine(place, 300)}`}${tolerated.includes(id) && '. The oracle fails it too, so it does not count.'}</small>${message && html`<pre>${plain(abridge(message, MESSAGE_LENGTH)).trim()}</pre>`}</li>`;
 
 /** Each check with its failing tests. The first test's name shows even with no room. */
 export function showChecks(
