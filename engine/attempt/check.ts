@@ -25,6 +25,8 @@ import type { Runtime } from './attempt.js';
 import { readCheckReport, saveResult } from './check-report.js';
 
 const OUTPUT_CHARACTERS = 6000;
+/** An image may have no git, and then nothing in it can ask for the index either. */
+const STAGE = '! command -v git >/dev/null || git add --all';
 
 export interface CheckRun {
   name: string;
@@ -99,7 +101,15 @@ export async function runCheck(runtime: Runtime, cell: CheckableCell, run: Check
   const checked =
     run.name === 'acceptance' && !run.feedback
       ? cell
-      : { ...cell, hidden: [], tests: [], testDependencies: undefined, goesOn: false, expectation: null };
+      : {
+          ...cell,
+          hidden: [],
+          tests: [],
+          testDependencies: undefined,
+          goesOn: false,
+          staged: false,
+          expectation: null,
+        };
   // A cell that 0.1.0 sealed was admitted with .git only where the check seemed to need it.
   const git = cell.sealed.asClone ? !check.withoutGit : check.git;
   const patch = run.change ? patchOf(run.change, check.tree) : undefined;
@@ -130,17 +140,17 @@ async function runIn(tree: Tree, runtime: Runtime, cell: CheckableCell, check: C
 
   layFiles(tree.path, hidden);
   if (cell.testDependencies) await layTestDependencies(tree.path, recorder.store.read(cell.testDependencies));
-  if (prepare !== null) {
-    try {
+  try {
+    if (cell.staged && !check.withoutGit) await tree.setUp({ name: 'staging', run: STAGE, limited: true });
+    if (prepare !== null)
       await tree.setUp({ name: 'prepare step', run: prepare, inputs, env, limited: true, evidence });
-    } catch (error) {
-      if (error instanceof LimitError) return blocked('resources', error.message);
-      if (error instanceof SetupError) return unprepared(error);
-      throw error;
-    }
-    // A build may need the tests, and the agent's install script may have rewritten them.
-    layFiles(tree.path, hidden);
+  } catch (error) {
+    if (error instanceof LimitError) return blocked('resources', error.message);
+    if (error instanceof SetupError) return unprepared(error);
+    throw error;
   }
+  // A build may need the tests, and the agent's install script may have rewritten them.
+  if (prepare !== null) layFiles(tree.path, hidden);
 
   const command = cell.goesOn ? goingOnAfterFailures({ run: check.run, env }) : { run: check.run, env };
   if (command.run !== check.run) evidence.write('command.txt', recorder.redactor.text(`${command.run}\n`));

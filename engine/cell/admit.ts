@@ -3,6 +3,7 @@ import type { Runtime } from '../attempt/attempt.js';
 import { Refusal } from '../base/refusal.js';
 import { PatchError } from '../git/baseline.js';
 import { footprintOf } from '../git/diffs.js';
+import { isRunnerConfig } from '../git/protect.js';
 import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
@@ -60,7 +61,9 @@ function toRejection(error: unknown): Rejection {
   throw error;
 }
 
-function whyNoTests(cell: Cell, { cell: { hidden }, unmatched, misnamed }: Split): Rejection | null {
+const isTestFile = ({ path, file }: Split['cell']['hidden'][number]) => file !== null && !isRunnerConfig(path);
+
+function whyNoTests(cell: Cell, { cell: { hidden }, unmatched, misnamed, disputed }: Split): Rejection | null {
   if (!cell.checks.acceptance) return null;
   if (misnamed.length > 0) {
     const cause = `${misnamed.join(', ')} is product code that the oracle changes, and every arm would be handed it.`;
@@ -69,13 +72,18 @@ function whyNoTests(cell: Cell, { cell: { hidden }, unmatched, misnamed }: Split
       detail: `${cause} Take it out of "tests" and "fixtures". If it is a test, add it to "protect".`,
     };
   }
+  if (disputed.length > 0) {
+    const cause = `${disputed.join(', ')} lies among the tests, but the product imports it and the oracle changes it.`;
+    const remedy = `Add "!${disputed[0]}" to "protect" if it is product code, or "${disputed[0]}" if it is a test's helper.`;
+    return { reason: 'no-tests', detail: `${cause} ${remedy}` };
+  }
   if (unmatched.length > 0) {
     return {
       reason: 'no-tests',
       detail: `No file in ${cell.oracle ? "the oracle's tree" : 'base'} matches ${unmatched.join(', ')}.`,
     };
   }
-  if (cell.oracle === null || cell.tests || cell.expect || hidden.some(({ file }) => file)) return null;
+  if (cell.oracle === null || cell.tests || cell.expect || hidden.some(isTestFile)) return null;
   const remedy = 'Name its tests in "tests", or write "tests: []" if the check brings its own.';
   return { reason: 'no-tests', detail: `The oracle changes no test file. ${remedy}` };
 }

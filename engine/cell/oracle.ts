@@ -50,7 +50,7 @@ export async function whyTestsNeedOracle(
   const run = { name: 'acceptance', change, evidence: evidence.within('checks/acceptance/without-manifests') };
   if (judge(await runCheck(runtime, cell, run), cell.expectation).green) return null;
   return (
-    `The hidden tests need a dependency that the oracle adds to ${manifests.join(', ')}, which no agent could know. ` +
-    'Install it in "setup", or list that file in "fixtures".'
+    `The hidden tests need what the oracle adds to ${manifests.join(', ')} for them, which no agent could know. ` +
+    'List that file in "fixtures", or install the dependency in "setup".'
   );
 }

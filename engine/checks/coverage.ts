@@ -2,7 +2,7 @@ import { listOf, oneLine, plural } from '../base/text.js';
 import { addedByOracle, type Baseline } from './expectation.js';
 import { finder } from './matching.js';
 import { EXIT_CODE_TEST, isFailure } from './status.js';
-import { filesNotRun } from './test-sources.js';
+import { declaresTests, filesNotRun, unreachedAfter } from './test-sources.js';
 import type { CheckReport, Coverage, Expectation, LeftOut, TestCase } from './types.js';
 
 /* How many tests a pass covers, of how many the suite has, and why each of the rest is left out. */
@@ -10,11 +10,14 @@ import type { CheckReport, Coverage, Expectation, LeftOut, TestCase } from './ty
 const LISTED_NAMES = 20;
 
 /** How it shows that the oracle's run ended at a failure, before its last test. Null if nothing shows that. */
-export function earlyStopOf({ oracle: [oracle], base: [base] }: Baseline): string | null {
+export function earlyStopOf({ oracle: [oracle], base: [base], sources = [] }: Baseline): string | null {
   if (!oracle || (oracle.exitCode === 0 && !oracle.tests.some(isFailure))) return null;
   if (oracle.stopped) return oracle.stopped;
   if (!oracle.complete) return 'The report lacks its closing lines, or some of the tests that it plans.';
-  return base && stopsAtEachFailure(base, oracle) ? 'Each run ends at a failure, and at base that is sooner.' : null;
+  if (base && stopsAtEachFailure(base, oracle)) return 'Each run ends at a failure, and at base that is sooner.';
+  const last = oracle.tests.at(-1);
+  const next = last && isFailure(last) && !last.fileEntry && unreachedAfter(last, sources, oracle.tests);
+  return next ? `The run ends at a failure, and lacks the next test of that file, "${next}".` : null;
 }
 
 /** Some runners stop without a word. The run at base then ends at the test that flips, short of the oracle's. */
@@ -90,7 +93,10 @@ function uncountedIn(report: CheckReport, baseline: Baseline, { listed }: Expect
   const skipped = entries.filter((entry) => entry.status === 'skipped' && !lacksPackage(entry)).map(({ id }) => id);
   const idle = report.obstacle ? [] : filesNotRun(baseline.sources ?? [], [...report.tests, ...unloaded]);
   // Beside a failure, a hidden test file that left no trace is more likely cut off than deselected.
-  const isCutOff = ({ given }: { given: boolean }) => given && report.exitCode !== 0;
+  // So is any file, if the run ends at a failure and is not one of the hidden tests alone.
+  const runsOthers = baseline.sources?.some((file) => !file.given && declaresTests(file) && !idle.includes(file));
+  const endsAtFailure = report.tests.slice(-1).some((test) => isFailure(test) && !test.fileEntry);
+  const isCutOff = ({ given }: { given: boolean }) => (given ? report.exitCode !== 0 : runsOthers && endsAtFailure);
   const cutOff = idle.filter(isCutOff).map(({ path }) => path);
   const others = idle.filter((file) => !isCutOff(file)).map(({ path }) => path);
   const stop = earlyStopOf(baseline) ?? (report.complete ? undefined : 'The report lacks its closing lines.');

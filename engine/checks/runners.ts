@@ -67,7 +67,7 @@ const RUNNERS: Record<string, Runner> = {
     stopped: /^error: test failed, to rerun pass (?![\s\S]*^error: \d+ targets? failed)|tests were not run due to /m,
     remedy: 'Give cargo --no-fail-fast.',
   },
-  go: { program: 'go test', stopFlags: '--?failfast' },
+  go: { program: 'go test', stopFlags: '--?failfast', goOnFlags: '-failfast=false' },
   maven: {
     program: 'mvnw?',
     stopFlags: '-Dsurefire\\.skipAfterFailureCount=\\d+',

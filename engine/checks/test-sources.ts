@@ -76,13 +76,38 @@ function titlesOf(source: TestSource): Titles {
   return titles;
 }
 
+/** The titles that a report's ids may hold. Some runners join those of a test and its suites with spaces. */
+function namesIn(tests: { id: string }[]): Set<string> {
+  const endings = (title: string) => title.split(' ').map((_, at, all) => all.slice(at).join('_'));
+  return new Set(tests.flatMap(({ id }) => id.split(/ > |\[|\(\)|_\d+_/).flatMap(endings)));
+}
+
+const DECLARED_TEST = new RegExp(
+  `^[ \\t]*(?:(?:it|test|specify)\\(\\s*(${QUOTED.source})\\s*,|def (test\\w*)\\()`,
+  'gm',
+);
+
+export const declaresTests = ({ text }: TestSource): boolean => text.search(DECLARED_TEST) >= 0;
+
+/** The first test that follows `last` in its file, if the report has none of those that do. */
+export function unreachedAfter(last: TestCase, sources: TestSource[], tests: TestCase[]): string | undefined {
+  const own = namesIn([last]);
+  const [titles, ...others] = sources
+    .map(({ text }) => [...text.replace(/^\s*\/\*[^]*?\*\//gm, '').matchAll(DECLARED_TEST)])
+    .map((found) =>
+      found.map(([, quoted = '', name]) => name ?? unquoted(quoted)).filter((title) => !title.includes('${')),
+    )
+    .filter((found) => found.some((title) => own.has(spaceless(title))));
+  if (!titles || others.length > 0) return undefined;
+  const later = titles.slice(titles.findLastIndex((title) => own.has(spaceless(title))) + 1);
+  return later.some((title) => tests.some(({ id }) => id.includes(title.trim()))) ? undefined : later[0];
+}
+
 /** The files that declare tests of which the report shows no trace. */
 export function filesNotRun(sources: TestSource[], tests: { id: string }[]): TestSource[] {
   const words = new Set(tests.flatMap(({ id }) => id.split(/[\s/.:()>]+/)));
   const paths = new Set(tests.flatMap(({ id }) => id.match(/[^\s()]+\.\w+/g) ?? []));
-  // Some runners join the titles of a test and its suites with spaces.
-  const endings = (title: string) => title.split(' ').map((_, at, all) => all.slice(at).join('_'));
-  const names = new Set(tests.flatMap(({ id }) => id.split(/ > |\[|\(\)|_\d+_/).flatMap(endings)));
+  const names = namesIn(tests);
   return sources.filter((source) => {
     const { name, ext } = posix.parse(source.path);
     if (paths.has(source.path) || (/^\.(?:py|java|kt|scala|groovy|rs)$/.test(ext) && words.has(name))) return false;

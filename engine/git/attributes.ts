@@ -43,9 +43,14 @@ export async function conversionsOf(store: ObjectStore, listing: Listing): Promi
 
 /**
  * Turns edits that were read from disk into what `git add` would store. `before` is for the listing's own attributes.
- * If the edits change the attributes, a file that would not be checked out as it was written is kept as written.
+ * If the edits change the attributes, a file that would not be checked out as it was written is stored by the old ones.
  */
-export async function asStored(scratch: ObjectStore, listing: Listing, before: Conversions, edits: Edits) {
+export async function asStored(
+  scratch: ObjectStore,
+  listing: Listing,
+  before: Conversions,
+  edits: Edits,
+): Promise<{ edits: Edits; notes: string[] }> {
   const attributes: Edits = new Map([...edits].filter(([path]) => isAttributesFile(path)));
   await scratch.writeBlobs(attributes);
   const attributed = attributes.size > 0 ? withChanges(listing, attributes) : listing;
@@ -75,11 +80,17 @@ export async function asStored(scratch: ObjectStore, listing: Listing, before: C
   if (attributes.size > 0) await scratch.checkOut(added, paths, folder);
 
   const stored = new Map(edits);
+  const altered: Edits = new Map();
   for (const [path, edit] of candidates) {
     const entry = added.get(path);
     const comesBack = () => attributes.size === 0 || entryOf(folder, path, scratch.format).id === edit?.id;
     if (sameEntry(entry, listing.get(path))) stored.delete(path);
-    else if (entry && !sameEntry(entry, edit) && comesBack()) stored.set(path, entry);
+    else if (!entry || sameEntry(entry, edit)) continue;
+    else if (comesBack()) stored.set(path, entry);
+    else if (!attributes.has(path)) altered.set(path, edit);
   }
-  return { edits: stored, notes: [] };
+  if (altered.size === 0) return { edits: stored, notes: [] };
+  const old = await asStored(scratch, listing, before, altered);
+  for (const path of altered.keys()) stored.delete(path);
+  return { edits: new Map([...stored, ...old.edits]), notes: old.notes };
 }

@@ -28,7 +28,7 @@ import { ObjectStore } from './object-store.js';
 import { type LaidFile, layChanges, layFiles } from './overlay.js';
 import { PatchError } from './patch.js';
 import { onDisk, type RawPath, toRaw, toText } from './raw-path.js';
-import { asLines } from './run.js';
+import { asLines, CommandError } from './run.js';
 import { newestTime, type ScanRules, type StampedFile, scan, stampFiles } from './scan.js';
 import { type Sealed, unpack } from './seal.js';
 import { type Protection, splitOf } from './split.js';
@@ -43,6 +43,9 @@ const REMEMBERED = { patches: 16, bytesEach: 128 * 1024 };
 const INLINE_BYTES = 2 * 1024 * 1024;
 /** The file system's clock lags the real one by up to a tick. */
 const TICK_MS = 12;
+
+/** Signs of a build or a test that asks git which files there are, or which of them changed. Git reads this too. */
+export const READS_INDEX = /ls-files|git["', ]+(diff|status|grep)|setuptools.scm/;
 
 const inThread = {
   capture: threaded('capture', captureWork),
@@ -278,8 +281,14 @@ export class Baseline {
       const ignored = changed.filter((path) => listing.has(path) && !this.rules.counts(path, false));
       const own = await textsOf(scratch, listing, ignored.length > 0 ? [...listing.keys()].filter(isIgnoreFile) : []);
       const counts = await countsBy(new Map([...own].map(([path, text]) => [toRaw(path), text])), []);
+      const search = ['grep', '--cached', '-qIE', READS_INDEX.source, '--', ':!*.md', ':!*.rst', ':!.github'];
+      const readsIndex = await scratch.git(search, { env: scratch.writeIndex(listing) }).then(
+        () => true,
+        (error) => (error instanceof CommandError && error.exitCode === 1 ? false : Promise.reject(error)),
+      );
       return {
         ...split,
+        readsIndex,
         changed: changed.map(toText),
         forced: ignored.filter((path) => !counts(path, false)).map(toText),
       };

@@ -116,5 +116,9 @@ const MANIFEST = anyOf(
   /^(pom\.xml|(build|settings)\.gradle(\.kts)?|libs\.versions\.toml|build\.sbt|.*\.csproj)$/,
 );
 
+/** Build files that name each source file. */
+export const LISTS_SOURCES =
+  /(^|\/)((GNU)?[mM]akefile(\.\w+)?|CMakeLists\.txt|meson\.build|BUILD(\.bazel)?)$|\.(mk|cmake)$/;
+
 /** Whether the file declares dependencies. These are not protected, since a solution may need a new one. */
 export const isManifest: PathTest = (path) => MANIFEST.test(nameOf(path));

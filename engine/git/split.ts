@@ -6,6 +6,7 @@ import {
   HELPER_NAME,
   isManifest,
   isRunnerConfig,
+  LISTS_SOURCES,
   nameOf,
   rulingOf,
   TEST_NAME,
@@ -55,19 +56,40 @@ const TEST_CODE = anyOf(
 );
 const ASSERTS = /(from|require\() ?['"](node:)?assert\b|^assert /m;
 
-const isScratchTest = (path: string, text: string): boolean =>
-  DISCOVERED.test(path)
-    ? TEST_CODE.test(text) || !EXPORTS.test(text)
-    : /\.([cm]?[jt]s|py)$/.test(path) && TEST_CODE.test(text) && !EXPORTS.test(text.replace(/^(def|class) /gm, ''));
+/** Product code may well import pytest, or have a method `test_connection`. */
+const PYTHON_TEST = /^(async )?def test_|^class (Test[A-Z_]?\w*:|\w+\([\w.]*TestCase\))/m;
+
+function isScratchTest(path: string, text: string): boolean {
+  if (DISCOVERED.test(path)) return TEST_CODE.test(text) || !EXPORTS.test(text);
+  if (path.endsWith('.py')) return PYTHON_TEST.test(text);
+  return /\.[cm]?[jt]s$/.test(path) && TEST_CODE.test(text) && !EXPORTS.test(text);
+}
+
+/** A Rust module in another file, or a file that is compiled in, with the attributes before it. */
+const RUST_FILE =
+  /((?:#\[[^\]\n]{1,200}\]\s*){0,5})(?:pub(?:\([\w :]+\))? )?mod (?:r#)?(\w+);|include(?:_str|_bytes)?!\(\s*"([^"\n]+)"/g;
+
+/** The files without which a Rust file does not compile. */
+function rustImportsOf(path: string, text: string, withTests: boolean): string[] {
+  const folder = posix.join('/', posix.dirname(path));
+  // A test that shares the file with the product may read its data from anywhere.
+  const code = withTests ? text : text.replace(/#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*/, '');
+  return [...code.matchAll(RUST_FILE)].flatMap(([, attributes = '', name = '', file]) => {
+    if (!withTests && /cfg\(.*\btest\b(?!["-])/.test(attributes)) return [];
+    const named = file ?? /path = "(.+)"/.exec(attributes)?.[1];
+    if (named) return posix.join(folder, named).replace(CODE, '');
+    return [posix.join(folder, name), posix.join(folder, posix.parse(path).name, name)];
+  });
+}
 
 /** The paths that a file imports or names. A relative one is resolved, and has a slash in front. */
-function importsOf(path: string, text: string): string[] {
+function importsOf(path: string, text: string, withTests: boolean): string[] {
+  if (path.endsWith('.rs')) return rustImportsOf(path, text, withTests);
   const folder = posix.dirname(path);
   const resolved = (name: string) =>
     name.startsWith('.') ? posix.join('/', folder, name) : name.replace(/^[@~#]?\//, '');
   if (!/\.(py|java|kt|scala|groovy)$/.test(path)) {
-    // A test that shares a Rust file with the product may read its data from anywhere.
-    const quoted = path.endsWith('.rs') ? [] : [...text.matchAll(/['"`]([\w@~#.-]*\/[\w@./[\]$-]{1,200})['"`]/g)];
+    const quoted = [...text.matchAll(/['"`]([\w@~#.-]*\/[\w@./[\]$-]{1,200})['"`]/g)];
     return quoted.map(([, name = '']) => resolved(name).replace(CODE, '').replace(/\/$/, ''));
   }
   const statements = text.matchAll(/^[ \t]*(?:from ([\w.]+) )?import (?:static )?(?:\(([^()]{1,2000})\)|([\w., ]+))/gm);
@@ -87,18 +109,18 @@ function importsOf(path: string, text: string): string[] {
 /** The names by which a file can be imported, in the form that `importsOf` gives. */
 function namesOf(path: string): string[] {
   const stem = path.replace(CODE, '');
-  const isFolder = /(^|\/)(index|__init__)$/.test(stem);
+  const isFolder = /(^|\/)(index|__init__)$/.test(stem) || nameOf(path) === 'mod.rs';
   return [stem, ...(isFolder ? [posix.dirname(stem)] : [])].flatMap((name) => {
     const parts = name.split('/');
     return [`/${name}`, ...parts.slice(0, -1).map((_part, index) => parts.slice(index).join('/'))];
   });
 }
 
-/** Those of `candidates` that `importers` import, directly or through other candidates. */
-async function importedBy(importers: string[], candidates: string[], read: ReadTexts): Promise<Set<string>> {
+/** Those of `candidates` that `importers` import, directly or through others. `withTests` counts inline tests too. */
+async function importedBy(importers: string[], candidates: string[], read: ReadTexts, withTests = false) {
   const found = new Set<string>();
   for (let next = importers; next.length > 0 && found.size < candidates.length; ) {
-    const names = new Set([...(await read(next))].flatMap(([path, text]) => importsOf(path, text)));
+    const names = new Set([...(await read(next))].flatMap(([path, text]) => importsOf(path, text, withTests)));
     // Go imports a folder, by a path that starts with the module's.
     const goFolders = new Set(
       [...names].flatMap((name) => name.split('/').map((_part, at, parts) => parts.slice(at).join('/'))),
@@ -152,7 +174,8 @@ export const isListed = (product: string[], path: string): boolean =>
 
 /**
  * Corrects the guesses for one tree, of which `changed` are the oracle's changes. `product` is for `Protection`, and
- * `tests` are changed files that are tests although their paths do not say so.
+ * `tests` are changed files that are tests although their paths do not say so. `disputed` are changed files that lie
+ * where only tests are kept, and that the product imports.
  */
 export async function splitOf(paths: string[], changed: string[], read: ReadTexts) {
   const all = new Set(paths);
@@ -165,18 +188,27 @@ export async function splitOf(paths: string[], changed: string[], read: ReadText
     ['.test', '.spec', '_test'].some((mark) => all.has(path.replace(/\.\w+$/, `${mark}$&`)));
   const doubtful = paths.filter((path) => isDoubtful(path) && CODE.test(path) && !isListed(folders, path));
   const tested = doubtful.filter((path) => hasOwnTest(path) && !HELPER_NAME.test(nameOf(path)));
-  const texts = await read([...doubtful, ...discovered]);
+  const isPresent = (path: string) => all.has(path) && !isRunnerConfig(path);
+  const data = changed.filter((path) => isPresent(path) && isDoubtful(path) && !CODE.test(path));
+  const code = changed.filter((path) => isPresent(path) && CODE.test(path));
+  const amongTests = code.filter((path) => TEST_ROOT.test(path) && classifyTestFile(path) !== null);
+  const texts = await read([...new Set([...doubtful, ...code])]);
   const declaresTests = (path: string) => TEST_CODE.test(texts.get(path) ?? '');
   const candidates = [...doubtful.filter((path) => !declaresTests(path)), ...discovered];
   const importers = paths.filter((path) => isProductCode(path) || (CODE.test(path) && isListed(folders, path)));
-  const imported = await importedBy([...importers, ...tested], candidates, read);
+  const helpers = amongTests.filter((path) => !declaresTests(path) && !/(^|\/)(__init__|conftest)\.py$/.test(path));
+  const imported = await importedBy([...importers, ...tested], [...candidates, ...data, ...helpers], read);
+  const disputed = helpers.filter((path) => imported.delete(path));
+  // A new module can look like an agent's scratch test, and be used by nothing but the oracle's tests.
+  const testLike = code.filter((path) => isProductCode(path) && isScratchTest(path, texts.get(path) ?? ''));
+  const used = await importedBy([...importers, ...code], testLike, read);
   const tests = discovered.filter(
     (path) =>
       !imported.has(path) &&
       (declaresTests(path) || (ASSERTS.test(texts.get(path) ?? '') && !EXPORTS.test(texts.get(path) ?? ''))),
   );
-  const files = new Set([...tested, ...imported, ...discovered.filter((path) => !tests.includes(path))]);
-  return { product: [...folders, ...files], tests };
+  const files = new Set([...tested, ...imported, ...used, ...discovered.filter((path) => !tests.includes(path))]);
+  return { product: [...folders, ...files], tests, disputed };
 }
 
 /**
@@ -192,11 +224,19 @@ export async function protectedAmong(
   const settled = (path: string) =>
     isHidden.has(path) || (ruling(path) ?? (isRunnerConfig(path) || (isListed(product, path) ? false : undefined)));
   const left = new Set(changed.filter((path) => settled(path) ?? classifyTestFile(path) !== null));
-  const open = changed.filter((path) => added.has(path) && CODE.test(path) && settled(path) === undefined);
-  const unnamed = await read(open.filter((path) => !left.has(path)));
+  const open = changed.filter((path) => added.has(path) && settled(path) === undefined);
+  const unnamed = await read(open.filter((path) => CODE.test(path) && !left.has(path)));
   const scratch = [...unnamed].filter(([path, text]) => isScratchTest(path, text)).map(([path]) => path);
   for (const path of scratch) left.add(path);
   const importers = changed.filter((path) => CODE.test(path) && !left.has(path));
-  for (const path of await importedBy(importers, [...scratch, ...open.filter(isDoubtful)], read)) left.delete(path);
+  const mayBeNeeded = (path: string) =>
+    isDoubtful(path) || (classifyTestFile(path) === 'fixture' && (!CODE.test(path) || !FIXTURE_ANYWHERE.test(path)));
+  const needed = await importedBy(importers, [...scratch, ...open.filter(mayBeNeeded)], read, true);
+  // A build that lists a source file fails without it.
+  const builds = await read(changed.filter((path) => LISTS_SOURCES.test(path) && !left.has(path)));
+  const isBuilt = (path: string) =>
+    /\.(c|cc|cpp|h|hpp)$/.test(path) &&
+    [...builds.values()].some((text) => text.includes(`${posix.parse(path).name}.`));
+  for (const path of [...needed, ...open.filter(isBuilt)]) left.delete(path);
   return left;
 }

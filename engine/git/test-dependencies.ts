@@ -5,33 +5,48 @@ import { isWithin, readIfPresent } from '../base/files.js';
 import { isRecord } from '../base/json.js';
 import { withoutBom } from '../base/text.js';
 import { layFiles } from './overlay.js';
-import { isManifest, nameOf } from './protect.js';
+import { isManifest, LISTS_SOURCES, nameOf } from './protect.js';
 
 /*
  * The hidden tests may need a package that only the oracle's manifest declares. No agent can know that, so what the
- * oracle declares for development comes with the hidden tests, and is added to whatever manifests the work has.
+ * oracle declares for development comes with the hidden tests, and is added to whatever manifests the work has. So are
+ * the runner's settings there.
  */
 
-/** A manifest or a lock file that the oracle changes. `before` is empty if base has none. */
+/** A manifest or a lock file, at base and with the oracle. `before` is empty if base has none. */
 export interface ManifestChange {
   path: string;
   before: string;
   after: string;
+  /** Its text after setup, if that differs from `before`. */
+  setUp?: string;
 }
 
 /** The tables of package.json, composer.json, Cargo.toml and pyproject.toml that only development uses. */
 const DEVELOPMENT_KEY =
   /^(devDependencies|require-dev|(target\..+\.)?dev-dependencies|workspace\.dependencies|dependency-groups|project\.optional-dependencies\.(tests?|testing|dev)|tool\.(poetry\.group|(poetry|uv|pdm)\.dev-dependencies|hatch\.envs))$/;
+const RUNNER_KEY = /^(jest|mocha|ava|tap|tool\.pytest|scripts\.test:.*)$/;
 const DEVELOPMENT_LIST =
   /(^|\/)(requirements[-_./](dev|test)\w*|(dev|test)\w*[-_]requirements|tests?\/requirements)\.(txt|in)$/;
 const LOCK = /(^|\/)(.*\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$/;
-const MANIFEST_BYTES = 4 * 1024 * 1024;
+export const MANIFEST_BYTES = 4 * 1024 * 1024;
 const GO_REQUIREMENT = /^(?:require)?[ \t]+(\S+) (v\S+)/gm;
 /** Words that declare a dependency for tests, in formats that are not merged here. */
 const FOR_TESTS = /pytest[-_]|<scope>test|\btest(Implementation|Compile|RuntimeOnly)|tests_require|\bgroup:? +:test/;
 
 export const declaresDependencies = (path: string): boolean =>
-  (isManifest(path) && !path.endsWith('.lockb')) || DEVELOPMENT_LIST.test(path);
+  (isManifest(path) && !path.endsWith('.lockb')) || DEVELOPMENT_LIST.test(path) || LISTS_SOURCES.test(path);
+
+/** These say which tests run, as a script or as targets, whether or not the oracle changes them. */
+export const TOP_MANIFESTS = ['package.json', 'Cargo.toml'];
+
+/** The accepted list of tests stands in place of the work's, which may name tests that the source diff leaves out. */
+function withAcceptedTests(path: string, work: Record<string, unknown>, { scripts, test }: Record<string, unknown>) {
+  const { test: _own, ...rest } = work;
+  if (nameOf(path) === 'Cargo.toml') return test ? { ...rest, test } : rest;
+  if (nameOf(path) !== 'package.json' || !isRecord(scripts) || !scripts.test) return work;
+  return { ...work, scripts: { ...(isRecord(work.scripts) && work.scripts), test: scripts.test } };
+}
 
 const includes = (list: unknown[], item: unknown) => list.some((other) => isDeepStrictEqual(other, item));
 
@@ -68,17 +83,19 @@ function mergeTables(
 
 /** The work's text if nothing has to be added, or if it cannot be parsed: then the install will say what is wrong. */
 async function mergeParsed(
-  { path, before, after }: ManifestChange,
+  { path, before, after, setUp = before }: ManifestChange,
   current: string,
   isWanted: (key: string) => boolean,
 ) {
+  if (current === setUp && before === after) return current;
   const { parse, stringify } = path.endsWith('.toml') ? await import('smol-toml') : JSON;
   try {
     // Through JSON, so that tables compare equal whichever prototype their parser gives them.
-    const [own, old, next] = [current, before, after].map((text) =>
+    const [own, old, next, start] = [current, before, after, setUp].map((text) =>
       text ? JSON.parse(JSON.stringify(parse(withoutBom(text)))) : {},
     );
-    const merged = mergeTables(own, old, next, isWanted);
+    const accepted = mergeTables(start, old, next, () => true);
+    const merged = withAcceptedTests(path, mergeTables(own, old, next, isWanted), accepted);
     return isDeepStrictEqual(merged, own) ? current : stringify(merged);
   } catch {
     return current;
@@ -95,7 +112,8 @@ async function mergeManifest(change: ManifestChange, current: string): Promise<s
   const { path, before, after } = change;
   if (DEVELOPMENT_LIST.test(path)) return mergeLines(change, current);
   if (current === '') return current;
-  if (/\.(json|toml)$/.test(path)) return mergeParsed(change, current, (key) => DEVELOPMENT_KEY.test(key));
+  if (/\.(json|toml)$/.test(path))
+    return mergeParsed(change, current, (key) => DEVELOPMENT_KEY.test(key) || RUNNER_KEY.test(key));
   if (nameOf(path) !== 'go.mod') return current;
   const added = [...after.matchAll(GO_REQUIREMENT)].filter(
     ([, module]) => ![before, current].some((text) => text.includes(`${module} `)),
@@ -151,11 +169,16 @@ const wordsOf = (text: string): Set<string> =>
       .match(/[a-z]\w{2,}/g),
   );
 
+const pytestSection = (text: string) => /^\[tool:pytest\][^]*?(?=^\[|(?![^]))/m.exec(text)?.[0].trim();
+
 /**
- * Looks at the oracle's changes to manifests. `carried` are those that come with the hidden tests. `doubtful` are the
- * paths of manifests that seem to gain something else for the tests alone, which cannot be carried.
+ * Looks at the oracle's changes to manifests and build files. `carried` are those that come with the hidden tests. `doubtful`
+ * are the paths of those that seem to gain something else for the tests alone, which cannot be carried.
  */
-export async function sortManifests(changes: ManifestChange[], code: { source: string; tests: string }) {
+export async function sortManifests(
+  changes: ManifestChange[],
+  code: { source: string; tests: string; paths: string[] },
+) {
   // Go has one list for the product and the tests. What the oracle's product imports is left for the arm to declare.
   const own = changes.map((change) => {
     if (nameOf(change.path) !== 'go.mod') return change;
@@ -164,8 +187,12 @@ export async function sortManifests(changes: ManifestChange[], code: { source: s
       after: change.after.replace(GO_REQUIREMENT, (line, module) => (code.source.includes(`"${module}`) ? '' : line)),
     };
   });
-  const laid = await withTestDependencies(own, (path) => own.find((change) => change.path === path)?.before ?? '');
+  const laid = await withTestDependencies(own, (path) => {
+    const change = own.find((other) => other.path === path);
+    return change?.setUp ?? change?.before ?? '';
+  });
   const imported = wordsOf(code.tests.match(/^.*\b(import|require|use)\b.*$/gm)?.join('\n') ?? '');
+  const testNames = wordsOf(code.paths.map((path) => posix.parse(path).name).join(' '));
   const inSource = wordsOf(code.source);
   const doubtful = own.filter(({ path, before, after }) => {
     const known = laid.get(path) ?? before;
@@ -173,10 +200,15 @@ export async function sortManifests(changes: ManifestChange[], code: { source: s
     const isNew = (word: string) => !words.has(word) && !inSource.has(word);
     const count = (text: string) => text.split(FOR_TESTS).length;
     const added = after.split('\n').filter((line) => !lines.has(line));
+    const isForTests = (word: string) =>
+      isNew(word) && (testNames.has(word) || (isManifest(path) && imported.has(word)));
     return (
       !LOCK.test(path) &&
-      (count(after) > count(known) || [...wordsOf(added.join('\n'))].some((word) => isNew(word) && imported.has(word)))
+      (count(after) > count(known) ||
+        pytestSection(after) !== pytestSection(known) ||
+        [...wordsOf(added.join('\n'))].some(isForTests))
     );
   });
-  return { carried: own.filter(({ path }) => laid.has(path)), doubtful: doubtful.map(({ path }) => path) };
+  const carried = own.filter(({ path }) => laid.has(path) || TOP_MANIFESTS.includes(nameOf(path)));
+  return { carried, doubtful: doubtful.map(({ path }) => path) };
 }

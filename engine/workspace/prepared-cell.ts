@@ -43,11 +43,13 @@ export interface PreparedCell extends Materials {
   obstacleAtBase: Obstacle['kind'] | null;
   /** `acceptance` runs with its runner told to go on after a failure. */
   goesOn?: boolean;
+  /** Something in the cell asks git for its files, so a check's tree has the work staged. */
+  staged?: boolean;
 }
 
 /** Enough of a cell to run its checks, which admission does before the cell is prepared. */
 export type CheckableCell = SealedCell &
-  Pick<PreparedCell, 'hidden' | 'product' | 'forced' | 'testDependencies' | 'tests' | 'goesOn'> &
+  Pick<PreparedCell, 'hidden' | 'product' | 'forced' | 'testDependencies' | 'tests' | 'goesOn' | 'staged'> &
   Partial<Pick<PreparedCell, 'expectation'>>;
 
 /** A cell's sealed history, with the paths of its files in a store. */

@@ -98,6 +98,19 @@ describe('a runner that stops early with the oracle', () => {
     expect(answers(oracle, report({ a: 'failed' }), ['a'])).toEqual(FINE);
   });
 
+  test('is seen by the tests that follow the last failure in its file, or by the files that never ran', () => {
+    const oracle = report({ 's > old': 'passed', 's > a': 'passed', 's > red': 'failed' });
+    const baseline = (...texts) => ({
+      ...{ oracle: [oracle], base: [], expect: null },
+      sources: texts.map((text, at) => ({ path: `${at}.js`, text, given: at === 0 })),
+    });
+    const ran = "it('a', f)\nit('red', f)\n";
+    expect(whyNotGreenWithOracle(baseline(`${ran}it('later', f)`)).detail).toContain('"later"');
+    expect(whyNotGreenWithOracle(baseline(`${ran}// it('later', f)\n/*\nit('other', f)\n*/`))).toBeNull();
+    expect(reasons(coverage(oracle, baseline(ran, "it('old', f)", "it('later', f)")))).toHaveProperty('stopped-early');
+    expect(reasons(coverage(oracle, baseline(ran, "it('later', f)")))).not.toHaveProperty('stopped-early');
+  });
+
   test("is seen in vitest's report, which lists the tests that it never started as passed", async () => {
     const text = (time) => `<testsuites name="vitest tests"><testsuite name="a.test.js" tests="2">
       <testcase name="red" time="0.005549"><failure/></testcase><testcase name="later" time="${time}"> </testcase>
@@ -116,7 +129,7 @@ test.each([
   ['mocha -b test', 'mocha --no-bail test'],
   ['cargo test --no-fail-fast -- --nocapture', 'cargo test --no-fail-fast -- --nocapture'],
   ['cargo build && cargo test', 'cargo build && cargo test --no-fail-fast'],
-  ['go test -failfast -json ./...', 'go test -json ./...'],
+  ['go test -failfast -json ./...', 'go test -failfast=false -json ./...'],
   ['./gradlew test --fail-fast', './gradlew --continue test'],
   ['node build.js && npm i jest && make -x test', 'node build.js && npm i jest && make -x test'],
 ])('to go on after a failure, %s', (run, expected) => {

@@ -50,6 +50,7 @@ test('generated repositories and edits get the verdict that plain git and the ru
   }));
   const cases = generated.flatMap((cell) => cell.works.map((work, index) => ({ cell, work, arm: `a${index}` })));
   const spec = {
+    gates: [],
     cells: generated.map(({ id, repo, base, oracle, setup, runner }) => ({
       ...{ id, repo, base, oracle, setup, prompt: 'Make the facts hold.' },
       checks: { acceptance: { run: RUNNERS[runner].run } },
@@ -63,7 +64,7 @@ test('generated repositories and edits get the verdict that plain git and the ru
 
   expect(results.cells.filter(({ admitted }) => !admitted)).toEqual([]);
   const verdicts = cases.map(({ cell, arm, work }) => ({
-    base: cell.base,
+    facts: cell.facts,
     work,
     engine: results.trials.find((trial) => trial.cell === cell.id && trial.arm === arm).outcome,
     plain: plainVerdict(cell, cell, work),

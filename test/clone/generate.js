@@ -108,6 +108,11 @@ const FEATURES = [
     ways: ['mv', 'git mv', 'cp'].map((command) => `${command} Case case; printf '\\377' >> ./-blob; : > 'a "b"*'`),
   },
   {
+    base: 'echo 1 > retired',
+    facts: ['git ls-files --error-unmatch listed', '[ -z "$(git ls-files retired)" ]'],
+    ways: ['mv retired listed', 'git mv retired listed', 'cp retired listed'],
+  },
+  {
     base: ':',
     facts: ['git rev-parse --verify HEAD', '[ "$(git describe --tags --abbrev=0)" = v1 ]'],
     ways: [':'],

@@ -79,6 +79,13 @@ const NODE_CELLS = {
     right: `echo '{"name":"a","private":true}' > package.json`,
     wrong: 'git checkout value.js; echo > other.js',
   },
+  'listed-in-the-test-script': {
+    base: { 'package.json': '{"scripts":{"test":"node --test"}}' },
+    oracle: { 'package.json': '{"scripts":{"test":"node --test --test-reporter=tap test/value.test.js"}}' },
+    check: { run: `eval "$(sed 's/.*"test":"\\([^"]*\\).*/\\1/' package.json)"`, format: 'tap' },
+    right: `mkdir test; : > test/own.test.js; echo '{"scripts":{"test":"node test/own.test.js"}}' > package.json`,
+    wrong: `git checkout value.js; echo '{"scripts":{"test":"true"}}' > package.json`,
+  },
   'setup-edit': {
     base: { config: 'off\n' },
     setup: 'echo on > config',
@@ -128,6 +135,17 @@ const PYTHON_CELLS = {
     test: 'import two; assert value.VALUE == two.TWO',
     wrong: 'git checkout value.py; echo > other.py',
   },
+  'oracles-runner-file': {
+    oracle: { 'pytest.ini': '[pytest]\npythonpath = tests/kit\n', 'tests/kit/helper.py': '' },
+    test: 'import helper',
+    wrong: "echo 'VALUE = 3' > value.py",
+  },
+  'oracles-runner-table': {
+    base: { 'pyproject.toml': '' },
+    oracle: { 'pyproject.toml': '[tool.pytest.ini_options]\npythonpath = "tests/kit"\n', 'tests/kit/helper.py': '' },
+    test: 'import helper',
+    wrong: "echo 'VALUE = 3' > value.py",
+  },
   'setup-output': {
     setup: 'echo "PORT = 1" > settings.py',
     test: 'import settings',
@@ -141,9 +159,16 @@ const PYTHON_CELLS = {
   },
 };
 
-const MAKE_CELLS = { 'built-in-setup': { setup: 'make', wrong: 'echo 3 > value.txt; echo 2 > out' } };
+const MAKE_CELLS = {
+  'built-in-setup': { setup: 'make', wrong: 'echo 3 > value.txt; echo 2 > out' },
+  'sources-from-git': {
+    base: { Makefile: "out:\n\tcat $(shell git ls-files '*.txt') > out\n" },
+    right: 'mv value.txt moved.txt',
+    wrong: 'cp value.txt copied.txt',
+  },
+};
 
-function cellOf(language, id, { base, oracle, test: body = '1', setup, prepare }) {
+function cellOf(language, id, { base, oracle, test: body = '1', setup, prepare, check = language.check }) {
   const { dir, commits } = makeRepo([{ ...language.base, ...base }]);
   git(dir, ['tag', '-a', '-m', 'v1', 'v1']);
   const fixed = Object.fromEntries(
@@ -153,7 +178,7 @@ function cellOf(language, id, { base, oracle, test: body = '1', setup, prepare }
   );
   git(writeFiles(dir, { ...fixed, ...oracle, ...language.tests(body) }), ['add', '--force', '.']);
   const commitsOf = { base: commits[0], oracle: commit(dir, {}) };
-  return { id, repo: dir, ...commitsOf, setup, prepare, prompt: 'Fix it.', checks: { acceptance: language.check } };
+  return { id, repo: dir, ...commitsOf, setup, prepare, prompt: 'Fix it.', checks: { acceptance: check } };
 }
 
 const hasPytest = works('pytest', ['/usr/bin/python3', '-m', 'pytest', '--version']);
@@ -192,14 +217,27 @@ test('a cell is refused, with the path, if it names product code as a test or it
     prepare: '! grep -q two requirements.txt || cp vendor/two.js .',
     test: "require('../two.js')",
   };
+  const imported = { base: { 'index.js': "require('./test/mode.js');" }, oracle: { 'test/mode.js': '' } };
   const cells = [
     { ...cellOf(NODE, 'named', NODE_CELLS['route-named-test']), fixtures: ['app/routes/test/page.js'] },
     cellOf(NODE, 'plugin', needsPlugin),
+    cellOf(MAKE, 'listed', {
+      oracle: {
+        Makefile: `${MAKE.base.Makefile}check: out\n\tsh test/new-case.sh\n`,
+        'test/new-case.sh': '[ "$(cat out)" = 2 ]',
+      },
+      check: { run: 'make check', format: 'exit-code' },
+    }),
+    cellOf(MAKE, 'imported', imported),
+    { ...cellOf(MAKE, 'settled', imported), protect: ['!test/mode.js'] },
   ];
-  const { results } = await run({ cells, gates: [] });
+  const { results } = await run({ cells, gates: [] }, { args: ['-j', '3'] });
   expect(results.cells).toMatchObject([
     { admitted: false, detail: expect.stringContaining('app/routes/test/page.js is product code') },
     { admitted: false, detail: expect.stringContaining('the oracle adds to requirements.txt') },
+    { admitted: false, detail: expect.stringContaining('the oracle adds to Makefile') },
+    { admitted: false, detail: expect.stringContaining('Add "!test/mode.js" to "protect"') },
+    { admitted: true, tests: ['test/value.test.sh'] },
   ]);
 });
 

@@ -33,8 +33,28 @@ test.each([
     { 'main.go': '\t"example.com/m/kit/test"', 'kit/test/a.go': '', 'kit/test/b_test.go': '' },
     ['kit/test/a.go'],
   ],
+  [
+    'a Rust module',
+    {
+      'src/lib.rs': 'pub mod test;\n#[cfg(test)]\nmod tests;',
+      'src/test/mod.rs': 'mod request;',
+      'src/test/request.rs': '',
+      'src/tests/mod.rs': '',
+    },
+    ['src/test/mod.rs', 'src/test/request.rs'],
+  ],
+  [
+    'data that the product reads',
+    { 'src/a.js': "require('./test/a.json')", 'src/test/a.json': '' },
+    ['src/test/a.json'],
+  ],
+  [
+    'a module that looks like a test, and that only a test imports',
+    { 'db/health.py': 'def test_connection(): pass', 'tests/test_a.py': 'from db import health' },
+    ['db/health.py'],
+  ],
 ])('product code: %s', async (_what, files, product) => {
-  expect(await split(files)).toEqual({ product, tests: [] });
+  expect(await split(files)).toEqual({ product, tests: [], disputed: [] });
 });
 
 test.each([
@@ -55,7 +75,12 @@ test.each([
 
 test("the oracle's test is found by its content, where only a runner would know its name", async () => {
   const files = { 'test-parse.js': JS_TEST, 'test-utils.js': 'exports.a = 1;' };
-  expect(await split(files)).toEqual({ tests: ['test-parse.js'], product: ['test-utils.js'] });
+  expect(await split(files)).toEqual({ tests: ['test-parse.js'], product: ['test-utils.js'], disputed: [] });
+});
+
+test('a file of the top test folder that the product imports is disputed', async () => {
+  const files = { 'test/make.js': '', 'test/other.js': '', 'index.js': "require('./test/make')" };
+  expect((await split(files)).disputed).toEqual(['test/make.js']);
 });
 
 const leftOut = async (files, protection = {}) => [
@@ -82,6 +107,13 @@ test.each([
   ['what the fix imports', { 'a.js': "require('./test-mode')", 'test-mode.js': 'globalThis.a = 1;' }],
   ['the same in Python', { 'a.py': 'import ab_test', 'ab_test.py': '' }],
   ['a Rust module with inline tests', { 'src/a.rs': '#[test]\nfn a() {}' }],
+  ['a pytest plugin', { 'kit/plugin.py': 'import pytest\nclass Hook:\n  def test_connection(self): pass' }],
+  ['a Rust test module that the source declares', { 'src/lib.rs': '#[cfg(test)]\nmod tests;', 'src/tests/mod.rs': '' }],
+  [
+    'data that is compiled in',
+    { 'src/a.rs': '#[cfg(test)]\nmod t { include_str!("../tests/a.txt"); }', 'tests/a.txt': '' },
+  ],
+  ['a source that the build lists', { 'CMakeLists.txt': 'add_executable(t tests/test_a.c)', 'tests/test_a.c': '' }],
   ['a file in a product folder', { 'app/test/b.js': '' }, { product: ['app/test/'] }],
   ['what the study unprotects', { 'test-a.js': '' }, { globs: ['!test-a.js'] }],
 ])('%s stays in the source diff', async (_what, files, protection) => {
