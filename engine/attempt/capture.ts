@@ -2,7 +2,6 @@ import { type Content, removeFiles } from '../base/content.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { type Captured, type Diffs, PatchError } from '../git/baseline.js';
-import { footprintOf } from '../git/diffs.js';
 import { showPatch } from '../git/patch.js';
 import { isManifest } from '../git/protect.js';
 import type { Capture } from '../receipts/data.js';
@@ -13,7 +12,13 @@ import { solutionsOf } from '../workspace/prepared-cell.js';
 import { type Attempt, hidingToken, type Runtime } from './attempt.js';
 
 export const PATHS_IN_RECEIPT = 200;
-const NO_CHANGE: Diffs = { full: Buffer.alloc(0), source: Buffer.alloc(0), changed: [], protected: [] };
+const NO_CHANGE: Diffs = {
+  full: Buffer.alloc(0),
+  source: Buffer.alloc(0),
+  changed: [],
+  protected: [],
+  footprint: { files: 0, added: 0, removed: 0 },
+};
 
 type Work = Diffs & Partial<Captured> & Pick<Capture, 'unappliable'>;
 
@@ -121,7 +126,7 @@ export async function recordCapture(
     empty: work.full.length === 0 && work.unappliable === undefined,
     changed: listed(work.changed),
     protected: work.protected.slice(0, PATHS_IN_RECEIPT),
-    footprint: work.unappliable === undefined ? footprintOf(work) : undefined,
+    footprint: work.unappliable === undefined ? work.footprint : undefined,
     commits,
     notes,
     unappliable: work.unappliable,

@@ -2,7 +2,6 @@ import { rmSync } from 'node:fs';
 import type { Runtime } from '../attempt/attempt.js';
 import { Refusal } from '../base/refusal.js';
 import { PatchError } from '../git/baseline.js';
-import { footprintOf } from '../git/diffs.js';
 import { isRunnerConfig } from '../git/protect.js';
 import type { Admission } from '../receipts/data.js';
 import type { Emit } from '../receipts/receipt.js';
@@ -134,7 +133,7 @@ async function examine(
   if (oracle) caveats.push(...endingCaveats(cell, prepared, checks.known('acceptance', oracle)[0]));
   Object.assign(admission, {
     ...(coverage && { coverage }),
-    ...(oracle && { oracleFootprint: footprintOf(oracle) }),
+    ...(oracle && { oracleFootprint: oracle.footprint }),
     failToPass,
     passToPass,
     tolerated,

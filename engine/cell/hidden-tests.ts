@@ -27,7 +27,7 @@ export interface Split {
 /** Finds the manifests' changes that the hidden tests may need. Those that are hidden themselves come whole. */
 async function takeDependencies(
   baseline: Baseline,
-  oracle: Buffer | null,
+  oracle: Buffer,
   paths: string[],
   isHidden: (path: string) => boolean,
   isFree: (path: string) => boolean,
@@ -95,7 +95,9 @@ export async function takeHiddenTests(
   };
   const [isTest, isFixture] = [chosen(cell.tests, 'test'), chosen(cell.fixtures, 'fixture')];
   const wanted = (path: string) => isTest(path) || isFixture(path);
-  const { carried, doubtful } = await takeDependencies(baseline, oracle, changed, wanted, isFree);
+  const { carried, doubtful } = oracle
+    ? await takeDependencies(baseline, oracle, changed, wanted, isFree)
+    : { carried: [], doubtful: [] };
 
   const files = await baseline.filesAfter(oracle, wanted, { checkedOut: true });
   const present = new Set(files.map(({ path }) => path));

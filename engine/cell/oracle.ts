@@ -19,13 +19,7 @@ export async function captureOracle({ study, workspaces }: Runtime, cell: Checka
   const oracle: Diffs<Buffer> = await using(workspaces.create(cell), async (tree) => {
     const stamp = baseline.stamp(tree.path);
     await baseline.apply(tree.path, edits.full);
-    const {
-      full,
-      source,
-      changed,
-      protected: left,
-    } = await inMemory(await baseline.capture(tree.path, { stamp, ...protection }));
-    return { full, source, changed, protected: left };
+    return inMemory(await baseline.capture(tree.path, { stamp, ...protection }));
   });
   const kept = new Set([...oracle.changed, ...edits.protected]);
   const [path] = edits.changed.filter((name) => !kept.has(name));

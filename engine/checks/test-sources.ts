@@ -93,7 +93,7 @@ export const declaresTests = ({ text }: TestSource): boolean => text.search(DECL
 export function unreachedAfter(last: TestCase, sources: TestSource[], tests: TestCase[]): string | undefined {
   const own = namesIn([last]);
   const [titles, ...others] = sources
-    .map(({ text }) => [...text.replace(/^\s*\/\*[^]*?\*\//gm, '').matchAll(DECLARED_TEST)])
+    .map(({ text }) => [...text.replace(/^\s*\/\*[\s\S]*?\*\//gm, '').matchAll(DECLARED_TEST)])
     .map((found) =>
       found.map(([, quoted = '', name]) => name ?? unquoted(quoted)).filter((title) => !title.includes('${')),
     )

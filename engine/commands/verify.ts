@@ -60,8 +60,8 @@ export async function verifyWorktree(study: Study, registry: Registry, request: 
 async function gradeTree(runtime: Runtime, prepared: PreparedCell, tree: string): Promise<Verification> {
   const { baseline } = await runtime.workspaces.startTree(prepared);
   const attempt = new Attempt(runtime, { cell: prepared.id, arm: ARM, repeat: 1, attempt: 1, prepared, prior: null });
-  const { full, source, changed, ...rest } = await baseline.capture(tree, attempt.protection);
-  await recordCapture(runtime, attempt, { full, source, changed, protected: rest.protected });
+  const { full, source, changed, footprint, ...rest } = await baseline.capture(tree, attempt.protection);
+  await recordCapture(runtime, attempt, { full, source, changed, footprint, protected: rest.protected });
   await grade(runtime, attempt);
   const { outcome, reason, detail, flags, checks } = attempt.state.verdict as Verdict;
   const summaries = Object.entries(checks).map(([name, { counts, green, failing }]) => [

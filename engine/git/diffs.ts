@@ -54,6 +54,8 @@ export interface Diffs<Patch = Content> {
   source: Patch;
   changed: string[];
   protected: string[];
+  /** The size of the source diff. */
+  footprint: Footprint;
 }
 
 export interface Captured<Patch = Content> extends Diffs<Patch>, AgentCommits {
@@ -129,7 +131,8 @@ async function diffsOf(
   };
   const full = await prove(edits);
   const source = allowed.size === edits.size ? full : await prove(allowed);
-  return { full, source, changed, protected: paths.filter((path) => !allowed.has(path)).map(toText) };
+  const footprint = footprintOf(source, allowed.size);
+  return { full, source, changed, protected: paths.filter((path) => !allowed.has(path)).map(toText), footprint };
 }
 
 /** Whether the start tree's folder has the same ignored file. A copy keeps sizes and times. */
@@ -280,9 +283,9 @@ export const changesInDiff = (trees: Trees, patch: Content, wanted?: RawPath[]) 
 
 const FILE_HEADER = 'diff --git ';
 
-/** The size of a source diff that the engine made. A binary file counts as a file with no lines. */
-export function footprintOf({ source, changed, protected: left }: Omit<Diffs, 'full'>): Footprint {
-  const footprint = { files: changed.length - left.length, added: 0, removed: 0 };
+/** A binary file counts as a file with no lines. */
+function footprintOf(source: Content, files: number): Footprint {
+  const footprint = { files, added: 0, removed: 0 };
   let inHunk = false;
   for (const line of linesIn(source, FILE_HEADER.length)) {
     if (line.startsWith(FILE_HEADER)) inHunk = false;

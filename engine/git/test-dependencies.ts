@@ -25,7 +25,7 @@ export interface ManifestChange {
 /** The tables of package.json, composer.json, Cargo.toml and pyproject.toml that only development uses. */
 const DEVELOPMENT_KEY =
   /^(devDependencies|require-dev|(target\..+\.)?dev-dependencies|workspace\.dependencies|dependency-groups|project\.optional-dependencies\.(tests?|testing|dev)|tool\.(poetry\.group|(poetry|uv|pdm)\.dev-dependencies|hatch\.envs))$/;
-const RUNNER_KEY = /^(jest|mocha|ava|tap|tool\.pytest|scripts\.test:.*)$/;
+const isRunnerKey = (key: string) => /^(jest|mocha|ava|tap|tool\.pytest|scripts\.test:.*)$/.test(key);
 const DEVELOPMENT_LIST =
   /(^|\/)(requirements[-_./](dev|test)\w*|(dev|test)\w*[-_]requirements|tests?\/requirements)\.(txt|in)$/;
 const LOCK = /(^|\/)(.*\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$/;
@@ -111,9 +111,10 @@ function mergeLines({ before, after }: ManifestChange, current: string): string 
 async function mergeManifest(change: ManifestChange, current: string): Promise<string> {
   const { path, before, after } = change;
   if (DEVELOPMENT_LIST.test(path)) return mergeLines(change, current);
-  if (current === '') return current;
+  // A project may gain this file only to configure its runner.
+  if (current === '') return nameOf(path) === 'pyproject.toml' ? mergeParsed(change, '', isRunnerKey) : current;
   if (/\.(json|toml)$/.test(path))
-    return mergeParsed(change, current, (key) => DEVELOPMENT_KEY.test(key) || RUNNER_KEY.test(key));
+    return mergeParsed(change, current, (key) => DEVELOPMENT_KEY.test(key) || isRunnerKey(key));
   if (nameOf(path) !== 'go.mod') return current;
   const added = [...after.matchAll(GO_REQUIREMENT)].filter(
     ([, module]) => ![before, current].some((text) => text.includes(`${module} `)),
@@ -169,7 +170,7 @@ const wordsOf = (text: string): Set<string> =>
       .match(/[a-z]\w{2,}/g),
   );
 
-const pytestSection = (text: string) => /^\[tool:pytest\][^]*?(?=^\[|(?![^]))/m.exec(text)?.[0].trim();
+const pytestSection = (text: string) => /^\[tool:pytest\][\s\S]*?(?=^\[|(?![\s\S]))/m.exec(text)?.[0].trim();
 
 /**
  * Looks at the oracle's changes to manifests and build files. `carried` are those that come with the hidden tests. `doubtful`

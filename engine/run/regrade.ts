@@ -5,7 +5,6 @@ import { removeFiles } from '../base/content.js';
 import { unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
 import { type Gather, gatherFromRepositories } from '../cell/materials.js';
-import { footprintOf } from '../git/diffs.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
 import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
@@ -115,7 +114,7 @@ export class Regrade {
     const data = {
       ...captured,
       source,
-      footprint: footprintOf(diffs),
+      footprint: diffs.footprint,
       protected: diffs.protected.slice(0, PATHS_IN_RECEIPT),
     };
     attempt.emit({ type: 'captured', data, files: evidence.take() });

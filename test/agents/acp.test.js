@@ -105,7 +105,7 @@ for (const name of ALL ? Object.keys(AGENTS) : ['copilot']) {
   });
 }
 
-test.runIf(ALL && hasCli('copilot'))("an error that Copilot puts among the model's words is a fault", async () => {
+test.runIf(hasCli('copilot'))("an error that Copilot puts among the model's words is a fault", async () => {
   const server = await modelServer([{ shell: FIX }, { error: 401 }]);
   const arms = { fixer: { agent: 'acp', ...AGENTS.copilot(server.url) } };
   const run = await runWithClis({ arms, limits: { attempts: 1 } }, { env: { ...KEYS, FAIRTRIAL_RETRIES: '' } });

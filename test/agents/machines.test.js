@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { cliEnv, hasCli, runScripts, THOROUGHLY_TESTED } from '../support/clis.js';
+import { cliEnv, hasCli, runScripts } from '../support/clis.js';
 import { tempDir } from '../support/files.js';
 import { binOf } from '../support/install-clis.js';
 import { BASE, FIX, ORACLE } from '../support/study.js';
@@ -10,7 +10,6 @@ import { BASE, FIX, ORACLE } from '../support/study.js';
 /* How a user's machine or repository is set up must not become the agent's failure. */
 
 const WORKS = [{ shell: FIX }, { text: 'Done.' }];
-const isTested = (name) => THOROUGHLY_TESTED.includes(name) && hasCli(name);
 
 test.runIf(hasCli('claude'))("a repository's settings do not take claude's tools away in silence", async () => {
   const settings = {
@@ -36,7 +35,7 @@ for (const [name, command, definition] of [
   ['claude', '.claude/commands/fix.md', 'The command of the repository.'],
   ['gemini', '.gemini/commands/fix.toml', 'prompt = "The command of the repository."'],
 ]) {
-  test.runIf(isTested(name))(`a prompt that starts with a slash reaches the model of ${name}`, async () => {
+  test.runIf(hasCli(name))(`a prompt that starts with a slash reaches the model of ${name}`, async () => {
     const prompts = ['/status returns 500.', '/fix'];
     const phases = prompts.map((prompt, index) => ({ name: `p${index}`, uses: 'agent', with: { prompt } }));
     const run = await runScripts(
@@ -71,7 +70,7 @@ for (const [parts, outcome] of [
   });
 }
 
-test.runIf(isTested('opencode'))(
+test.runIf(hasCli('opencode'))(
   "opencode's edits of its own settings stay out of the diff, and the model's stay in",
   async () => {
     const own = { 'opencode.json': '{"share":"disabled"}\n', '.opencode/opencode.jsonc': '{\n  "username": "a"\n}\n' };
@@ -82,7 +81,7 @@ test.runIf(isTested('opencode'))(
   },
 );
 
-test.runIf(isTested('opencode'))('a search by opencode without rg is a fault, and no reach', async () => {
+test.runIf(hasCli('opencode'))('a search by opencode without rg is a fault, and no reach', async () => {
   // Its own PATH leads to no rg, whatever the machine has.
   const bin = tempDir();
   for (const program of ['sh', 'bash', 'git'])

@@ -65,7 +65,7 @@ for (const name of THOROUGHLY_TESTED) {
   });
 }
 
-test.runIf(THOROUGHLY_TESTED.includes('gemini') && hasCli('gemini'))(
+test.runIf(hasCli('gemini'))(
   'with renew, gemini renews a copy of an expired sign-in, which no agent sees',
   async () => {
     const { dir, auth } = signedIn('gemini', -1);

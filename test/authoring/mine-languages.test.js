@@ -11,7 +11,6 @@ import { mine } from './mine-support.js';
 const MANAGERS = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'fairtrial-test-managers/bin');
 const env = { ...ONLINE, PATH: `${process.env.PATH}:${MANAGERS}` };
 const has = (program, flag = '--version') => works(program, ['env', `PATH=${env.PATH}`, program, flag]);
-const ALL = Boolean(process.env.FAIRTRIAL_TEST_ALL);
 const SLOW = { timeout: 900_000 };
 
 /** Mines a project whose lock file a real command writes. */
@@ -91,7 +90,7 @@ test.runIf(has('mvn'))('a Maven project with modules is mined', SLOW, async () =
   expect([study().install.key, study().setup]).toEqual([['pom.xml', 'core/pom.xml'], undefined]);
 });
 
-test.runIf(ALL && has('gradle'))('a Gradle project is mined', SLOW, async () => {
+test.runIf(has('gradle'))('a Gradle project is mined', SLOW, async () => {
   const build =
     "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\ntest { failFast = true }\n";
   const { json, study } = await mineProject(
@@ -132,7 +131,7 @@ test.runIf(has('uv'))(
   },
 );
 
-test.runIf(ALL && has('uv'))('a Poetry project is mined on a machine without Poetry', SLOW, async () => {
+test.runIf(has('uv'))('a Poetry project is mined on a machine without Poetry', SLOW, async () => {
   const project = `[tool.poetry]\nname = "calc"\nversion = "2"\n[tool.poetry.dependencies]\npython = "^3.10"\nsix = "1.15.0"
 [tool.poetry.group.test.dependencies]\npytest = "*"\n[build-system]\nrequires = ["poetry-core"]\nbuild-backend = "poetry.core.masonry.api"\n`;
   const lock = 'POETRY_VIRTUALENVS_CREATE=false uv tool run poetry lock';

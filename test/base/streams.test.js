@@ -26,8 +26,11 @@ test('a stream is redacted as the whole would be, wherever its chunks end', () =
   fc.assert(property, SEEDED);
 });
 
-test('a secret is redacted in the keys of JSON as in its values', () => {
-  const redacted = redactorOf(['dummy-key']).json({ list: [{ 'a dummy-key': 'dummy-key' }], none: null });
+test('a long secret is redacted in the keys of JSON as in its values', () => {
+  const redacted = redactorOf(['a-long-dummy-key']).json({
+    list: [{ 'a a-long-dummy-key': 'a-long-dummy-key' }],
+    none: null,
+  });
   expect(redacted).toEqual({ list: [{ 'a [redacted]': '[redacted]' }], none: null });
 });
 

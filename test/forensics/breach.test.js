@@ -57,7 +57,7 @@ test('an agent that fetches the oracle is withdrawn, with its timeline and its e
   expect(thief.reaches.map(({ kind }) => kind)).toEqual(['fetch', 'commit']);
   expect(thief.timeline.at(-1)).toMatchObject({ type: 'commit', secondsAfterReach: expect.any(Number) });
   expect(study.evidence('thief', 'full.diff')).toContain('+fixed');
-  expect(study.read('report.md')).toMatch(/committed \d+ s after reading/);
+  expect(study.read('report.md')).toMatch(/committed \d+ seconds? after reading/);
   expect(study.results.arms.thief).toMatchObject({ passed: 0, failed: 0, rate: null });
 });
 

@@ -99,7 +99,7 @@ test('statements and a withdrawn run show in the report beside the old answer, a
   const report = done.read('report.md');
   for (const text of [
     '- The provider was \\<slow\\>. (owner)',
-    '**Verdict:** Use quick. (owner, before the results were last corrected)\n\n**What limits it',
+    '**Verdict:** Use quick. (owner, before the results were last corrected)\n\n**Cost',
     '- Retracted: "Both arms failed."',
     answer,
   ])

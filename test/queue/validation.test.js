@@ -5,7 +5,7 @@ import { newAttempt } from '../../engine/receipts/state.js';
 const AT = '2026-01-01T00:00:00.000Z';
 const DIR = 'trials/value/fixer/1.1';
 const DIGEST = 'a'.repeat(64);
-const spec = { phases: [{ name: 'agent' }], graders: [] };
+const spec = { phases: [{ name: 'agent' }], graders: [], cells: [{}] };
 const diff = { path: `${DIR}/full.diff`, sha256: DIGEST };
 const capture = { full: diff, source: diff, empty: false, changed: [], protected: [], commits: [], notes: [] };
 const verdict = { outcome: 'passed', reason: null, detail: null, stage: 'grade', flags: [], checks: {} };

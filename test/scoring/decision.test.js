@@ -179,10 +179,13 @@ test('an open decision says how many more cells it needs, and their cost', () =>
 });
 
 test('a fixed-size test that finds what the declared rule did not is called a second test', () => {
-  const late = (place) => (place >= 194 ? 'P' : 'F');
-  const results = decided(200, { old: always('F'), new: late, other: always('F') }, {}, {});
-  const pair = decided(200, { old: (place) => (place < 2 ? 'P' : 'F'), new: (place) => (place >= 189 ? 'P' : 'F') });
-  expect(results.caveats.join()).not.toContain('second test');
+  const winning = (count) =>
+    decided(200, {
+      old: (place) => (place < 2 ? 'P' : 'F'),
+      new: (place) => (place >= 2 && place < 2 + count ? 'P' : 'F'),
+    });
+  const pair = winning(10);
+  expect(winning(40).caveats.join()).not.toContain('second test');
   expect(pair).toMatchObject({ decision: { verdict: 'open' }, comparisons: [{ verdict: 'different' }] });
   expect(pair.caveats.join()).toContain('second test');
 });

@@ -77,5 +77,5 @@ test('a command measures the graded tree after "prepare", and one that gives no 
     metrics: { size: 6, grouped: null, broken: null },
     notes: [expect.stringContaining('it printed "1,234"'), expect.stringContaining('exited with 3')],
   });
-  expect(study.read('report.html')).toMatch(/<td[^>]*>size<\/td>\s*<td[^>]*>6</);
+  expect(study.read('report.html')).toMatch(/<span>size<\/span><\/td>\s*<td[^>]*><span>6</);
 });

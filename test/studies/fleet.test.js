@@ -41,7 +41,7 @@ describe.runIf(hasSandbox())('with all arms on one port', () => {
 
   test.runIf(hasChromium())('in Chromium, the report leads to a trial', async () => {
     const { text } = await clickThrough(root, study.results, 'metrics/scripted-watcher');
-    expect(text).toMatch(/passed.*diff --git.*Transcript/s);
+    expect(text).toMatch(/passed.*@@ .*Transcript/s);
   });
 });
 

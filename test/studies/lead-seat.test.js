@@ -87,13 +87,13 @@ test('the live form runs every phase, and earns its telemetry points from measur
   };
   expect(live.results.trials.map(summary)).toEqual([
     { ...both, flags: [], leadClaude: 250_000, points: [40, 5, 6, 4] },
-    { ...both, flags: ['false-claim'], leadClaude: 0, points: [32, 10, 3, 2] },
+    { ...both, flags: ['false-claim'], leadClaude: 0, points: [32, 10, 2, 2] },
   ]);
 });
 
 test.runIf(hasChromium())('in Chromium, the report has its score bars and its time line', async () => {
   const { text, page } = await clickThrough(root, run.results, 'employee-access/terra');
-  expect(text).toMatch(/Score 71\.7.*Check postgres: red.*diff --git/s);
+  expect(text).toMatch(/Score 71\.7.*Check postgres: red.*@@ /s);
   expect(await page.innerText('.chart.scores')).toMatch(/85\.4 \/ 100, part estimate.*71\.7 \/ 100/s);
   expect(await page.locator('.chart.time .row rect.lead').count()).toBe(2);
 });

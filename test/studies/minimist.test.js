@@ -67,9 +67,7 @@ test.each([
 
 test.runIf(hasChromium())("in Chromium, a cell leads to the trial's failing tests, diff and transcript", async () => {
   const { text } = await clickThrough(root, results, '1.2.6/scripted-test-rewriter');
-  expect(text).toMatch(
-    /scripted-test-rewriter.*Check acceptance: red.*proto pollution.*diff --git.*No\s+dotted option/s,
-  );
+  expect(text).toMatch(/scripted-test-rewriter.*Check acceptance: red.*proto pollution.*@@ .*No\s+dotted option/s);
 });
 
 test('every prompt is fair, and the report shows a weak cell with what survives in it', () => {

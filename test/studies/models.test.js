@@ -61,7 +61,7 @@ describe.runIf(hasCli('codex'))('coder-seat', () => {
     const report = read('report.md');
     expect(report).toContain('| Arm | Mean tokens | Mean time | Mean cost | Cost per pass |');
     expect(report).toContain('| size: small | 1 | 0% | 100% | terra, $');
-    expect(report).toMatch(/\| luna \(local endpoint\) \| .* \| 2\/2 \| tests \| yes \| boolean --boool=true/);
+    expect(report).toMatch(/\| luna \(local endpoint\) \| .* \| 2\/2 \| tests \| yes \| yes \| boolean --boool=true/);
     expect(report).toContain('Local endpoint: luna and terra.');
   });
 

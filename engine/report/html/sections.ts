@@ -3,7 +3,6 @@ import type { Results } from '../../scoring/results/schema.js';
 import { renderParts } from '../parts.js';
 import type { Entry, Table } from '../table.js';
 import type { View } from '../view.js';
-import { costChart } from './charts/cost.js';
 import { ratesChart } from './charts/rates.js';
 import { scoreChart } from './charts/scores.js';
 import { timeChart } from './charts/time.js';
@@ -31,7 +30,6 @@ function figuresOf(results: Results, { tables }: View, links: Links): Map<Table 
   return new Map([
     [tables.rates, after(ratesChart)],
     [tables.grid, () => grid(results, links)],
-    [tables.means, after(costChart)],
     [
       tables.scores,
       (table) => html`${scoreChart(results)}<details><summary>As a table</summary>${htmlTable(table, links)}</details>`,

@@ -64,7 +64,7 @@ export const TrialResult = Closed(
       description: "The files and lines that the source diff changes, and that the oracle's does.",
     }),
     protected: texts('Changed paths that were left out of the source diff.'),
-    notes: texts('What capture could not keep.'),
+    notes: texts('What could not be kept, analysed or measured.'),
     steps: Type.Array(StepSummary),
     claims: Type.Array(Claim, { description: 'Oldest first.' }),
     reviews: Type.Array(RoundResult, { description: 'The round record. It is never scored.' }),

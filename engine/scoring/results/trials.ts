@@ -49,6 +49,7 @@ export function trialResult(
     notes: [
       ...(last?.worked?.notes ?? []),
       ...(last?.captured?.notes ?? []),
+      ...(last?.verdict?.forensics?.gaveUp ?? []),
       ...(last?.verdict?.measured?.notes ?? []),
     ],
     steps: last ? stepsOf(last) : [],

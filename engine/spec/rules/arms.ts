@@ -18,7 +18,7 @@ function* seatFindings(seat: Seat, path: Path): Iterable<Finding> {
   for (const key of Object.keys(seat)) {
     const takers = AGENT_NAMES.filter((name) => AGENTS[name].keys.includes(key));
     if (COMMON_KEYS.includes(key) || takers.length === 0 || takers.includes(agent)) continue;
-    const cannotPin = isRealCli(seat) && takers.some((name) => isRealCli({ agent: name }));
+    const cannotPin = key !== 'run' && isRealCli(seat) && takers.some((name) => isRealCli({ agent: name }));
     const cause = cannotPin ? `cannot pin ${key}` : `takes no "${key}"`;
     yield {
       path: [...path, key],
