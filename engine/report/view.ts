@@ -13,7 +13,7 @@ import { deliveryTable } from './tables/delivery.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
 import { unmeasuredTable } from './tables/limits.js';
-import { pinsTable, sittingsTable } from './tables/run.js';
+import { pinsTable, startsTable } from './tables/run.js';
 import { interventionsTable, reviewersOf, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import {
@@ -75,7 +75,7 @@ export function viewOf(results: Results) {
     delivery: deliveryTable(results),
     differences: differencesTable(results),
     pins: pinsTable(results),
-    sittings: sittingsTable(results),
+    sittings: startsTable(results),
   };
   const testCaveats = said(uncountedTests(results));
   return {

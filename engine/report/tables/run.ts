@@ -8,7 +8,7 @@ export const pinsTable = ({ pins }: Results): Table | null =>
     ['SHA-256', ([, digest]) => digest],
   ]);
 
-export const sittingsTable = ({ run }: Results): Table | null =>
+export const startsTable = ({ run }: Results): Table | null =>
   tableOf(
     [...run.sittings, ...run.workers],
     [

@@ -53,7 +53,7 @@ export const changedMidRun: Rule = ({ arms, run }) => [
     models.length > 1 &&
       `The model that ${name} reported changed during the run (${listOf(models)}), which is a confound.`,
   ]),
-  distinct(run.sittings.map((sitting) => canonical(sitting.toolchain))).length > 1 &&
+  distinct(run.sittings.map((start) => canonical(start.toolchain))).length > 1 &&
     'The toolchain changed when the run was resumed, which is a confound.',
 ];
 
