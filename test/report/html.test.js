@@ -42,11 +42,12 @@ test('the rates chart draws the rate and interval of results.json, and labels a 
 
 test('an unknown cost is not drawn as zero, and tokens stand in when costs are lacking', async () => {
   const arm = (cost) => [[{ as: 'P', turns: [turn(usage(1000, 0, cost))] }]];
-  const some = sectionOf(await render({ a: arm(1), b: arm(4), c: arm(null) }), 'usage');
+  const answerOf = (html) => /<header id="answer">.*?<\/header>/s.exec(html)[0];
+  const some = answerOf(await render({ a: arm(1), b: arm(4), c: arm(null) }));
   expect(some.match(/(?<=<circle class="dot" cx=")[^"]*/g)).toEqual(['25%', '100%']);
   expect(some).toContain('Left out for unknown cost: c.');
   const none = await render({ a: arm(null), b: arm(null) });
-  expect(sectionOf(none, 'usage')).toContain('Pass rate against mean tokens');
+  expect(answerOf(none)).toContain('Pass rate against mean tokens');
   expect(textOf(sectionOf(none, 'limits'))).toContain('Arm Unknown a cost b cost');
 });
 
