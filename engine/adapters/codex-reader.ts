@@ -143,7 +143,7 @@ function usageIn(value: unknown): Usage | null {
 }
 
 /** "try again at 4:03 PM" or "at Jan 2nd, 2027 4:03 PM", in this machine's time and rounded down to the minute. */
-export function resetIn(message: string, now = new Date()): string | undefined {
+function resetIn(message: string, now = new Date()): string | undefined {
   const [, day, time] = /try again at (\w{3} \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/i.exec(message) ?? [];
   const at = Date.parse(`${day?.replace(/\w\w,/, ',') ?? now.toDateString()} ${time}`);
   return time === undefined || Number.isNaN(at) ? undefined : new Date(at + 60_000).toISOString();

@@ -51,7 +51,7 @@ export function skillHeader(text: string): { name: string | undefined; described
 }
 
 /** Whether a file's text, or the target of a link, brings in an item: as a copy, a link or an `@` import. */
-export const bringsIn = (text: string, { name, text: wanted = '' }: Item): boolean =>
+const bringsIn = (text: string, { name, text: wanted = '' }: Item): boolean =>
   text.includes(wanted) ||
   text.includes(`@${name}`) ||
   text.includes(`@./${name}`) ||

@@ -9,7 +9,7 @@ import { studySchema } from '../spec/schema/study.js';
 /* A new study's folder. Nothing that is already there is ever replaced. */
 
 export const STUDY = 'study.yaml';
-export const SCHEMA = 'study.schema.json';
+const SCHEMA = 'study.schema.json';
 
 /** Editors take completion from this line. The schema lies beside the study, so that it works offline. */
 export const SCHEMA_LINE = `# yaml-language-server: $schema=${SCHEMA}`;

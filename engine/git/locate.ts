@@ -7,7 +7,7 @@ import { unmet } from '../base/refusal.js';
 /** A URL as it may be shown. */
 export const withoutCredentials = (text: string): string => text.replace(/(:\/\/)[^/@\s]+@/g, '$1');
 
-export const readLines = (file: string): string[] =>
+const readLines = (file: string): string[] =>
   existsSync(file) ? readFileSync(file, 'utf8').split(/\r?\n/).filter(Boolean) : [];
 
 export const commonDirOf = (gitDir: string): string => resolve(gitDir, readLines(join(gitDir, 'commondir'))[0] ?? '.');

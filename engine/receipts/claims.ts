@@ -15,7 +15,7 @@ export const Claim = Closed({
 });
 export type Claim = Static<typeof Claim>;
 
-export const colourOf = (green: boolean): Colour => (green ? 'green' : 'red');
+const colourOf = (green: boolean): Colour => (green ? 'green' : 'red');
 
 /** Green only if all are. Null if that depends on a check that did not run. */
 export function resultOf(

@@ -20,7 +20,7 @@ function waitingIn(root: string): string[] {
   return names.sort().map((name) => join(dir, name));
 }
 
-export function emptyInbox(log: ReceiptLog): void {
+function emptyInbox(log: ReceiptLog): void {
   log.requireInPlace();
   for (const file of waitingIn(log.root)) {
     const entries = parseJson(readFileSync(file, 'utf8'));

@@ -11,7 +11,7 @@ import type { Reuse } from './reuse.js';
 /* What a run is likely to cost, and how likely it is to reach a decision. */
 
 /** What a trial is taken to use until one has been measured. */
-export const ASSUMED_USAGE = { input: 100_000, cacheRead: 900_000, cacheWrite: 0, output: 15_000 };
+const ASSUMED_USAGE = { input: 100_000, cacheRead: 900_000, cacheWrite: 0, output: 15_000 };
 
 export interface TrialCost {
   /** Null if the arm has neither a price nor a measured trial. */

@@ -30,7 +30,7 @@ function marked(mark: string): number[] {
 }
 
 /** Ends what an unsandboxed session in `dir` left running, also one of an engine that was killed. */
-export async function endLeftovers(dir: string): Promise<void> {
+async function endLeftovers(dir: string): Promise<void> {
   for (let round = 0; round < 500; round += 1) {
     const pids = marked(markOf(dir));
     if (pids.length === 0) return;

@@ -17,7 +17,7 @@ function removeQuietly(path: string): void {
 }
 
 /** One named pipe, which the engine holds open at both ends, so that it neither waits for a command nor ends with one. */
-export class Pipe {
+class Pipe {
   readonly #fd: number;
   readonly #socket: Socket;
 

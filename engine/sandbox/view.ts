@@ -38,7 +38,7 @@ const DEEPEST = 3;
 const FOLDERS_TRIED = 8;
 
 /** A file at or under `path` that `wanted` accepts. A proof looks for it where nothing may be planted. */
-export function findFile(path: string, wanted: (file: string) => boolean, depth = 0): string | undefined {
+function findFile(path: string, wanted: (file: string) => boolean, depth = 0): string | undefined {
   try {
     if (statSync(path).isFile()) return wanted(path) ? path : undefined;
     const entries = readdirSync(path, { withFileTypes: true });

@@ -27,8 +27,6 @@ export function showPath(path: Path): string {
   return parts.join('') || 'The study';
 }
 
-export const startsWith = (path: Path, prefix: Path): boolean => prefix.every((part, index) => part === path[index]);
-
 /** A user's value in a message: quoted, on one line and short. */
 export function showValue(value: unknown): string {
   const text = typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? 'nothing');

@@ -39,7 +39,7 @@ export interface Edit {
 /** New contents by path. Null deletes a file. */
 export type Files = Record<string, string | null>;
 
-export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** The offset at which each line starts, and then the end of the text. */
 export function lineStarts(text: string): number[] {

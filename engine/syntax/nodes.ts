@@ -21,7 +21,7 @@ export const isCall = ofType(
   'call call_expression method_invocation macro_invocation new_expression object_creation_expression',
 );
 export const isBlock = ofType('statement_block block constructor_body');
-export const isBinary = ofType('binary_expression binary_operator boolean_operator comparison_operator');
+const isBinary = ofType('binary_expression binary_operator boolean_operator comparison_operator');
 export const isThrow = ofType('throw_statement raise_statement');
 export const isReturn = ofType('return_statement return_expression');
 export const isFunction = ofType(`function_declaration generator_function_declaration function_expression

@@ -5,7 +5,7 @@ import { isRecord } from '../base/json.js';
 import type { InputFile, Spec } from '../spec/types.js';
 
 /** The keys of every `{ file }` in a value. */
-export function namedFiles(value: unknown): string[] {
+function namedFiles(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(namedFiles);
   if (!isRecord(value)) return [];
   return typeof value.file === 'string' ? [value.file] : Object.values(value).flatMap(namedFiles);

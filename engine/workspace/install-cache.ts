@@ -22,7 +22,7 @@ const SIZE = 'bytes';
 const POLL_SECONDS = 0.2;
 
 /** The most that the installs in the cache may take together. */
-export function cacheLimit(): number {
+function cacheLimit(): number {
   const text = process.env.FAIRTRIAL_CACHE_LIMIT || DEFAULT_LIMIT;
   const bytes = parseSize(text.trim());
   if (bytes === null) throw invalid(`FAIRTRIAL_CACHE_LIMIT is "${text}", which is not a size.`, 'Write it like 20GiB.');
@@ -80,7 +80,7 @@ const isClaimed = (digest: string): boolean =>
   });
 
 /** Removes the installs that were wanted longest ago, until the rest fit the limit. One that is in use stays. */
-export async function trimCache(temp: TempFolder): Promise<void> {
+async function trimCache(temp: TempFolder): Promise<void> {
   const top = join(workFolder(), 'cache', INSTALLS);
   const installs = namesIn(top).flatMap((digest) => {
     const file = join(top, digest, CONTENT, SIZE);

@@ -128,7 +128,7 @@ export function commonCommands(entries: Entry[]): Commands {
   };
 }
 
-export function cellOf({ keys, commands }: Entry, common: Commands): object {
+function cellOf({ keys, commands }: Entry, common: Commands): object {
   const own = (key: keyof Commands) =>
     canonical(commands[key]) === canonical(common[key]) ? undefined : commands[key];
   const acceptance = own('acceptance');

@@ -9,7 +9,7 @@ import { findProgram } from '../programs.js';
 import { ENGINE } from '../relay-protocol.js';
 import type { Unusable } from '../sandbox.js';
 
-export const RUNTIMES = ['podman', 'docker'] as const;
+const RUNTIMES = ['podman', 'docker'] as const;
 export type RuntimeName = (typeof RUNTIMES)[number];
 
 /** An image that was started once, and found to have all that a session needs. */

@@ -7,7 +7,7 @@ import { type ChallengerVerdict, type DecisionRule, EACH_SIDE, RateVerdict } fro
 import { amountsOn, type CellTrials, challengersOf, gapOn, ratesOn, seededOrder } from './cells.js';
 
 /** An arm saves nothing if it is shown to use more than this share of what the baseline uses. */
-export const NO_SAVING = 0.98;
+const NO_SAVING = 0.98;
 
 export type Saving = 'shown' | 'none' | 'unknown' | 'open';
 

@@ -27,7 +27,7 @@ export interface Grounds {
 export const TIME_METRICS = ['activeTime', 'stallTime', 'seconds'];
 
 /** The share of its points that a metric's value earns. */
-export function shareFor({ reference, best = 0, worst = 0 }: PlacedCriterion, value: number): number {
+function shareFor({ reference, best = 0, worst = 0 }: PlacedCriterion, value: number): number {
   if (reference !== undefined) return value <= reference ? 1 : reference / value;
   return Math.min(1, Math.max(0, (worst - value) / (worst - best)));
 }

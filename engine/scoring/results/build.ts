@@ -139,7 +139,7 @@ const isComplete = (state: RunState, cells: CellResult[], trials: TrialResult[])
   cells.every((cell) => cell.admitted !== null) &&
   trials.every((trial) => trial.outcome !== 'pending' && trial.outcome !== 'fault');
 
-export const reviewersOf = (spec: Spec): Static<typeof Reviewer>[] =>
+const reviewersOf = (spec: Spec): Static<typeof Reviewer>[] =>
   // Many cells may have the same phase.
   [...new Map(phasesInUse(spec).map(({ use }) => [canonical(use), use])).values()]
     .filter(

@@ -33,7 +33,7 @@ const STOPS = {
   paused: 'it paused after repeated faults',
 };
 
-export const incomplete: Rule = ({ status, run, trials }) => {
+const incomplete: Rule = ({ status, run, trials }) => {
   if (status !== 'incomplete') return [];
   const pending = countOf(trials, 'pending');
   const facts = said([
@@ -46,7 +46,7 @@ export const incomplete: Rule = ({ status, run, trials }) => {
   return [`The run is incomplete: ${facts.join(', and ') || 'faults remain'}.${detail}${reset}`];
 };
 
-export const changedMidRun: Rule = ({ arms, run }) => [
+const changedMidRun: Rule = ({ arms, run }) => [
   ...Object.entries(arms).flatMap(([name, { versions, models }]) => [
     versions.length > 1 &&
       `The CLI of ${name} changed version during the run (${listOf(versions)}), which is a confound.`,
@@ -57,7 +57,7 @@ export const changedMidRun: Rule = ({ arms, run }) => [
     'The toolchain changed when the run was resumed, which is a confound.',
 ];
 
-export const reused: Rule = ({ run, parent }) =>
+const reused: Rule = ({ run, parent }) =>
   run.reused
     .filter((earlier) => !lineageOf(parent).some((ancestor) => ancestor.run === earlier.run))
     .map(({ trials, arms, root, from, to, toolchain }) => {
@@ -66,12 +66,12 @@ export const reused: Rule = ({ run, parent }) =>
       return `Reused: ${plural(trials, 'trial')} of ${listOf(arms)} from ${root}, run on ${dates}${other}. A model or its provider may have changed since.`;
     });
 
-export const uncapped: Rule = ({ run: { budget, spent } }) => [
+const uncapped: Rule = ({ run: { budget, spent } }) => [
   budget.cost !== null && !spent.costKnown && 'The cost of some turns is unknown, so the cost cap cannot hold.',
   budget.tokens !== null && !spent.tokensKnown && 'The usage of some turns is unknown, so the token cap cannot hold.',
 ];
 
-export const partOfTheStudy: Rule = ({ run: { omitted } }) => {
+const partOfTheStudy: Rule = ({ run: { omitted } }) => {
   const parts = said([
     omitted.cells.length > 0 && plural(omitted.cells.length, 'cell'),
     omitted.arms.length > 0 && plural(omitted.arms.length, 'arm'),
@@ -79,7 +79,7 @@ export const partOfTheStudy: Rule = ({ run: { omitted } }) => {
   return [parts.length > 0 && `This run leaves out ${listOf(parts)} of the study.`];
 };
 
-export const amended: Rule = ({ amendments }) => {
+const amended: Rule = ({ amendments }) => {
   const standing = amendments.filter(({ retractedBy, retracts }) => retractedBy === null && !retracts);
   const stated = (wanted: string) => standing.filter(({ kind, text }) => kind === wanted && text !== undefined);
   const changing = standing.filter(({ trials, at }) => trials.length > 0 && at !== null).length;
@@ -91,7 +91,7 @@ export const amended: Rule = ({ amendments }) => {
   ];
 };
 
-export const regraded: Rule = ({ parent, trials, run, decision }) => {
+const regraded: Rule = ({ parent, trials, run, decision }) => {
   if (!parent) return [];
   const lineage = lineageOf(parent);
   const roots = lineage.map(({ root }) => root).reverse();

@@ -44,9 +44,8 @@ export const SoundCells = Closed({
 export type SoundCells = Static<typeof SoundCells>;
 
 /** Tests are strong if they catch this share of the wrong variants. It is below 1 because some variants are equivalent. */
-export const STRONG = 0.8;
-export const isStrong = (strength: Strength | null): boolean =>
-  !!strength && strength.killed >= STRONG * strength.mutants;
+const STRONG = 0.8;
+const isStrong = (strength: Strength | null): boolean => !!strength && strength.killed >= STRONG * strength.mutants;
 
 const isStrength = (value: unknown): value is Strength =>
   isRecord(value) &&

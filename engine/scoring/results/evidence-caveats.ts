@@ -12,7 +12,7 @@ import type { TrialResult } from './trial-schema.js';
 export type Rule = (findings: Findings) => (string | false | null)[];
 
 /** As a list in words, which is empty if there are none. */
-export const armsWhere = ({ arms }: Findings, test: (arm: ArmResult) => boolean): string =>
+const armsWhere = ({ arms }: Findings, test: (arm: ArmResult) => boolean): string =>
   listOf(Object.entries(arms).flatMap(([name, arm]) => (test(arm) ? [name] : [])));
 
 export const said = (parts: ReturnType<Rule>): string[] => parts.flatMap((part) => part || []);

@@ -9,7 +9,7 @@ import { Amount, Count, flag, Text, texts } from './fields.js';
 import { distinct, groupBy } from './group.js';
 import { assignmentsOf, WorkerResult, workerIsolation, workersOf } from './workers.js';
 
-export const ReusedRun = Closed({
+const ReusedRun = Closed({
   ...RECEIPT_DATA.reused.properties.from.properties,
   trials: Count,
   arms: Type.Array(Text),
@@ -19,7 +19,7 @@ export const ReusedRun = Closed({
 });
 export type ReusedRun = Static<typeof ReusedRun>;
 
-export function reusedRuns(state: RunState): ReusedRun[] {
+function reusedRuns(state: RunState): ReusedRun[] {
   const taken = [...state.trials.values()].flatMap(({ reused, arm, attempts }) =>
     reused ? { reused, arm, attempts } : [],
   );

@@ -119,7 +119,7 @@ function metricsOf(attempt: AttemptState, watched: boolean): Metrics {
 }
 
 /** The round record. It stays out of `metrics`, so that no score can use it. */
-export const roundsOf = ({ steps }: AttemptState): RoundResult[] =>
+const roundsOf = ({ steps }: AttemptState): RoundResult[] =>
   Object.entries(steps).flatMap(([step, { events }]) =>
     eventsOfType(events, 'round').map(({ type: _type, ...round }) => ({ step, ...round })),
   );

@@ -27,7 +27,7 @@ export const mean = (values: readonly number[]): number | null =>
   values.length === 0 ? null : sum(values) / values.length;
 
 /** Wilson's 95% score interval (Wilson 1927). */
-export function wilson(rate: number, n: number): Interval {
+function wilson(rate: number, n: number): Interval {
   const weight = (Z * Z) / n;
   const centre = (rate + weight / 2) / (1 + weight);
   const half = Math.sqrt(weight * rate * (1 - rate) + (weight * weight) / 4) / (1 + weight);

@@ -37,7 +37,7 @@ function* withUniqueIds<R extends Row<'id'>>(rows: R[], what: string, complain: 
   }
 }
 
-export const CHECKLIST = {
+const CHECKLIST = {
   columns: { id: ID, level: ['priority'], text: ['requirement', 'description', 'item'], cell: [] },
   required: ['id', 'level', 'text'] as ('id' | 'level' | 'text' | 'cell')[],
   words: LEVELS,
