@@ -1,3 +1,4 @@
+import { mapAt } from '../base/json.js';
 import type { Misfit, Reader, ReaderContext, Reading, Settings } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
 import { amount, type Fields, record, records, text, textOf } from './fields.js';
@@ -13,7 +14,7 @@ export function acpMisfits({ run, auth }: Settings): Misfit[] {
     ];
   }
   const remedy = 'Name the variable that it reads its key from, in "auth: { env: NAME }".';
-  return auth && 'file' in auth ? [{ key: 'auth', cause: 'has no sign-in file that is known', remedy }] : [];
+  return auth?.file ? [{ key: 'auth', cause: 'has no sign-in file that is known', remedy }] : [];
 }
 
 /** Where a study says that an agent's model is: at `baseUrl` or, if it has a `run`, in a variable such as `X_BASE_URL`. */
@@ -100,7 +101,7 @@ export class AcpReader implements Reader {
     const result = record(message.result);
     if (result.agentInfo) this.#agent = record(result.agentInfo);
     if (this.prompted && result.stopReason !== undefined) this.#result = result;
-    if (this.prompted && message.method === 'session/update') this.#update(record(record(message.params).update));
+    if (this.prompted && message.method === 'session/update') this.#update(mapAt(message, 'params', 'update'));
     this.onMessage(message);
   }
 

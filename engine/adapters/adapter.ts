@@ -23,8 +23,8 @@ export interface Settings {
   contextWindow?: number;
   baseUrl?: string;
   cloud?: Cloud;
-  /** `file` is an absolute path or starts with `~/`. It is never pinned or stored. */
-  auth?: { env: string } | { file: string; renew?: boolean };
+  /** It has either `env` or `file`. `file` is an absolute path or starts with `~/`, and is never pinned or stored. */
+  auth?: { env?: string; file?: string; renew?: boolean };
   args?: string[];
   price?: Price;
   env?: Record<string, string>;
@@ -62,8 +62,8 @@ export interface SignIn {
   expiresAt: number | null;
 }
 
-/** `variable` is the host's name for the key. */
-export type Credential = { key: string; variable: string } | { file: string };
+/** A key with the host's name for it, or a trial's copy of a sign-in file. */
+export type Credential = { key: string; variable: string; file?: undefined } | { file: string; key?: undefined };
 
 /** The text of a file of the workspace, or null if it has none at that path. */
 export type ReadFile = (path: string) => string | null;

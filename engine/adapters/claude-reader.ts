@@ -202,8 +202,7 @@ export class ClaudeReader implements Reader {
     // `modelUsage` covers the whole conversation, and `usage` leaves out sub-agents.
     const first = this.context.conversation === undefined && !result.result_index;
     const models = result.model_usage_since_last_result ?? (first ? result.modelUsage : undefined);
-    if (models === undefined) return;
-    this.#bill(record(models));
+    if (models !== undefined) this.#bill(record(models));
   }
 
   /** A line of a session's record. Stdout lacks a sub-agent's last request, and the output count of its others. */

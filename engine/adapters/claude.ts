@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { parseJson } from '../base/json.js';
+import { mapAt, parseJson } from '../base/json.js';
 import type { Adapter, Ask, Credential, Misfit, Settings, Start } from './adapter.js';
 import { ClaudeReader } from './claude-reader.js';
 import { amount, asText, option, record, text } from './fields.js';
@@ -13,7 +13,7 @@ const INSTRUCTIONS = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/**']
 function signIn(credential: Credential | null): Record<string, string> {
   // It will not start without a key, even for a server that wants none.
   if (credential === null) return { ANTHROPIC_API_KEY: 'none' };
-  if ('file' in credential) return { CLAUDE_CODE_OAUTH_TOKEN: credential.file };
+  if (credential.file !== undefined) return { CLAUDE_CODE_OAUTH_TOKEN: credential.file };
   const { key, variable } = credential;
   if (KEY_VARIABLES.includes(variable)) return { [variable]: key };
   return { [key.startsWith('sk-ant-oat') ? 'CLAUDE_CODE_OAUTH_TOKEN' : 'ANTHROPIC_API_KEY']: key };
@@ -24,7 +24,7 @@ function cloudOf({ seat: { cloud }, credential }: Start): Record<string, string>
   if (provider === 'bedrock') return { CLAUDE_CODE_USE_BEDROCK: '1' };
   if (provider === 'vertex')
     return { CLAUDE_CODE_USE_VERTEX: '1', CLOUD_ML_REGION: region, ANTHROPIC_VERTEX_PROJECT_ID: project };
-  const key = credential && 'key' in credential ? credential.key : '';
+  const key = credential?.key ?? '';
   return { CLAUDE_CODE_USE_FOUNDRY: '1', ANTHROPIC_FOUNDRY_RESOURCE: resource, ANTHROPIC_FOUNDRY_API_KEY: key };
 }
 
@@ -108,7 +108,7 @@ const ASKING = ['--print', '--safe-mode', '--verbose', '--input-format=stream-js
 async function unapplied(seat: Settings, ask: Ask): Promise<string | null> {
   if (seat.effort === undefined && seat.contextWindow === undefined) return null;
   const lines = (await ask([...ASKING, ...pinsOf(seat)], QUESTIONS)).split('\n');
-  const answers = lines.map((line) => record(record(record(parseJson(line)).response).response));
+  const answers = lines.map((line) => mapAt(parseJson(line), 'response', 'response'));
   const { applied, rawMaxTokens } = Object.assign({}, ...answers);
   const { effort, model = 'this model' } = record(applied);
   if (seat.effort !== undefined && effort !== undefined && effort !== seat.effort) {

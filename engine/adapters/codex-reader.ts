@@ -100,17 +100,15 @@ class CodexTools {
   #completed(item: Fields): void {
     if (item.type === 'CommandExecution' && Array.isArray(item.command)) {
       const words = item.command.map(String);
-      this.#noted.push(unquoted(words.join(' ')));
-      this.context.note(shellOf(scriptOf(words), item));
-    } else if (item.type === 'McpToolCall') {
-      const call = serverCallOf(item);
-      this.#noted.push(unquoted(call.command));
-      this.context.note(call);
-    } else if (item.type === 'FileChange') {
-      const patch = patchOf(Object.keys(record(item.changes)), item);
-      this.#noted.push(unquoted(patch.command));
-      this.context.note(patch);
-    }
+      this.#note(shellOf(scriptOf(words), item), words.join(' '));
+    } else if (item.type === 'McpToolCall') this.#note(serverCallOf(item));
+    else if (item.type === 'FileChange') this.#note(patchOf(Object.keys(record(item.changes)), item));
+  }
+
+  /** `printedAs` is the call's command on stdout, by which `finish` knows that it is noted already. */
+  #note(call: Tool, printedAs = call.command): void {
+    this.#noted.push(unquoted(printedAs));
+    this.context.note(call);
   }
 
   /** A call that came to no command and no patch is noted as the model wrote it. */
@@ -119,7 +117,7 @@ class CodexTools {
     this.#calls.delete(id);
     if (call?.noted !== this.#noted.length) return;
     // Older versions record a command only as such a call.
-    const { command, workdir } = /^shell(_command)?$/.test(call.name) ? record(parseJson(call.input)) : record(null);
+    const { command, workdir } = record(/^shell(_command)?$/.test(call.name) && parseJson(call.input));
     const script = Array.isArray(command) ? scriptOf(command) : text(command);
     if (script !== undefined)
       this.context.note({ type: 'tool', tool: 'shell', command: script, cwd: text(workdir), output });
@@ -143,9 +141,9 @@ function usageIn(value: unknown): Usage | null {
 }
 
 /** "try again at 4:03 PM" or "at Jan 2nd, 2027 4:03 PM", in this machine's time and rounded down to the minute. */
-function resetIn(message: string, now = new Date()): string | undefined {
+function resetIn(message: string): string | undefined {
   const [, day, time] = /try again at (\w{3} \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/i.exec(message) ?? [];
-  const at = Date.parse(`${day?.replace(/\w\w,/, ',') ?? now.toDateString()} ${time}`);
+  const at = Date.parse(`${day?.replace(/\w\w,/, ',') ?? new Date().toDateString()} ${time}`);
   return time === undefined || Number.isNaN(at) ? undefined : new Date(at + 60_000).toISOString();
 }
 

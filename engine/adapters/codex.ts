@@ -12,8 +12,8 @@ function gatewayOf({ seat, credential }: Start): Fields {
   const gateway = {
     name: 'gateway',
     base_url: seat.baseUrl ?? `https://${seat.cloud?.resource}.openai.azure.com/openai/v1`,
-    env_key: credential && 'key' in credential ? KEY : undefined,
-    requires_openai_auth: credential !== null && 'file' in credential,
+    env_key: credential?.key ? KEY : undefined,
+    requires_openai_auth: credential?.file !== undefined,
     request_max_retries: retries(),
     stream_max_retries: retries(),
   };
@@ -81,8 +81,7 @@ export const codex: Adapter = {
   program: 'codex',
   package: '@openai/codex',
   pins: ['effort', 'contextWindow'],
-  hosts: ({ auth }) =>
-    auth && 'file' in auth ? ['chatgpt.com', 'gov.chatgpt.com', 'api.openai.com'] : ['api.openai.com'],
+  hosts: ({ auth }) => (auth?.file ? ['chatgpt.com', 'gov.chatgpt.com', 'api.openai.com'] : ['api.openai.com']),
   clouds: ['bedrock', 'azure'],
   redirects: ['OPENAI_BASE_URL'],
   routine: ['chatgpt.com', '*.chatgpt.com', 'auth.openai.com'],
@@ -113,11 +112,11 @@ export const codex: Adapter = {
       ],
       env: {
         CODEX_HOME: join(session.seen.home, CODEX_HOME),
-        ...(credential && 'key' in credential ? { [KEY]: credential.key } : {}),
+        ...(credential?.key ? { [KEY]: credential.key } : {}),
       },
       files: {
         [`${CODEX_HOME}/config.toml`]: configOf(start),
-        [`${CODEX_HOME}/auth.json`]: credential && 'file' in credential ? credential.file : null,
+        [`${CODEX_HOME}/auth.json`]: credential?.file ?? null,
       },
     };
   },

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { parseJson } from '../base/json.js';
+import { mapAt, parseJson, textsAt } from '../base/json.js';
 import type { Adapter, Reader, ReaderContext, Reading, Start } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
 import { amount, asText, dateOf, type Fields, option, record, records, text, textOf } from './fields.js';
@@ -13,7 +13,7 @@ const SIGN_IN = '.gemini/oauth_creds.json';
 
 function signIn({ seat: { baseUrl, cloud, env }, credential }: Start): Record<string, string> {
   if (cloud) return { GOOGLE_GENAI_USE_VERTEXAI: 'true' };
-  if (credential && 'file' in credential) {
+  if (credential?.file !== undefined) {
     const endpoint: Record<string, string> = baseUrl ? { CODE_ASSIST_ENDPOINT: baseUrl } : {};
     // A company's account works only with the project that pays for it.
     const project =
@@ -32,7 +32,7 @@ function settingsOf({ seat, credential, servers, variables }: Start) {
   return {
     general: { enableAutoUpdate: false, maxAttempts: repeats === undefined ? undefined : repeats + 1 },
     privacy: { usageStatisticsEnabled: false },
-    security: { auth: { selectedType: credential && 'file' in credential ? 'oauth-personal' : byKey } },
+    security: { auth: { selectedType: credential?.file ? 'oauth-personal' : byKey } },
     // By itself it reads only the first, and a study of AGENTS.md would measure nothing.
     context: { fileName: ['GEMINI.md', 'AGENTS.md'] },
     // These act at the provider, where no allowlist reaches.
@@ -74,7 +74,7 @@ export const gemini: Adapter = {
   program: 'gemini',
   package: '@google/gemini-cli',
   pins: [],
-  hosts: ({ auth }) => [auth && 'file' in auth ? SUBSCRIPTION_HOST : 'generativelanguage.googleapis.com'],
+  hosts: ({ auth }) => [auth?.file ? SUBSCRIPTION_HOST : 'generativelanguage.googleapis.com'],
   clouds: ['vertex'],
   redirects: ['GOOGLE_GEMINI_BASE_URL', 'GOOGLE_GENAI_USE_VERTEXAI'],
   routine: ['play.googleapis.com', 'oauth2.googleapis.com', 'www.googleapis.com'],
@@ -220,9 +220,7 @@ class GeminiReader implements Reader {
   finish(exitCode: number | null): Reading {
     this.#endWords();
     for (const [id, call] of this.#delegated) {
-      const outputs = records(call.result).flatMap(
-        (part) => text(record(record(part.functionResponse).response).output) ?? [],
-      );
+      const outputs = records(call.result).flatMap((part) => textsAt(part, 'functionResponse', 'response', 'output'));
       const output = text(call.resultDisplay) || outputs.join('\n') || null;
       this.#tools.start(id, call.name, call.args, dateOf(call.timestamp));
       if (call.result) this.#tools.end(id, output, call.status === 'error' || undefined);
@@ -249,8 +247,9 @@ class GeminiReader implements Reader {
   #ended(result: Fields): void {
     this.#result = result;
     this.#endWords();
-    for (const [model, fields] of Object.entries(record(record(result.stats).models))) {
-      const usage = usageOf(record(fields).total_tokens, record(fields).input_tokens, record(fields).cached);
+    for (const [model, fields] of Object.entries(mapAt(result, 'stats', 'models'))) {
+      const { total_tokens: total, input_tokens: input, cached } = record(fields);
+      const usage = usageOf(total, input, cached);
       if (usage) this.#totals.push({ ...usage, model });
     }
   }

@@ -1,4 +1,4 @@
-import { parseJson } from '../base/json.js';
+import { mapAt, parseJson } from '../base/json.js';
 import { listOf } from '../base/text.js';
 import type { Adapter, Ask, Misfit, Reader, ReaderContext, Reading, Settings, SignIn, Start } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
@@ -25,11 +25,16 @@ function namesIn({ model = '' }: Settings): { provider: string; model: string } 
 
 const providerOf = (seat: Settings) => PROVIDERS.get(namesIn(seat).provider);
 
+/** The providers that opencode has for each cloud, and an example of a model's name there. */
+const CLOUD_MODELS = {
+  bedrock: { pattern: /^amazon-bedrock\//, like: 'amazon-bedrock/MODEL' },
+  vertex: { pattern: /^google-vertex(-anthropic)?\//, like: 'google-vertex/MODEL' },
+  azure: { pattern: /^azure\//, like: 'azure/DEPLOYMENT' },
+};
+const ANY_MODEL = { pattern: /^[^/]+\/./, like: 'openai/gpt-5.6-luna' };
+
 function misfits({ model = '', cloud }: Settings): Misfit[] {
-  const example = { bedrock: 'amazon-bedrock/MODEL', vertex: 'google-vertex/MODEL', azure: 'azure/DEPLOYMENT' };
-  const [pattern, like] = cloud?.provider
-    ? [CLOUD_PROVIDERS[cloud.provider], example[cloud.provider]]
-    : [/^[^/]+\/./, 'openai/gpt-5.6-luna'];
+  const { pattern, like } = cloud?.provider ? CLOUD_MODELS[cloud.provider] : ANY_MODEL;
   const remedy = `Write it as PROVIDER/MODEL, such as ${like}.`;
   return pattern.test(model) ? [] : [{ key: 'model', cause: 'needs a provider and a model', remedy }];
 }
@@ -37,9 +42,6 @@ function misfits({ model = '', cloud }: Settings): Misfit[] {
 /** The most that opencode asks of any model. A `limit` must state one. */
 const LONGEST_OUTPUT = 32_000;
 const SWITCHED_OFF = ['MODELS_FETCH', 'AUTOUPDATE', 'LSP_DOWNLOAD'];
-
-/** The providers that opencode has for each cloud. */
-const CLOUD_PROVIDERS = { bedrock: /^amazon-bedrock\//, vertex: /^google-vertex(-anthropic)?\//, azure: /^azure\// };
 
 /** It would otherwise fetch `rg`, which the sandbox refuses. It looks here when PATH has none. */
 const NO_RG = 'opencode needs rg for this tool, and it is not on PATH.';
@@ -101,7 +103,7 @@ export const opencode: Adapter = {
   pins: ['effort', 'contextWindow'],
   misfits,
   hosts(seat) {
-    const subscription = seat.auth && 'file' in seat.auth && namesIn(seat).provider === 'openai';
+    const subscription = seat.auth?.file && namesIn(seat).provider === 'openai';
     return [providerOf(seat)?.host ?? [], subscription ? 'chatgpt.com' : []].flat();
   },
   clouds: ['bedrock', 'vertex', 'azure'],
@@ -147,7 +149,7 @@ export const opencode: Adapter = {
     if (seat.effort === undefined || !(seat.cloud || providerOf(seat))) return null;
     const listing = await ask(['models', namesIn(seat).provider, '--verbose']);
     const entry = `\n${listing}`.split(`\n${seat.model}\n`)[1]?.split('\n}')[0];
-    const variants = Object.keys(record(record(parseJson(`${entry}}`)).variants));
+    const variants = Object.keys(mapAt(parseJson(`${entry}}`), 'variants'));
     if (variants.includes(seat.effort)) return null;
     const known = variants.length > 0 ? `It has ${listOf(variants)}.` : 'It lists none for that model.';
     return `opencode has no effort ${JSON.stringify(seat.effort)} for ${seat.model}. ${known}`;
@@ -155,9 +157,8 @@ export const opencode: Adapter = {
 
   invoke(start) {
     const { seat, credential, conversation } = start;
-    const byKey = credential &&
-      'key' in credential && { [namesIn(seat).provider]: { type: 'api', key: credential.key } };
-    const file = credential && 'file' in credential ? credential.file : null;
+    const byKey = credential?.key && { [namesIn(seat).provider]: { type: 'api', key: credential.key } };
+    const file = credential?.file ?? null;
     return {
       args: [
         // Without a title it pays for one, in a request that it never reports.

@@ -9,15 +9,14 @@ import { adapterOf } from '../adapters/registry.js';
 import { messageOf, type Problem } from '../base/refusal.js';
 import { listOf } from '../base/text.js';
 import { sleep } from '../base/time.js';
-import { layFiles } from '../git/overlay.js';
 import { entryFor } from '../sandbox/allowlist.js';
 import { fromHost } from '../sandbox/environment.js';
 import { findProgram } from '../sandbox/programs.js';
 import { foldersOfProgram } from '../sandbox/toolchain.js';
 import type { Seat } from '../spec/types.js';
-import { serverHosts, unmet, unreachable, unreachableServers } from './cli.js';
-import type { Driver, TurnRequest } from './driver.js';
-import { DeliveryWatch, installServers, installSkills, PROXY_VARIABLES } from './treatment.js';
+import { serverHosts, unreachable, unreachableServers } from './cli.js';
+import { type Driver, prevented, type TurnRequest } from './driver.js';
+import { DeliveryWatch, installServers, installSkills, layTexts, variablesOf } from './treatment.js';
 import { runTurn } from './turn.js';
 
 /** Seconds for an agent to save its session and exit, once its input has ended. */
@@ -36,16 +35,13 @@ const programOf = ({ run = '' }: Seat): string | undefined =>
 
 function locate(seat: Seat): string | null {
   const program = programOf(seat) ?? '';
-  return program.startsWith('/')
-    ? findProgram(basename(program), dirname(program))
-    : program.includes('/')
-      ? null
-      : findProgram(program);
+  if (program.startsWith('/')) return findProgram(basename(program), dirname(program));
+  return program.includes('/') ? null : findProgram(program);
 }
 
 const hostsOf = (seat: Seat): string[] => addressesOf(seat).map(entryFor);
 
-const keyOf = ({ auth }: Seat): Record<string, string> => fromHost(auth && 'env' in auth ? [auth.env] : []);
+const keyOf = ({ auth }: Seat): Record<string, string> => fromHost(auth?.env ? [auth.env] : []);
 
 function problemsOf(seat: Seat, sandboxed: boolean, isInImage: boolean): Problem[] {
   const problems: Problem[] = [];
@@ -63,7 +59,7 @@ function problemsOf(seat: Seat, sandboxed: boolean, isInImage: boolean): Problem
 const SHELL_WORDS = /^(cd|export|set|source|\.|if|for)$/;
 
 const keyProblems = ({ auth }: Seat): Problem[] =>
-  auth && 'env' in auth && !process.env[auth.env]
+  auth?.env && !process.env[auth.env]
     ? [{ message: `The variable ${auth.env} is not set.`, remedy: `Export ${auth.env} before the run.` }]
     : [];
 
@@ -74,12 +70,10 @@ function offerServers({ seat, session }: TurnRequest): McpServer[] {
   const servers = installServers(seat, session);
   const started = servers.filter((server) => 'command' in server);
   if (started.length === 0 || !/\bcopilot\b/.test(seat.run ?? '')) return servers;
-  const env = Object.fromEntries(
-    [...Object.keys(session.env), ...PROXY_VARIABLES].map((name) => [name, `\${${name}:-}`]),
-  );
+  const env = Object.fromEntries(variablesOf(session).map((name) => [name, `\${${name}:-}`]));
   const entries = started.map(({ name, ...server }) => [name, { type: 'local', tools: ['*'], ...server, env }]);
-  const content = Buffer.from(JSON.stringify({ mcpServers: Object.fromEntries(entries) }));
-  layFiles(session.host.home, [{ path: '.copilot/mcp-config.json', content }]);
+  const config = JSON.stringify({ mcpServers: Object.fromEntries(entries) });
+  layTexts(session.host.home, { '.copilot/mcp-config.json': config });
   return servers.filter((server) => 'url' in server);
 }
 
@@ -221,12 +215,10 @@ export const acp: Driver = {
 
   async turn(request) {
     const { seat, session, treatment, conversation, redactor } = request;
-    const [[unfit], [keyless]] = [
-      problemsOf(seat, session.sandboxed, session.programInImage !== null),
-      keyProblems(seat),
-    ];
-    if (unfit) return unmet('cannot-start', unfit);
-    if (keyless) return unmet('auth', keyless);
+    const [unfit] = problemsOf(seat, session.sandboxed, session.programInImage !== null);
+    if (unfit) return prevented('cannot-start', unfit);
+    const [keyless] = keyProblems(seat);
+    if (keyless) return prevented('auth', keyless);
     for (const secret of Object.values(keyOf(seat))) redactor.add(secret);
     if (conversation === undefined) installSkills(treatment, session.host.home, '.agents/skills');
 

@@ -3,12 +3,11 @@ import { join } from 'node:path';
 import type { Adapter, Ask, Invocation } from '../adapters/adapter.js';
 import { CLOUDS, VERTEX_KEY_FILE } from '../adapters/clouds.js';
 import { whyHidden } from '../adapters/treatment.js';
-import { layFiles } from '../git/overlay.js';
 import type { Session } from '../sandbox/session.js';
 import type { Found } from './credentials.js';
-import type { TurnReport, TurnRequest } from './driver.js';
-import { DeliveryWatch, filesOf, installServers, installSkills, PROXY_VARIABLES } from './treatment.js';
-import { notStarted, runTurn } from './turn.js';
+import { notStarted, type TurnReport, type TurnRequest } from './driver.js';
+import { DeliveryWatch, filesOf, installServers, installSkills, layTexts, variablesOf } from './treatment.js';
+import { runTurn } from './turn.js';
 
 /** Seconds. */
 const LONGEST_QUESTION = 120;
@@ -33,25 +32,15 @@ const KEY_FILE = '.config/service-account.json';
 function prepare(adapter: Adapter, request: TurnRequest, { credential, keyFile, ...access }: Access): Invocation {
   const { session, seat, treatment } = request;
   if (request.conversation === undefined) installSkills(treatment, session.host.home, adapter.skills.folder);
-  const workspace = filesOf(session.host.workspace);
-  const variables = [...Object.keys(session.env), ...PROXY_VARIABLES];
   const invocation = adapter.invoke({
     ...request,
     credential,
-    workspace,
-    variables,
+    workspace: filesOf(session.host.workspace),
+    variables: variablesOf(session),
     skills: Object.keys(treatment.skills),
     servers: installServers(seat, session),
   });
-  const files = Object.entries({ ...invocation.files, ...(keyFile ? { [KEY_FILE]: keyFile } : {}) });
-  layFiles(
-    session.host.home,
-    files.map(([path, text]) => ({
-      path,
-      mode: text?.startsWith('#!') ? '100755' : undefined,
-      content: text === null ? null : Buffer.from(text),
-    })),
-  );
+  layTexts(session.host.home, { ...invocation.files, ...(keyFile ? { [KEY_FILE]: keyFile } : {}) });
   const cloud = Object.entries(seat.cloud ? CLOUDS[seat.cloud.provider].env(seat.cloud) : {});
   const key = keyFile ? [[VERTEX_KEY_FILE, join(session.seen.home, KEY_FILE)]] : [];
   return { ...invocation, env: { ...Object.fromEntries([...cloud, ...key]), ...access.env, ...invocation.env } };
@@ -79,8 +68,7 @@ function guardOwnEdits({ ownEdits = {} }: Adapter, workspace: string): () => voi
     for (const { path, undo, before } of watched) {
       const after = read(path);
       const restored = after === null || after === before ? after : undo(before, after);
-      if (restored !== after)
-        layFiles(workspace, [{ path, content: restored === null ? null : Buffer.from(restored) }]);
+      if (restored !== after) layTexts(workspace, { [path]: restored });
     }
   };
 }
@@ -108,15 +96,8 @@ export async function takeTurn(
     if (detail && !request.signal.aborted) return { ...notStarted('cannot-start', detail), version };
     const watch = new DeliveryWatch(request);
     if (isFirst) await foresee(adapter, request, watch, ask);
-    const launch = {
-      name: adapter.program,
-      command: [program, ...args],
-      env,
-      stdin,
-      reader: adapter.reader,
-      watch,
-      ask,
-    };
+    const command = [program, ...args];
+    const launch = { name: adapter.program, command, env, stdin, reader: adapter.reader, watch, ask };
     return { version, ...(await runTurn(request, launch)) };
   } finally {
     undoOwnEdits();

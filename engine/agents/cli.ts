@@ -1,18 +1,14 @@
 import { existsSync, realpathSync } from 'node:fs';
 import type { Adapter } from '../adapters/adapter.js';
 import { CLOUDS } from '../adapters/clouds.js';
-import { formatProblem, type Problem } from '../base/refusal.js';
+import type { Problem } from '../base/refusal.js';
 import { allowedBy, entryFor } from '../sandbox/allowlist.js';
 import { findProgram } from '../sandbox/programs.js';
 import { foldersOfProgram } from '../sandbox/toolchain.js';
 import type { Network, Seat } from '../spec/types.js';
 import { takeTurn } from './cli-turn.js';
 import { credentialProblem, findCredential, renewIfDue } from './credentials.js';
-import type { Driver } from './driver.js';
-import { notStarted } from './turn.js';
-
-export const unmet = (reason: string, problem: Problem) =>
-  notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
+import { type Driver, prevented } from './driver.js';
 
 /** One sandbox or the other is always on. */
 function settingProblems(adapter: Adapter, seat: Seat, sandboxed: boolean): Problem[] {
@@ -115,14 +111,14 @@ export function drive(adapter: Adapter): Driver {
       const own = findProgram(adapter.program);
       // A sandbox shows the installation, but not always the link on PATH.
       const program = session.programInImage ?? (own && realpathSync(own));
-      if (!program) return unmet('cannot-start', absent);
+      if (!program) return prevented('cannot-start', absent);
       if (own) await clock.excused(() => renewIfDue(adapter, own, seat, clock.remaining));
       // Read for each turn, so that a token which the user has renewed is taken up.
       const { secrets, problem, ...access } = findCredential(adapter, seat, clock.remaining, session.env);
       for (const secret of secrets) request.redactor.add(secret);
-      const [unfit] = settingProblems(adapter, request.seat, request.session.sandboxed);
-      if (unfit) return unmet('cannot-start', unfit);
-      return problem ? unmet('auth', problem) : takeTurn(adapter, program, request, access);
+      const [unfit] = settingProblems(adapter, seat, session.sandboxed);
+      if (unfit) return prevented('cannot-start', unfit);
+      return problem ? prevented('auth', problem) : takeTurn(adapter, program, request, access);
     },
   };
 }

@@ -9,7 +9,7 @@ import type { Session } from '../sandbox/session.js';
 import { isRealCli } from '../spec/agents.js';
 import type { Seat } from '../spec/types.js';
 import type { Clock } from './clock.js';
-import type { TurnReport, TurnRequest } from './driver.js';
+import { notStarted, type TurnReport, type TurnRequest } from './driver.js';
 import { type PriceTable, priceUsage } from './price.js';
 import { adapterFor } from './registry.js';
 import type { Transcript } from './transcript.js';
@@ -112,8 +112,7 @@ export class Conversation {
         keepReading: this.options.keepReading,
       });
     } catch (error) {
-      const ending: StepResult = { status: 'fault', reason: 'cannot-start', detail: messageOf(error) };
-      return { ending, reply: '', usage: null, partial: false };
+      return notStarted('cannot-start', messageOf(error));
     }
   }
 

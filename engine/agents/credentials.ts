@@ -5,9 +5,9 @@ import type { Adapter, Credential } from '../adapters/adapter.js';
 import { CLOUDS, type Cloud, VERTEX_KEY_FILE } from '../adapters/clouds.js';
 import { isRecord, parseJson } from '../base/json.js';
 import { codeOf, type Problem } from '../base/refusal.js';
-import { layFiles } from '../git/overlay.js';
 import { hostNetworkEnvironment, inheritedEnvironment } from '../sandbox/environment.js';
 import type { Seat } from '../spec/types.js';
+import { layTexts } from './treatment.js';
 
 /** Shorter values under such keys are kinds and flags, such as `"token_type": "Bearer"`. */
 const SHORTEST_TOKEN = 12;
@@ -43,7 +43,7 @@ const renewing = new Map<string, Promise<void>>();
 /** Seconds for which a renewed token lasts. */
 const RENEWED_LIFE = 3300;
 
-const renews = ({ auth }: Seat) => auth !== undefined && 'file' in auth && auth.renew === true;
+const renews = ({ auth }: Seat) => auth?.file !== undefined && auth.renew === true;
 
 /** Has the CLI renew a copy of its sign-in, in an empty home on this machine, where no agent can see it. */
 async function renewCopy(adapter: Adapter, program: string, file: string): Promise<void> {
@@ -52,10 +52,7 @@ async function renewCopy(adapter: Adapter, program: string, file: string): Promi
     const content = readJson(file);
     const renewal = isRecord(content) && adapter.signInFile.renewal?.(content, home);
     if (!renewal) return;
-    layFiles(
-      home,
-      Object.entries(renewal.files).map(([path, text]) => ({ path, content: Buffer.from(text ?? '') })),
-    );
+    layTexts(home, renewal.files);
     const env = { ...inheritedEnvironment(), ...hostNetworkEnvironment(), HOME: home, ...renewal.env };
     const { execa } = await import('execa');
     await execa(program, renewal.args, {
@@ -75,9 +72,8 @@ async function renewCopy(adapter: Adapter, program: string, file: string): Promi
 
 /** With `renew`, makes sure of a token that lasts for `seconds`. Trials that start together share one renewal. */
 export async function renewIfDue(adapter: Adapter, program: string, seat: Seat, seconds: number): Promise<void> {
-  const { auth } = seat;
-  if (!auth || !('file' in auth) || !renews(seat) || !fromFile(adapter, seat, auth.file, seconds).expiring) return;
-  const { file } = auth;
+  const file = seat.auth?.file;
+  if (!file || !renews(seat) || !fromFile(adapter, seat, file, seconds).expiring) return;
   if (!renewing.has(file))
     renewing.set(
       file,
@@ -104,9 +100,9 @@ function fromKeyFile(file: string): Found {
 }
 
 function fromCloud({ provider }: Cloud, auth: Seat['auth']): Found {
-  if (auth && 'file' in auth) return fromKeyFile(auth.file);
+  if (auth?.file) return fromKeyFile(auth.file);
   const { signIns } = CLOUDS[provider];
-  const ways = auth ? [[auth.env]] : signIns;
+  const ways = auth?.env ? [[auth.env]] : signIns;
   const names = ways.find((way) => way.every((name) => process.env[name]));
   const values = names?.map((name) => process.env[name] ?? '') ?? [];
   const [key] = values;
@@ -175,10 +171,10 @@ export function credentialProblem(adapter: Adapter, seat: Seat, seconds: number,
 export function findCredential(adapter: Adapter, seat: Seat, seconds: number, env: Record<string, string> = {}): Found {
   const { auth } = seat;
   if (seat.cloud) return fromCloud(seat.cloud, auth);
-  if (auth && 'file' in auth) return fromFile(adapter, seat, auth.file, seconds);
+  if (auth?.file) return fromFile(adapter, seat, auth.file, seconds);
   // The provider's own key goes to another server only if the study names it.
   if (!auth && seat.baseUrl) return { credential: null, secrets: [] };
-  const names = auth ? [auth.env] : adapter.keyVariables(seat);
+  const names = auth?.env ? [auth.env] : adapter.keyVariables(seat);
   const isShellsKey = !seat.baseUrl && names.some((name) => adapter.keyVariables(seat).includes(name));
   const redirected = isShellsKey && redirection(adapter, seat, { ...env, ...seat.env });
   if (redirected) return redirected;

@@ -1,7 +1,7 @@
 import type { Happening } from '../adapters/adapter.js';
 import type { Json } from '../base/json.js';
 import type { Redactor } from '../base/redactor.js';
-import type { Problem } from '../base/refusal.js';
+import { formatProblem, type Problem } from '../base/refusal.js';
 import type { StepResult, Turn, Usage } from '../receipts/data.js';
 import type { Session } from '../sandbox/session.js';
 import type { Network, Seat } from '../spec/types.js';
@@ -55,6 +55,17 @@ export type TurnReport = Pick<
   ending: StepResult | 'cut-off';
   usage: Usage | null;
 };
+
+export const notStarted = (reason: string, detail: string): TurnReport => ({
+  ending: { status: 'fault', reason, detail },
+  reply: '',
+  usage: null,
+  partial: false,
+});
+
+/** The report of a turn whose prerequisites no longer hold. */
+export const prevented = (reason: string, problem: Problem): TurnReport =>
+  notStarted(reason, formatProblem(problem).replace(/\n\s*/, ' '));
 
 /** What a session must provide for an agent. */
 export interface Needs {

@@ -40,7 +40,35 @@ export class JsonLines {
   }
 }
 
-const CHUNK = 1 << 22;
+const CHUNK = 1 << 20;
+
+/** The JSON lines of a file that grows, from `offset` on. */
+export class JsonLinesFile extends JsonLines {
+  constructor(
+    private readonly file: string,
+    private readonly limit: number,
+    onObject: (value: Record<string, unknown>) => void,
+    private offset = 0,
+  ) {
+    super(onObject);
+  }
+
+  /** Takes what was added since the last time. */
+  read(): void {
+    while (!this.isCut) {
+      const data = readIfPresent(this.file, CHUNK, this.offset)?.data;
+      if (!data?.length) return;
+      this.offset += data.length;
+      this.push(data);
+    }
+  }
+
+  /** The rest of a file that has passed the limit is never read. */
+  get isCut(): boolean {
+    return this.offset >= this.limit;
+  }
+}
+
 const LONGEST_FILE = 1 << 30;
 const DEEPEST = 3;
 
@@ -61,35 +89,21 @@ function filesIn(home: string, folder: string, depth = DEEPEST): string[] {
 /**
  * Follows the JSON lines that a CLI keeps in a folder of the private home, from where they ended when the turn began.
  * They have what stdout lacks, such as sub-agents and each request's usage. But the agent can write to them.
+ * The returned function passes on the lines that are new.
  */
-export class Records {
-  readonly #files = new Map<string, { offset: number; lines: JsonLines }>();
-  readonly #list: () => string[];
-
-  constructor(
-    home: string,
-    folder: string,
-    private readonly onLine: (line: Record<string, unknown>, file: string) => void,
-  ) {
-    this.#list = () => filesIn(home, join(home, folder));
-    for (const file of this.#list()) this.#follow(file).offset = readIfPresent(file, 0)?.size ?? 0;
-  }
-
-  read(): void {
-    for (const file of this.#list()) {
-      const place = this.#files.get(file) ?? this.#follow(file);
-      while (place.offset < LONGEST_FILE) {
-        const data = readIfPresent(file, CHUNK, place.offset)?.data;
-        if (!data?.length) break;
-        place.offset += data.length;
-        place.lines.push(data);
-      }
+export function followRecords(
+  home: string,
+  folder: string,
+  onLine: (line: Record<string, unknown>, file: string) => void,
+): () => void {
+  const list = () => filesIn(home, join(home, folder));
+  const follow = (file: string, offset = 0) =>
+    new JsonLinesFile(file, LONGEST_FILE, (line) => onLine(line, file), offset);
+  const followed = new Map(list().map((file) => [file, follow(file, readIfPresent(file, 0)?.size)]));
+  return () => {
+    for (const file of list()) {
+      if (!followed.has(file)) followed.set(file, follow(file));
+      followed.get(file)?.read();
     }
-  }
-
-  #follow(file: string) {
-    const place = { offset: 0, lines: new JsonLines((line) => this.onLine(line, file)) };
-    this.#files.set(file, place);
-    return place;
-  }
+  };
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { mapValues } from '../base/json.js';
 import { packageFile } from '../base/package.js';
 import type { CallGroup, TablePrice, Turn, Usage } from '../receipts/data.js';
 import { callsOf } from '../receipts/usage.js';
@@ -74,10 +75,10 @@ export class PriceTable {
   }
 }
 
-const usageIn = ([input = null, cacheRead = null, cacheWrite = null, output = null]: (number | null)[]) => ({
-  ...{ input, cacheRead, cacheWrite, output },
-  cost: null,
-});
+function tokensOf([input = null, cacheRead = null, cacheWrite = null, output = null]: (number | null)[]) {
+  return { input, cacheRead, cacheWrite, output };
+}
+
 const contextOf = (row: (number | null)[]) => (row[0] ?? 0) + (row[1] ?? 0) + (row[2] ?? 0);
 const isPerCall = ({ count, tokens }: CallGroup) => count === tokens.length;
 
@@ -89,7 +90,7 @@ function totalOf(costs: (number | null)[]): number | null {
 function costOf(group: CallGroup, price: Price & Partial<TablePrice>): number | null {
   const tiers = isPerCall(group) ? (price.tiers ?? []) : [];
   return totalOf(
-    group.tokens.map((row) => costAt(tiers.findLast(({ above }) => contextOf(row) > above) ?? price, usageIn(row))),
+    group.tokens.map((row) => costAt(tiers.findLast(({ above }) => contextOf(row) > above) ?? price, tokensOf(row))),
   );
 }
 
@@ -105,10 +106,9 @@ export async function priceUsage(seat: Seat, metered: Metered, table?: PriceTabl
   const { price } = seat;
   const cost = usage && price ? costAt(price, usage) : null;
   if (usage && price && cost !== null) {
-    const split = Object.entries(byModel ?? {}).map(([model, part]) => [model, { ...part, cost: costAt(price, part) }]);
     return {
       usage: { ...usage, cost },
-      byModel: byModel && Object.fromEntries(split),
+      byModel: byModel && mapValues(byModel, (part) => ({ ...part, cost: costAt(price, part) })),
       calls: calls?.map((group) => ({ ...group, cost: costOf(group, price) })),
       costSource: 'price',
     };
@@ -134,13 +134,10 @@ async function fromTable(metered: Metered, named: string | undefined, table: Pri
   const costIn = (some: CallGroup[]) => (some.length === 0 ? null : totalOf(some.map(({ cost }) => cost)));
   const cost = costIn(groups);
   if (cost === null || !metered.usage) return null;
-  const split = Object.entries(metered.byModel ?? {}).map(([name, part]) => [
-    name,
-    { ...part, cost: costIn(groups.filter(({ model = 'unknown' }) => model === name)) },
-  ]);
+  const costOfModel = (name: string) => costIn(groups.filter(({ model = 'unknown' }) => model === name));
   return {
     usage: { ...metered.usage, cost },
-    byModel: metered.byModel && Object.fromEntries(split),
+    byModel: metered.byModel && mapValues(metered.byModel, (part, name) => ({ ...part, cost: costOfModel(name) })),
     calls: metered.calls && groups,
     costSource: 'table',
     prices: [...prices],

@@ -25,7 +25,7 @@ export const NO_TREATMENT: Treatment = { items: [], skills: {} };
 const LONGEST_FILE = 1 << 20;
 
 /** The sandbox adds these to a session's own. */
-export const PROXY_VARIABLES = [
+const PROXY_VARIABLES = [
   'HTTP_PROXY',
   'HTTPS_PROXY',
   'NO_PROXY',
@@ -34,6 +34,19 @@ export const PROXY_VARIABLES = [
   'no_proxy',
   'NODE_USE_ENV_PROXY',
 ];
+
+/** The names of a session's variables, which an MCP server should get too. */
+export const variablesOf = ({ env }: Session): string[] => [...Object.keys(env), ...PROXY_VARIABLES];
+
+/** Writes texts by their paths in a folder that an agent can write to. Null removes one, and a script is executable. */
+export function layTexts(folder: string, texts: Record<string, string | null>): void {
+  const files = Object.entries(texts).map(([path, text]) => ({
+    path,
+    mode: text?.startsWith('#!') ? '100755' : undefined,
+    content: text === null ? null : Buffer.from(text),
+  }));
+  layFiles(folder, files);
+}
 
 /** Reads small files of a folder that an agent can write to. No link is followed out of it. */
 export const filesOf =
@@ -87,8 +100,7 @@ export function installServers({ mcp = {} }: Seat, { host, seen }: Session): Mcp
     if ('url' in server) return { name, url: server.url };
     const path = scriptOf(name);
     const script = `/bin/sh -c ${shellQuoted(server.run)} 2>"$0.err" | tee "$0.out"\n`;
-    const logs = ['out', 'err'].map((log) => ({ path: `${path}.${log}`, content: Buffer.alloc(0) }));
-    layFiles(host.home, [{ path, content: Buffer.from(script) }, ...logs]);
+    layTexts(host.home, { [path]: script, [`${path}.out`]: '', [`${path}.err`]: '' });
     return { name, command: '/bin/sh', args: [join(seen.home, path)] };
   });
 }

@@ -6,10 +6,10 @@ import type { StepResult } from '../receipts/data.js';
 import { meterCalls } from '../receipts/usage.js';
 import type { Command, ExecResult } from '../sandbox/session.js';
 import { EMPTY_TURN, type TurnReport, type TurnRequest } from './driver.js';
-import { JsonLines, Records } from './json-lines.js';
+import { POLL_MS } from './event-file.js';
+import { followRecords, JsonLines } from './json-lines.js';
 import type { DeliveryWatch } from './treatment.js';
 
-const POLL_MS = 200;
 const LONGEST_DIAGNOSTIC = 1 << 16;
 
 /** An agent that is ready to start, and prints JSON lines. */
@@ -25,13 +25,6 @@ export interface Launch {
   /** Aborts when the turn is over, if the agent does not exit by itself. */
   over?: AbortSignal;
 }
-
-export const notStarted = (reason: string, detail: string): TurnReport => ({
-  ending: { status: 'fault', reason, detail },
-  reply: '',
-  usage: null,
-  partial: false,
-});
 
 function linesTo(onLine: (line: string) => void): (chunk: Buffer) => void {
   let rest = '';
@@ -92,10 +85,7 @@ export async function runTurn(request: TurnRequest, launch: Launch): Promise<Tur
       watch.see(happening);
       noteAndCheck(happening);
     },
-    follow(folder, onLine) {
-      const records = new Records(session.host.home, folder, onLine);
-      return () => records.read();
-    },
+    follow: (folder, onLine) => followRecords(session.host.home, folder, onLine),
   });
   const events = new JsonLines((event) => {
     progress.started();

@@ -21,7 +21,7 @@ const clis = Object.entries(ADAPTERS).map(([name, { pins, clouds, misfits, signI
     misfits: (seat) => [
       ...(misfits?.(seat) ?? []),
       ...cloudMisfits(seat, clouds),
-      ...(seat.auth && 'renew' in seat.auth && (!signInFile.renewal || seat.cloud || !('file' in seat.auth))
+      ...(seat.auth?.renew !== undefined && (!signInFile.renewal || seat.cloud || !seat.auth.file)
         ? [{ key: 'auth' as const, cause: 'cannot renew this sign-in', remedy: 'Remove "renew".' }]
         : []),
     ],

@@ -72,7 +72,7 @@ function resolveCell(cell: AuthoredCell, study: AuthoredStudy): Cell {
 
 function resolveArm(arm: AuthoredArm): Arm {
   const files = Object.entries(arm.files ?? {}).map(([path, content]) => [posix.normalize(path), content]);
-  // The rule `seats-fit-their-agents` holds `auth` to exactly one of its keys.
+  // The rule `skills-and-servers-can-load` holds each MCP server to exactly one of its keys.
   return { ...arm, ...(arm.files && { files: Object.fromEntries(files) }) } as Arm;
 }
 

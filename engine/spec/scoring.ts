@@ -28,8 +28,7 @@ export function resolveScoring({ total, idle, categories, hide, judges }: Author
     idle: idle ?? IDLE_SECONDS,
     categories: categories ?? {},
     hide: hide ?? [],
-    // The rule `seats-fit-their-agents` holds `auth` to exactly one of its keys.
-    judges: { scorer, adjudicator, slice } as Scoring['judges'],
+    judges: { scorer, adjudicator, slice },
   };
 }
 
