@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, parse as parsePath, resolve } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { ADAPTERS } from '../adapters/registry.js';
+import { ADAPTERS, adapterOf } from '../adapters/registry.js';
 import { canonical } from '../base/json.js';
 import { invalid, messageOf, Refusal } from '../base/refusal.js';
 import { choiceOf, oneLine } from '../base/text.js';
 import { type AgentName, isRecorded } from '../spec/agents.js';
+import { differingKeys } from '../spec/confounds.js';
 import { digestInput } from '../spec/inputs.js';
 import { readStudy } from '../spec/load.js';
 import type { StepCatalog } from '../spec/steps.js';
@@ -62,10 +63,7 @@ function parseAgent(text: string): Arm {
   return arm;
 }
 
-function differingKeys(arms: Arm[]): string[] {
-  const keys = [...new Set(arms.flatMap(Object.keys))].filter((key) => key !== 'label');
-  return keys.filter((key) => new Set(arms.map((arm) => canonical(arm[key] ?? null))).size > 1);
-}
+const varyingKeys = (arms: Arm[]): string[] => differingKeys(arms).filter((key) => key !== 'label');
 
 /** Names that are safe for folders, and differ from each other and from those of the controls. */
 function named(arms: [wanted: string, arm: Arm][]): Record<string, Arm> {
@@ -90,7 +88,7 @@ function agentArms(agents: Arm[]): Record<string, Arm> {
   return named(
     agents.map((arm) => {
       const stem = (other: Arm) => other.model ?? other.agent;
-      const keys = differingKeys(agents.filter((other) => stem(other) === stem(arm)));
+      const keys = varyingKeys(agents.filter((other) => stem(other) === stem(arm)));
       const words = [keys.includes('agent') && arm.agent, stem(arm), keys.includes('effort') && arm.effort];
       return [String(arm.label ?? words.filter(Boolean).join('-')), arm];
     }),
@@ -102,7 +100,7 @@ function agentArms(agents: Arm[]): Record<string, Arm> {
  * it, so they are removed, unless it imports them.
  */
 function withInstructions(arm: Arm, file: string | null, pathFor: PathFor): Arm {
-  const known = CLIS.includes(String(arm.agent)) ? ADAPTERS[arm.agent as keyof typeof ADAPTERS].instructions : [];
+  const known = adapterOf(String(arm.agent))?.instructions ?? [];
   const names = known.filter((name) => !name.endsWith('/'));
   const target = names.find((name) => !name.includes('.override.')) ?? 'AGENTS.md';
   const text = file ? readFileSync(file, 'utf8') : '';
@@ -188,7 +186,7 @@ export function armKeysOf(options: ArmOptions, pathFor: PathFor): ArmKeys {
   const [baseline = '', challenger] = Object.keys(arms);
   if (!challenger) return { arms, budget, inputs };
   const goal = margin == null ? 'better' : 'no-worse';
-  return { arms, vary: differingKeys(Object.values(arms)), decide: { baseline, goal, margin, saves }, budget, inputs };
+  return { arms, vary: varyingKeys(Object.values(arms)), decide: { baseline, goal, margin, saves }, budget, inputs };
 }
 
 /** Refuses flags that would make an invalid study, before any time is spent on finding its cells. */

@@ -36,7 +36,8 @@ function settingsOf(
   } as unknown as Settings;
 }
 
-function differingKeys(maps: Settings[]): string[] {
+/** The keys whose values are not the same in every map. An absent key counts as null. */
+export function differingKeys(maps: Record<string, unknown>[]): string[] {
   const keys = new Set(maps.flatMap(Object.keys));
   return [...keys].filter((key) => new Set(maps.map((map) => canonical(map[key] ?? null))).size > 1);
 }

@@ -50,7 +50,7 @@ export class Malformed {
   }
 
   /** Whether a finding may only be an echo of a malformed key. */
-  explains({ path, needs = [] }: Finding): boolean {
+  explains({ path, needs = [] }: Pick<Finding, 'path' | 'needs'>): boolean {
     const isDropped = (at: Path) => prefixes(at).some((prefix) => this.keys.has(prefix));
     return isDropped(path) || needs.some((need) => isDropped(need) || this.parents.has(id(need)));
   }

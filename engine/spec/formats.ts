@@ -17,6 +17,7 @@ export interface Format {
 const FILLED = /\S/;
 const hasNoNul = (text: string) => !text.includes('\0');
 export const isGitUrl = (text: string) => /^([a-z][a-z\d+.-]*:\/\/|\w[\w.-]*@[\w.-]+:)/i.test(text);
+export const isFullCommitId = (text: string) => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
 const hostPath = (text: string, dir: string) => resolve(dir, text.replace(/^~(?=\/|$)/, homedir));
 const path = { expected: 'a path', pattern: FILLED, allows: hasNoNul };
 
@@ -36,23 +37,19 @@ export function scriptOf(command: string): string | undefined {
   return script?.split('/').includes('..') ? undefined : script;
 }
 
+export const NAME: Format = {
+  expected: 'a name that is safe for a folder',
+  remedy:
+    'Use up to 128 letters, digits and . _ + -, starting with a letter or digit. Words such as "constructor" are reserved.',
+  pattern: /^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$/,
+  allows: (text) => !(text in Object.prototype),
+};
+
 export const FORMATS: Record<string, Format> = {
   text: filled,
   /** It runs in a copy of the inputs, so its script is one. */
   'host-command': filled,
-  name: {
-    expected: 'a name that is safe for a folder',
-    remedy:
-      'Use up to 128 letters, digits and . _ + -, starting with a letter or digit. Words such as "constructor" are reserved.',
-    pattern: /^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$/,
-    allows: (text) => !(text in Object.prototype),
-  },
-  'server-name': {
-    expected: 'a name that every agent CLI takes for a server',
-    remedy: 'Use up to 32 letters, digits, _ and -, starting with a letter.',
-    pattern: /^[A-Za-z][\w-]{0,31}$/,
-    allows: (text) => !(text in Object.prototype),
-  },
+  name: NAME,
   duration: {
     expected: 'a duration',
     remedy: 'Write it like 45m, 1h30m or 500ms, or as a number of seconds.',

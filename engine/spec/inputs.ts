@@ -34,8 +34,17 @@ export function digestEntries(entries: (InputEntry & { sha256: string })[]): str
   return digestJson(entries.map(({ path, executable, sha256 }) => [path, executable, sha256]));
 }
 
-export const digestInput = (source: string): string =>
-  digestEntries(listInput(source).map((entry) => ({ ...entry, sha256: digestFile(join(source, entry.path)) })));
+/** The files of an input, each with its digest. */
+export const digestedEntries = (source: string) =>
+  listInput(source).map((entry) => ({ ...entry, sha256: digestFile(join(source, entry.path)) }));
+
+export const digestInput = (source: string): string => digestEntries(digestedEntries(source));
+
+/** Where a path under `$TRIAL_INPUTS` lies before the snapshot. It may be inside a pinned folder. Null if no input has it. */
+export function sourcePathOf({ sources }: Study, path: string): string | null {
+  const found = Object.entries(sources).find(([key]) => `${path}/`.startsWith(`${key}/`));
+  return found ? join(found[1], path.slice(found[0].length)) : null;
+}
 
 export function pinMatches(source: string, pin: string | undefined): boolean {
   try {

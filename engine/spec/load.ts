@@ -83,11 +83,11 @@ export async function readStudy(file: string, { set = [], catalog }: LoadOptions
     overrides: set,
     warnings: [...unmeasuredMetrics(spec, scope.stepMetrics)].map((finding) => toProblem(root, finding)),
     sources,
-    texts: tree.files.map(({ text }) => text),
+    texts: tree.texts,
     locate: (path) => locate(root, path),
   };
   const all = [...problems, ...findings.map((finding) => toProblem(root, finding))];
-  if (hasSheets(spec) && !malformed.explains({ path: [], needs: [['scoring']], message: '' })) {
+  if (hasSheets(spec) && !malformed.explains({ path: [], needs: [['scoring']] })) {
     const { readSheets } = await import('./sheets/read.js');
     const paths = new Map(references.map(({ key, absolute }) => [key, absolute]));
     all.push(...readSheets(spec, (key) => paths.get(key) ?? key).problems);

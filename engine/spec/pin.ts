@@ -4,6 +4,7 @@ import { isAlias, isMap, type YAMLMap } from 'yaml';
 import { canonical } from '../base/json.js';
 import { messageOf, type Problem, Refusal, unmet } from '../base/refusal.js';
 import { type Path, showPath } from './finding.js';
+import { isFullCommitId } from './formats.js';
 import { digestInput, unreadable } from './inputs.js';
 import { type Reading, readStudy } from './load.js';
 import { Editor, keyOf } from './source/editor.js';
@@ -24,7 +25,6 @@ export interface PinChange {
   after: string;
 }
 
-const FULL_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 /** A custom step's options may name more files, and are only read once the step is pinned. */
 const MAX_ROUNDS = 8;
 
@@ -39,7 +39,7 @@ async function pinCommits({ study, commits }: Reading, editor: Editor, options: 
   const edits = new Map<number, { range: [number, number]; id: string }>();
   for (const { path, node } of commits) {
     const { range, text, place } = node;
-    if (!range || place.origin.depth !== 0 || FULL_ID.test(text)) continue;
+    if (!range || place.origin.depth !== 0 || isFullCommitId(text)) continue;
     const at = { ...study.locate(path), path: showPath(path) };
     try {
       const id = await options.resolveCommit(repoAt(path, study.spec), text);

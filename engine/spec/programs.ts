@@ -1,4 +1,5 @@
 import type { Path } from './finding.js';
+import { JUDGE_ROLES } from './scoring.js';
 import type { Seat, Service, Spec, StepUse } from './types.js';
 
 /* Which programs a study's commands start, as far as reading them can tell. */
@@ -52,17 +53,16 @@ export interface StudyCommand {
   env?: Record<string, string>;
 }
 
-const commandAt = (path: Path, run: unknown, more: Omit<StudyCommand, 'path' | 'run'> = {}): StudyCommand[] =>
-  typeof run === 'string' ? [{ path, run, ...more }] : [];
+const commandAt = (path: Path, run: unknown, env?: StudyCommand['env']): StudyCommand[] =>
+  typeof run === 'string' ? [{ path, run, env }] : [];
 
-const ofSeat = (seat: Seat | null | undefined, path: Path) =>
-  commandAt([...path, 'run'], seat?.run, { env: seat?.env });
+const ofSeat = (seat: Seat | null | undefined, path: Path) => commandAt([...path, 'run'], seat?.run, seat?.env);
 
 const ofServices = (services: Record<string, Service>, path: Path) =>
   Object.entries(services).flatMap(([name, { run, env, ready, harvest }]) => [
-    ...commandAt([...path, name, 'run'], run, { env }),
-    ...commandAt([...path, name, 'ready', 'run'], Object(ready).run, { env }),
-    ...commandAt([...path, name, 'harvest'], harvest, { env }),
+    ...commandAt([...path, name, 'run'], run, env),
+    ...commandAt([...path, name, 'ready', 'run'], Object(ready).run, env),
+    ...commandAt([...path, name, 'harvest'], harvest, env),
   ]);
 
 /** A step's own `run`, and that of each of its seats or probes. */
@@ -83,12 +83,12 @@ export function commandsOf(spec: Spec, chosen: { cells: string[]; arms: string[]
     if (!chosen.cells.includes(cell.id)) return [];
     return [
       ...commandAt([...at, 'repo', 'run'], Object(cell.repo).run),
-      ...commandAt([...at, 'install', 'run'], Object(Object(cell).install).run),
+      ...commandAt([...at, 'install', 'run'], cell.install?.run),
       ...commandAt([...at, 'setup'], cell.setup),
       ...commandAt([...at, 'prepare'], cell.prepare),
       ...Object.entries(cell.checks).flatMap(([name, { run, setup, env, services }]) => [
-        ...commandAt([...at, 'checks', name, 'setup'], setup, { env }),
-        ...commandAt([...at, 'checks', name, 'run'], run, { env }),
+        ...commandAt([...at, 'checks', name, 'setup'], setup, env),
+        ...commandAt([...at, 'checks', name, 'run'], run, env),
         ...ofServices(services, [...at, 'checks', name, 'services']),
       ]),
       ...ofSteps(cell.phases ?? [], [...at, 'phases']),
@@ -99,11 +99,7 @@ export function commandsOf(spec: Spec, chosen: { cells: string[]; arms: string[]
     ...chosen.arms.flatMap((name) => ofSeat(spec.arms[name], ['arms', name])),
     ...ofServices(spec.services, ['services']),
     ...(['gates', 'phases', 'graders'] as const).flatMap((list) => ofSteps(spec[list], [list])),
-    ...Object.entries(spec.metrics ?? {}).flatMap(([name, metric]) =>
-      commandAt(['metrics', name, 'run'], Object(metric).run),
-    ),
-    ...(['scorer', 'adjudicator'] as const).flatMap((role) =>
-      ofSeat(spec.scoring?.judges[role], ['scoring', 'judges', role]),
-    ),
+    ...Object.entries(spec.metrics ?? {}).flatMap(([name, metric]) => commandAt(['metrics', name, 'run'], metric.run)),
+    ...JUDGE_ROLES.flatMap((role) => ofSeat(spec.scoring?.judges[role], ['scoring', 'judges', role])),
   ];
 }

@@ -14,7 +14,7 @@ import { checkShape } from './validate.js';
 
 export interface StepFinding {
   /** Relative to the step's `with`. */
-  path: (string | number)[];
+  path: Path;
   message: string;
   remedy?: string;
 }
@@ -138,7 +138,7 @@ class StepResolver {
   private async readOptions(use: StepUse, shape: StepShape, node: Node | undefined, path: Path): Promise<void> {
     const { interpreter, malformed, root } = this.scope;
     const at = [...path, 'with'];
-    if (malformed.explains({ path: at, message: '' })) return;
+    if (malformed.explains({ path: at })) return;
     const written = childOf(node, 'with');
     const entries = new Map(written?.kind === 'map' ? written.entries : []);
     const command = childOf(node, 'run');

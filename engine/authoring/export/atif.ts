@@ -73,8 +73,14 @@ function trajectoryOf(results: Results, trial: TrialResult, events: TranscriptEv
 }
 
 /** Writes `CELL/ARM/REPEAT/trajectory.json` for the last attempt of each trial that has a transcript. */
-export function writeTrajectories(store: Store, state: RunState, results: Results, trials: TrialResult[], out: string) {
-  const exported = { text: '', trials: 0, notes: [], files: [] } satisfies Exported as Required<Exported>;
+export function writeTrajectories(
+  store: Store,
+  state: RunState,
+  results: Results,
+  trials: TrialResult[],
+  out: string,
+): Exported {
+  const files: string[] = [];
   const silent = new Set<string>();
   for (const trial of trials) {
     const last = state.trials.get(trialKey(trial))?.attempts.at(-1);
@@ -87,9 +93,8 @@ export function writeTrajectories(store: Store, state: RunState, results: Result
     const file = join(trialKey(trial), 'trajectory.json');
     mkdirSync(dirname(join(out, file)), { recursive: true });
     writeFileSync(join(out, file), `${JSON.stringify(trajectoryOf(results, trial, events, version), null, 2)}\n`);
-    exported.files.push(file);
+    files.push(file);
   }
-  if (silent.size > 0)
-    exported.notes.push(`Left out, since they have no transcript: trials of ${listOf([...silent])}.`);
-  return { ...exported, trials: exported.files.length };
+  const notes = silent.size > 0 ? [`Left out, since they have no transcript: trials of ${listOf([...silent])}.`] : [];
+  return { text: '', trials: files.length, notes, files };
 }

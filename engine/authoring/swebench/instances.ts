@@ -3,7 +3,7 @@ import { parseJson } from '../../base/json.js';
 import { invalid } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
 import { parsePatch } from '../../git/patch.js';
-import { FORMATS } from '../../spec/formats.js';
+import { fitsFormat, isFullCommitId, NAME } from '../../spec/formats.js';
 import { suggest } from '../../spec/suggest.js';
 import { asPatchFile, Problems, type Row, readRows } from './rows.js';
 
@@ -23,9 +23,6 @@ export interface Instance {
 const TEXTS = ['instance_id', 'repo', 'base_commit', 'problem_statement', 'patch', 'test_patch'] as const;
 const isFilled = (value: unknown): value is string => typeof value === 'string' && value.trim() !== '';
 
-export const isName = (text: string): boolean =>
-  Boolean(FORMATS.name?.pattern?.test(text) && FORMATS.name.allows?.(text));
-
 /** The data sets hold these lists as arrays, or as strings of JSON. */
 function testList({ fields, complain }: Row, key: string): string[] {
   const value = fields[key];
@@ -35,7 +32,7 @@ function testList({ fields, complain }: Row, key: string): string[] {
   return [];
 }
 
-function instanceOf(row: Row): Instance[] {
+function instanceOf(row: Row): Instance | null {
   const { fields, complain } = row;
   const lacking = TEXTS.filter((key) => !isFilled(fields[key])).map((key) => `"${key}"`);
   if (lacking.length > 0) {
@@ -44,14 +41,14 @@ function instanceOf(row: Row): Instance[] {
         ? 'This looks like a prediction. Give that file to --predictions.'
         : `Each instance needs ${listOf([...TEXTS, 'FAIL_TO_PASS', 'PASS_TO_PASS'], 8)}.`;
     complain(`The instance has no text in ${listOf(lacking)}.`, remedy);
-    return [];
+    return null;
   }
   const text = fields as Record<(typeof TEXTS)[number], string>;
   const [id, repo, base] = [text.instance_id, text.repo.trim(), text.base_commit.trim().toLowerCase()];
-  if (!isName(id)) complain(`The id ${JSON.stringify(id)} cannot name a cell.`, FORMATS.name?.remedy);
+  if (!fitsFormat(NAME, id)) complain(`The id ${JSON.stringify(id)} cannot name a cell.`, NAME.remedy);
   if (!/^\w[\w.-]*\/[\w.-]+$/.test(repo))
     complain(`The "repo" of ${id} is not OWNER/NAME.`, 'Write it like sympy/sympy.');
-  if (!/^([\da-f]{40}|[\da-f]{64})$/.test(base))
+  if (!isFullCommitId(base))
     complain(`The "base_commit" of ${id} is not a full commit id.`, 'A name or a short id pins nothing.');
   for (const key of ['patch', 'test_patch'] as const) {
     if (parsePatch(Buffer.from(text[key])).length === 0)
@@ -63,18 +60,8 @@ function instanceOf(row: Row): Instance[] {
   const failToPass = testList(row, 'FAIL_TO_PASS');
   const expected = [...failToPass, ...testList(row, 'PASS_TO_PASS')];
   const patches = { patch: asPatchFile(text.patch), testPatch: asPatchFile(text.test_patch) };
-  return [
-    {
-      id,
-      repo,
-      base,
-      prompt: text.problem_statement,
-      ...patches,
-      expected,
-      failToPass,
-      tags: Object.fromEntries(tags),
-    },
-  ];
+  const prompt = text.problem_statement;
+  return { id, repo, base, prompt, ...patches, expected, failToPass, tags: Object.fromEntries(tags) };
 }
 
 function select(rows: Row[], wanted: string[], file: string): Row[] {
@@ -95,7 +82,7 @@ export function readInstances(file: string, wanted: string[]): { instances: Inst
   const seen = new Set<string>();
   const instances = select(rows, wanted, file).flatMap((row) => {
     const before = problems.list.length;
-    const [instance] = instanceOf(row);
+    const instance = instanceOf(row);
     if (!instance || problems.list.length > before) return [];
     const { id, expected } = instance;
     if (seen.has(id.toLowerCase())) row.complain(`The instance ${id} is there twice.`, 'Remove one of them.');

@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
 import { invalid } from '../../base/refusal.js';
 import { listOf, plural } from '../../base/text.js';
-import { FORMATS } from '../../spec/formats.js';
-import { isName } from './instances.js';
+import { fitsFormat, NAME } from '../../spec/formats.js';
 import { asPatchFile, Problems, readRows } from './rows.js';
 
 export const CONTROLS = ['oracle', 'noop'];
@@ -39,13 +38,13 @@ function readFile(file: string): Prediction[] {
 
 function split(argument: string): { given: string | undefined; file: string } {
   const [, given, file = argument] = (!existsSync(argument) && /^([^=/]+)=(.+)$/s.exec(argument)) || [];
-  if (given !== undefined && !isName(given)) throw invalid(`"${given}" cannot name an arm.`, FORMATS.name?.remedy);
+  if (given !== undefined && !fitsFormat(NAME, given)) throw invalid(`"${given}" cannot name an arm.`, NAME.remedy);
   return { given, file };
 }
 
 function armName(model: string, file: string): string {
   const name = model.replace(/[^\w.+-]+/g, '-').replace(/^[\W_]+|-$/g, '');
-  if (isName(name)) return name;
+  if (fitsFormat(NAME, name)) return name;
   throw invalid(`The model "${model}" of ${file} cannot name an arm.`, `Name it: --predictions NAME=${file}`);
 }
 

@@ -1,4 +1,4 @@
-import { canonical, isRecord } from '../../base/json.js';
+import { canonical, isRecord, valueAt } from '../../base/json.js';
 import { escapePattern } from '../../base/redactor.js';
 import type { Path } from '../finding.js';
 import type { Spec } from '../types.js';
@@ -21,8 +21,6 @@ const isMap = (value: unknown): value is Record<string, unknown> =>
 const isAbsent = (value: unknown) => value === undefined || value === null || (isMap(value) && isEmpty(value));
 const isEmpty = (map: object) => Object.keys(map).length === 0;
 
-const own = (map: Record<string, unknown>, key: string) => (Object.hasOwn(map, key) ? map[key] : undefined);
-
 function sameLeaf(before: unknown, after: unknown, sameText: SameText): boolean {
   if (before instanceof Content && after instanceof Content) return before.id === after.id;
   if (before instanceof CommitName && after instanceof CommitName) return before.matches(after);
@@ -33,7 +31,9 @@ function sameLeaf(before: unknown, after: unknown, sameText: SameText): boolean 
 export function differences(before: unknown, after: unknown, place: Path, sameText: SameText): Difference[] {
   if (isMap(before) && isMap(after)) {
     const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
-    return [...keys].flatMap((key) => differences(own(before, key), own(after, key), [...place, key], sameText));
+    return [...keys].flatMap((key) =>
+      differences(valueAt(before, key), valueAt(after, key), [...place, key], sameText),
+    );
   }
   if (Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
     const inner = before.flatMap((item, at) => differences(item, after[at], [...place, at], sameText));

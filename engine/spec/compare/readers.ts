@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestFile } from '../../base/digest.js';
-import { listInput } from '../inputs.js';
+import { digestedEntries, sourcePathOf } from '../inputs.js';
 import { inputsDir } from '../snapshot.js';
 import type { Study } from '../types.js';
 import type { InputReader } from './types.js';
@@ -19,10 +18,7 @@ function orNull<T>(read: () => T): T | null {
 }
 
 const readerOf = (locate: (path: string) => string): InputReader => ({
-  list: (key) =>
-    orNull(() =>
-      listInput(locate(key)).map((entry) => ({ ...entry, sha256: digestFile(join(locate(key), entry.path)) })),
-    ),
+  list: (key) => orNull(() => digestedEntries(locate(key))),
   text: (path) =>
     orNull(() => {
       const stats = statSync(locate(path));
@@ -35,9 +31,9 @@ const readerOf = (locate: (path: string) => string): InputReader => ({
 export const rootReader = (root: string): InputReader => readerOf((path) => join(inputsDir(root), path));
 
 /** A study's inputs as they are on disk now. */
-export const studyReader = ({ sources }: Study): InputReader =>
+export const studyReader = (study: Study): InputReader =>
   readerOf((path) => {
-    const key = Object.hasOwn(sources, path) ? path : Object.keys(sources).find((key) => path.startsWith(`${key}/`));
-    if (key === undefined) throw new Error(`${path} is not an input.`);
-    return join(sources[key] as string, path.slice(key.length));
+    const file = sourcePathOf(study, path);
+    if (file === null) throw new Error(`${path} is not an input.`);
+    return file;
   });

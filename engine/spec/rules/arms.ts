@@ -27,11 +27,8 @@ function* seatFindings(seat: Seat, path: Path): Iterable<Finding> {
     };
   }
   for (const { key, cause, remedy } of AGENTS[agent]?.misfits?.(seat) ?? []) {
-    yield {
-      path: [...path, key],
-      message: `${showPath([...path, key])} does not fit: the ${agent} agent ${cause}.`,
-      remedy,
-    };
+    const message = `${showPath([...path, key])} does not fit: the ${agent} agent ${cause}.`;
+    yield { path: [...path, key], message, remedy };
   }
   if (agent === 'command' && seat.run === undefined) {
     const message = `${showPath(path)} is a command agent, but has no "run".`;
@@ -156,7 +153,7 @@ export const varyNamesSettings: Rule = function* ({ spec }) {
   }
 };
 
-/** A difference in `env` or `files`, entry by entry. */
+/** A difference in `env`, `files` or `mcp`, entry by entry. */
 function split({ key, values }: ArmDifference): { path: Path; values: [string, Json][] }[] {
   const byArm = Object.entries(values);
   const first = byArm[0]?.[1];

@@ -4,7 +4,7 @@ import type { AuthoredCheck, AuthoredService } from '../schema/cell.js';
 import type { AuthoredStudy } from '../schema/study.js';
 import { isScoredOnly } from '../scoring.js';
 import { closest, suggest } from '../suggest.js';
-import type { Cell } from '../types.js';
+import type { Cell, StepUse } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
 
 /** What every cell lacks is one problem of the study's, not one for each cell. */
@@ -122,6 +122,9 @@ function* repeated(kind: string, names: Named[]): Iterable<Finding> {
 const keysOf = (map: object | undefined, path: Path): Named[] =>
   Object.keys(map ?? {}).map((name) => ({ name, path: [...path, name] }));
 
+const stepNames = (steps: StepUse[], path: Path): Named[] =>
+  steps.map(({ name }, index) => ({ name, path: [...path, index, 'name'] }));
+
 export const namesAreUnique: Rule = function* ({ authored, spec }) {
   const ids = spec.cells.map(({ id }, index) => ({ name: id, path: ['cells', index, 'id'] }));
   yield* repeated('cells', ids);
@@ -134,14 +137,8 @@ export const namesAreUnique: Rule = function* ({ authored, spec }) {
   for (const [{ services }, path] of writtenChecks(authored)) {
     if (!Array.isArray(services)) yield* repeated('services', keysOf(services, [...path, 'services']));
   }
-  for (const list of ['gates', 'phases', 'graders'] as const) {
-    const names = spec[list].map(({ name }, index) => ({ name, path: [list, index, 'name'] }));
-    yield* repeated(list, names);
-  }
-  for (const [at, { phases = [] }] of spec.cells.entries()) {
-    yield* repeated(
-      'phases',
-      phases.map(({ name }, index) => ({ name, path: ['cells', at, 'phases', index, 'name'] })),
-    );
+  for (const list of ['gates', 'phases', 'graders'] as const) yield* repeated(list, stepNames(spec[list], [list]));
+  for (const [index, { phases = [] }] of spec.cells.entries()) {
+    yield* repeated('phases', stepNames(phases, ['cells', index, 'phases']));
   }
 };

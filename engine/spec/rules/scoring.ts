@@ -106,9 +106,6 @@ export const judgesHaveWork: Rule = function* ({ spec }) {
   }
 };
 
-/** The engine counts these itself. */
-const COUNTED = ['commits'];
-
 export const accountsFitTheFramework: Rule = function* ({ spec }) {
   const judged = criteriaOf(spec).filter((criterion) => criterion.judged !== undefined);
   const ids = judged.map(({ id }) => id);
@@ -124,9 +121,9 @@ export const accountsFitTheFramework: Rule = function* ({ spec }) {
         yield { path: [...at, 'points'], message, remedy: `Award at most ${criterion.points}.` };
       }
     }
-    for (const name of COUNTED.filter((counted) => account.commit && account.metrics?.[counted] !== undefined)) {
-      const message = `${showPath([...path, 'metrics', name])} is counted from git.`;
-      yield { path: [...path, 'metrics', name], message, remedy: 'Remove it.' };
+    if (account.commit && account.metrics?.commits !== undefined) {
+      const at = [...path, 'metrics', 'commits'];
+      yield { path: at, message: `${showPath(at)} is counted from git.`, remedy: 'Remove it.' };
     }
   }
 };
@@ -150,9 +147,7 @@ export function* unmeasuredMetrics(spec: Spec, ofSteps: (string[] | null)[]): It
     yield {
       path: [...criterionPath(criterion), 'metric'],
       message: `${isOpen ? 'Unless a step of yours returns it, nothing' : 'Nothing'} measures ${metric}, so the criterion ${id} will stay unfilled.`,
-      remedy: closest(metric, known)
-        ? suggest(metric, known, 'metrics')
-        : `Define it under "metrics". ${suggest(metric, known, 'metrics')}`,
+      remedy: `${closest(metric, known) ? '' : 'Define it under "metrics". '}${suggest(metric, known, 'metrics')}`,
       rule: 'metrics-are-measured',
     };
   }

@@ -1,7 +1,7 @@
 import { choiceOf } from '../../base/text.js';
 import { showValue } from '../finding.js';
 import { suggest } from '../suggest.js';
-import { readTable } from './table.js';
+import { type Layout, readTable } from './table.js';
 import { type Complain, type Item, LEVELS, MARKS, type Mark, type Row } from './types.js';
 
 const ID = ['item id', '#', 'no', 'no.', 'number', 'item'];
@@ -37,9 +37,9 @@ function* withUniqueIds<R extends Row<'id'>>(rows: R[], what: string, complain: 
   }
 }
 
-const CHECKLIST = {
+const CHECKLIST: Layout<'id' | 'level' | 'text' | 'cell'> = {
   columns: { id: ID, level: ['priority'], text: ['requirement', 'description', 'item'], cell: [] },
-  required: ['id', 'level', 'text'] as ('id' | 'level' | 'text' | 'cell')[],
+  required: ['id', 'level', 'text'],
   words: LEVELS,
 };
 
@@ -56,14 +56,14 @@ export function itemsOf(rows: Row<keyof typeof CHECKLIST.columns>[], cells: stri
 export const readChecklist = (file: string, bytes: Buffer, cells: string[], complain: Complain): Item[] =>
   itemsOf(readTable(file, bytes, CHECKLIST, complain), cells, complain);
 
-export const MARK_SHEET = {
+export const MARK_SHEET: Layout<'id' | 'mark' | 'note' | 'cause'> = {
   columns: {
     id: ID,
     mark: ['status', 'result'],
     note: ['notes', 'evidence', 'reason', 'comment'],
     cause: ['root cause'],
   },
-  required: ['id', 'mark'] as ('id' | 'mark' | 'note' | 'cause')[],
+  required: ['id', 'mark'],
   words: MARKS,
 };
 export type MarkRow = Row<keyof typeof MARK_SHEET.columns>;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'csv-parse/sync';
-import { isRecord, parseJson } from '../../base/json.js';
+import { isRecord, parseJson, valueAt } from '../../base/json.js';
 import { messageOf } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
 
@@ -85,7 +85,7 @@ function fromNdjson(text: string): AnyTable {
   const columns = [...new Set(records.flatMap(Object.keys))];
   return {
     columns,
-    rows: records.map((record) => columns.map((name) => shown(Object.hasOwn(record, name) ? record[name] : null))),
+    rows: records.map((record) => columns.map((name) => shown(valueAt(record, name)))),
     problem: bad.length > 0 ? `Left out, for not being a JSON object: line ${listOf(bad)}.` : null,
   };
 }

@@ -1,6 +1,6 @@
 import { showValue } from '../finding.js';
 import { wordOf } from './checklist.js';
-import { readTable } from './table.js';
+import { type Layout, readTable } from './table.js';
 import { type Complain, OWNERS, type Period } from './types.js';
 
 const TIME =
@@ -21,9 +21,9 @@ export function parseTime(text: string): string | null {
 
 export const TIME_REMEDY = 'Write it like 2026-08-27 10:38, which is UTC, or 2026-08-27T10:38:00-05:00.';
 
-const JOURNAL = {
+const JOURNAL: Layout<'from' | 'to' | 'owner' | 'note'> = {
   columns: { from: ['start'], to: ['end'], owner: ['attributed to'], note: ['notes', 'comment'] },
-  required: ['from', 'to', 'owner'] as ('from' | 'to' | 'owner' | 'note')[],
+  required: ['from', 'to', 'owner'],
 };
 
 const YEAR_LAST = /^(\d\d?)([./])(\d\d?)\2(\d{4}),?(?= )/;

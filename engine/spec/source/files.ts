@@ -7,13 +7,6 @@ import { merge } from './merge.js';
 import { isNull, type MapNode, positionOf } from './node.js';
 import { parseYaml } from './parse.js';
 
-/** A study file as it was read. */
-export interface SourceFile {
-  absolute: string;
-  /** With its byte order mark, if it has one. */
-  text: string;
-}
-
 type Position = Pick<Problem, 'file' | 'line' | 'column'>;
 
 const refuse = (at: Position, message: string, remedy: string) => new Refusal('invalid', [{ ...at, message, remedy }]);
@@ -37,20 +30,23 @@ function readText(name: string, at: Position): string {
   }
 }
 
-/** Reads a study and those that it extends into one tree. `draft` stands in for the study's own text. */
-export function readTree(file: string, problems: Problem[], draft?: string): { root: MapNode; files: SourceFile[] } {
-  const files: SourceFile[] = [];
+/**
+ * Reads a study and those that it extends into one tree. `draft` stands in for the study's own text. `texts` are the
+ * files as they were read, each with its byte order mark if it has one.
+ */
+export function readTree(file: string, problems: Problem[], draft?: string): { root: MapNode; texts: string[] } {
+  const texts: string[] = [];
   const chain = new Map<string, string>();
 
   function read(name: string, at: Position): MapNode {
-    const depth = files.length;
+    const depth = texts.length;
     const text = depth === 0 && draft !== undefined ? draft : readText(name, at);
     const real = realpathSync(name);
     if (chain.has(real)) {
       throw refuse(at, `"extends" makes a cycle: ${[...chain.values(), name].join(' -> ')}.`, 'Remove one of them.');
     }
     chain.set(real, name);
-    files.push({ absolute: resolve(name), text });
+    texts.push(text);
 
     const parsed = parseYaml(text, { name, dir: resolve(dirname(name)), depth }, problems);
     if (parsed.kind !== 'map') {
@@ -67,5 +63,5 @@ export function readTree(file: string, problems: Problem[], draft?: string): { r
     return merge(read(parentName, positionOf(parent.place)), own) as MapNode;
   }
 
-  return { root: read(file, {}), files };
+  return { root: read(file, {}), texts };
 }

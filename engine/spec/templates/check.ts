@@ -4,6 +4,7 @@ import { whyNotText } from '../../base/files.js';
 import { messageOf, type Problem } from '../../base/refusal.js';
 import { oneLine, withoutBom } from '../../base/text.js';
 import { type Path, showPath } from '../finding.js';
+import { sourcePathOf } from '../inputs.js';
 import type { InputFile, Study } from '../types.js';
 import { nameProblems, type Vocabulary } from './names.js';
 
@@ -66,8 +67,7 @@ export async function templateProblems(study: Study, use: TemplateUse): Promise<
       ...about,
     }));
   }
-  const [pin, input] = Object.entries(study.sources).find(([name]) => `${source.file}/`.startsWith(`${name}/`)) ?? [];
-  const file = input && pin && join(input, source.file.slice(pin.length));
+  const file = sourcePathOf(study, source.file);
   if (!file || !existsSync(file)) return [];
   // Named from where the study was.
   const shown = join(dirname(study.locate([]).file), relative(dirname(study.file), file));
