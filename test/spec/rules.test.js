@@ -32,6 +32,8 @@ test.each([
   [arm({ agent: 'codex', run: 'x' }), 'takes no "run"'],
   [arm({ agent: 'command' }), 'has no "run"'],
   [arm({ agent: 'codex', auth: { env: 'K', file: 'f' } }), 'Keep either "env" or "file".'],
+  [arm({ agent: 'codex', baseUrl: 'http://localhost:$PORT/v1' }), 'whose host or port is not valid'],
+  [arm({ agent: 'codex', mcp: { docs: { url: 'http://localhost:99999' } } }), 'whose host or port is not valid'],
   [arm({ agent: 'recorded' }), 'exactly one of "commit", "patch" and "cells"'],
   [arm({ agent: 'recorded', cells: { on: { commit: 'x' } } }), 'Did you mean "one"?'],
   [{ ...arm({ agent: 'oracle' }), ...cells({ oracle: undefined }) }, 'the cell one has none'],

@@ -12,6 +12,13 @@ import { suggest } from '../suggest.js';
 import type { Seat } from '../types.js';
 import { exactlyOne, type Rule } from './rule.js';
 
+/** The format `url` cannot ask this, since a service's address may hold `$TRIAL_PORT`. An agent's is used as it is. */
+function* addressFindings(url: string | undefined, path: Path): Iterable<Finding> {
+  if (url === undefined || URL.canParse(url)) return;
+  const message = `${showPath(path)} is ${showValue(url)}, whose host or port is not valid.`;
+  yield { path, message, remedy: 'Write it like http://localhost:8080/v1. Variables are not expanded here.' };
+}
+
 function* seatFindings(seat: Seat, path: Path): Iterable<Finding> {
   const { agent } = seat;
   if (agent === undefined) return;
@@ -34,6 +41,7 @@ function* seatFindings(seat: Seat, path: Path): Iterable<Finding> {
     const message = `${showPath(path)} is a command agent, but has no "run".`;
     yield { path: [...path, 'run'], message, remedy: 'Add the command. It gets the prompt on stdin.' };
   }
+  yield* addressFindings(seat.baseUrl, [...path, 'baseUrl']);
   if (seat.auth && isRealCli(seat)) yield* exactlyOne(seat.auth, ['env', 'file'], [...path, 'auth']);
 }
 
@@ -75,6 +83,7 @@ export const skillsAndServersCanLoad: Rule = function* ({ spec, references }) {
     for (const [name, server] of Object.entries(mcp)) {
       const path = ['arms', arm, 'mcp', name];
       yield* exactlyOne(server, ['run', 'url'], path);
+      if ('url' in server) yield* addressFindings(server.url, [...path, 'url']);
       if (/^[A-Za-z][\w-]{0,31}$/.test(name)) continue;
       const message = `Not every agent CLI takes ${showValue(name)} as the name of an MCP server.`;
       yield { path, message, remedy: 'Use up to 32 letters, digits, _ and -, starting with a letter.' };
