@@ -194,11 +194,12 @@ const partsSince = (time: number): string => `
 
 function usageOf(step: Fields): Usage {
   const { input, output, reasoning, cache } = record(step.tokens);
+  const written = amount(output);
   return {
     input: amount(input),
     cacheRead: amount(record(cache).read),
     cacheWrite: amount(record(cache).write),
-    output: (amount(output) ?? 0) + (amount(reasoning) ?? 0),
+    output: written === null ? null : written + (amount(reasoning) ?? 0),
     // A model whose price it does not know costs 0.
     cost: amount(step.cost) || null,
   };

@@ -62,6 +62,12 @@ test('a rollout in the form of older versions of codex gives its commands, and e
   ]);
 });
 
+test('a step of opencode that gives no output count has an unknown one, not zero', async () => {
+  const part = { id: 'a', type: 'step-finish', tokens: { input: 7, cache: { read: 0, write: 0 } } };
+  const { events } = await readSavedLog(jsonl([{ type: 'step_finish', sessionID: 's', part }]));
+  expect(events).toMatchObject([{ type: 'usage', input: 7, output: null }]);
+});
+
 test('no JSON after the first line of a log makes its reader throw', async () => {
   const firsts = [
     { type: 'session_meta' },
