@@ -1,6 +1,17 @@
 import { isUtf8 } from 'node:buffer';
-import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { relative, sep } from 'node:path';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  openSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join, relative, sep } from 'node:path';
 
 /** Readers see the old content or the new, never a part. */
 export function writeAtomic(file: string, data: string | Uint8Array | Iterable<string>, mode?: number): void {
@@ -56,3 +67,7 @@ export function whyNotText(bytes: Buffer): 'is empty' | 'is not UTF-8 text' | nu
   if (!isUtf8(bytes) || bytes.includes(0)) return 'is not UTF-8 text';
   return bytes.toString().trim() === '' ? 'is empty' : null;
 }
+
+/** Follows the links in the part of a path that exists. */
+export const realPath = (path: string): string =>
+  existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));

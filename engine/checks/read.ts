@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { LIMITS } from '../base/limits.js';
+import { escapePattern } from '../base/redactor.js';
 import { withoutBom } from '../base/text.js';
 import { buildErrorOf, compilerLines, notBuilt } from './build-errors.js';
 import { REPORTS, type ReportFormat } from './formats/index.js';
@@ -70,7 +71,7 @@ async function parse({ format, text, stderr, exitCode, known }: CheckOutput, cle
 function headingsOf(ids: string[], clean: Clean): Surroundings['headings'] {
   const names = new Set(ids.flatMap((id) => /^(.+?)(?: #\d+)? > \d+$/.exec(id)?.[1] ?? []));
   // A heading may itself end like an occurrence, as "issue #12" does.
-  const keyOf = (name: string) => oneLine(clean(name)).replace(/ #\d+$/, '');
+  const keyOf = (name: string) => unbroken(clean(name)).replace(/ #\d+$/, '');
   const repeated = new Set([...names].map(keyOf));
   if (names.size === 0) return undefined;
   return {
@@ -108,7 +109,7 @@ function cleaner(strip: string[]): Clean {
     .flatMap((path) => [pathToFileURL(path).href, path])
     // On macOS /private/var/x and /var/x are one folder, and the longer has to go first.
     .sort((a, b) => b.length - a.length)
-    .map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    .map(escapePattern);
   const workspace = new RegExp(`(?<![\\w.])(?:${folders.join('|')})(/|(?![\\w-]))`, 'g');
   return (text) => {
     const plain = stripVTControlCharacters(text).replace(/(?![\n\t])\p{Cc}/gu, '');
@@ -116,11 +117,11 @@ function cleaner(strip: string[]): Clean {
   };
 }
 
-const oneLine = (text: string) => text.replace(/[\n\t]/g, ' ').trim();
+const unbroken = (text: string) => text.replace(/[\n\t]/g, ' ').trim();
 
 function identify(parsed: ParsedTest[], clean: Clean, cleanTrace: Clean): TestCase[] {
   const unique = occurrenceNamer();
-  const tidy = (text: string) => oneLine(clean(text));
+  const tidy = (text: string) => unbroken(clean(text));
   return parsed.map(({ path, name, status, message, trace, fileEntry, inline }) => {
     const id = unique(path.map(tidy).filter(Boolean).join(' > ') || 'unnamed');
     const test: TestCase = { id, name: tidy(name), status };

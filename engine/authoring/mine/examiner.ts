@@ -130,8 +130,8 @@ export class Examiner {
 
   /** Every run gates its cells again, with the repeats. Here they only have to show whether a suite is flaky. */
   #needsRepeats(kind: string): boolean {
-    const [cells = 0] = [this.#steady.get(kind)];
-    return cells === null || cells < REPEATED.first || cells % REPEATED.thenEvery === 0;
+    const cells = this.#steady.get(kind);
+    return typeof cells !== 'number' || cells < REPEATED.first || cells % REPEATED.thenEvery === 0;
   }
 
   /** `timeout` is set while the whole suite is on trial. */

@@ -1,6 +1,5 @@
-import { type SimpleGit, simpleGit } from 'simple-git';
 import { Once } from '../../base/tasks.js';
-import { asLines, CommandError, git, gitEnvironment } from '../../git/run.js';
+import { asLines, CommandError, git } from '../../git/run.js';
 import type { Source } from '../../git/source.js';
 import type { ChangedPath } from './types.js';
 
@@ -27,30 +26,17 @@ const SEARCHED_COMMITS = 500;
 
 /** Reads a repository's history. It runs no command that writes. */
 export class History {
-  readonly #git: SimpleGit;
   /** Neighbouring commits share most files, and each is asked for its manifests many times. */
   readonly #blobs = new Map<string, Promise<string>>();
   readonly #removals = new Once<Map<string, string[]>>();
 
-  constructor(readonly source: Source) {
-    const env = { PATH: process.env.PATH, LC_ALL: 'C', ...gitEnvironment(source.gitDir) };
-    // simple-git wants these named, since a user's text in them could run code. Here they are constants that turn it off.
-    const allowConfig = Object.entries(env).flatMap(([name, key = '']) => (name.includes('_KEY_') ? key : []));
-    this.#git = simpleGit({ baseDir: source.gitDir, allowEnvironment: Object.keys(env), allowConfig }).env(env);
-  }
+  constructor(readonly source: Source) {}
 
   /** Newest first. Only full ids may be among the arguments, never a user's text. */
   async log(args: string[]): Promise<Logged[]> {
     // A message may hold any separator but NUL.
-    const text = await this.#git.raw([
-      'log',
-      '-z',
-      '--no-show-signature',
-      '--encoding=UTF-8',
-      '--format=%H%n%P%n%cI%n%B',
-      ...args,
-      '--',
-    ]);
+    const format = ['-z', '--no-show-signature', '--encoding=UTF-8', '--format=%H%n%P%n%cI%n%B'];
+    const text = await this.#run(['log', ...format, ...args, '--']);
     return text
       .split('\0')
       .filter(Boolean)
@@ -187,7 +173,6 @@ export class History {
       .filter(Boolean);
   }
 
-  /** Plumbing goes past simple-git, which waits 50 ms whenever a command prints nothing. */
   async #run(args: string[], input?: string): Promise<string> {
     return (await git(this.source.gitDir, args, { input, cwd: this.source.gitDir })).toString();
   }

@@ -1,10 +1,10 @@
-import { FORMATS, fitsFormat } from '../../spec/formats.js';
+import { fitsFormat, NAME } from '../../spec/formats.js';
 import type { History } from './history.js';
 import { markInlineTests } from './inline-tests.js';
 import type { Task } from './journal.js';
 import { NOT_CANDIDATES } from './limits.js';
 import { cellId, subjectOf } from './message.js';
-import { type Candidate, type DroppedCell, drop } from './types.js';
+import { type Candidate, type DroppedCell, drop, isDropped } from './types.js';
 import { messagesBetween, type Search } from './walk.js';
 
 const FINISHED = /^(?:committed|merged|landed|done|complete[d]?|finished|closed|resolved|passed|succe(?:ss|eded)|ok)$/i;
@@ -37,10 +37,7 @@ async function candidateOf({ history, limits }: Search, task: Task): Promise<Can
   const [paths = []] = await history.changes([{ base, oracle }]);
   const changed = await markInlineTests(history, { base, oracle, changed: paths });
   const candidate: Candidate = {
-    id:
-      task.id !== null && FORMATS.name && fitsFormat(FORMATS.name, task.id)
-        ? task.id
-        : cellId(task.id ?? subject, oracle),
+    id: task.id !== null && fitsFormat(NAME, task.id) ? task.id : cellId(task.id ?? subject, oracle),
     source: 'journal',
     ...{ base, oracle, date: commit.date, subject, changed },
     messages: async () => (text ? [text] : [commit.message, ...(await messagesBetween(history, base, oracle))]),
@@ -55,7 +52,7 @@ export async function* journalCandidates(search: Search, tasks: Task[]): AsyncGe
   const candidates: Candidate[] = [];
   for (const task of tasks) {
     const found = await candidateOf(search, task);
-    if ('reason' in found) yield found;
+    if (isDropped(found)) yield found;
     else {
       // Ids become folders, where case may not count.
       const clashes = candidates.some(({ id }) => id.toLowerCase() === found.id.toLowerCase());

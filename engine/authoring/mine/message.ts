@@ -9,7 +9,7 @@ const TRAILER =
 const REFERENCE = String.raw`(?:[\w.-]+/[\w.-]+)?(?:[#!]|GH-)\d+|https?://\S+/(?:issues|pull|merge_requests|commit)/\S*\w`;
 const CLOSING = String.raw`(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see|for)\b:?\s*)?(?:(?:issue|pr)\s*)?`;
 const REFERENCES = new RegExp(
-  String.raw` ?\(${CLOSING}(?:${REFERENCE})(?:,\s*(?:${REFERENCE}))*\)|(?:^|,? )${CLOSING}(?:${REFERENCE})(?=$|[\s.,:;])[.,:]?`,
+  String.raw` ?\(${CLOSING}(?:${REFERENCE})(?:,\s*(?:${REFERENCE}))*\)|(?:^|,? )${CLOSING}(?:${REFERENCE})(?=$|[\s.,:;])(?: ?[.,:])?`,
   'gi',
 );
 /** A number that is stuck to the last word, and a label whose reference is gone. */

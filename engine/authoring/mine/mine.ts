@@ -1,7 +1,7 @@
-import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { sha256 } from '../../base/digest.js';
-import { isWithin } from '../../base/files.js';
+import { isWithin, realPath } from '../../base/files.js';
 import { invalid, Refusal, unmet } from '../../base/refusal.js';
 import { makeWorkFolder } from '../../base/scratch.js';
 import { plural } from '../../base/text.js';
@@ -34,10 +34,6 @@ const SHALLOW = 'The clone is shallow, so older changes were not seen. "git fetc
 async function* except<T>(isLeftOut: (item: T) => boolean, items: AsyncIterable<T>): AsyncGenerator<T> {
   for await (const item of items) if (!isLeftOut(item)) yield item;
 }
-
-/** Follows the links in the part of a path that exists. */
-const realPath = (path: string): string =>
-  existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 
 /** Besides leaving the repository alone, this keeps prompts and logs out of the history that later agents get. */
 function refuseInside(source: Source, out: string, name: string): void {

@@ -1,8 +1,8 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, renameSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseDocument } from 'yaml';
 import { digestJson, sha256 } from '../../base/digest.js';
-import { writeAtomic } from '../../base/files.js';
+import { realPath, writeAtomic } from '../../base/files.js';
 import { canonical, isRecord, mapAt, parseJson, textsAt, valueAt } from '../../base/json.js';
 import { invalid, messageOf, Refusal, unmet } from '../../base/refusal.js';
 import { isGitUrl } from '../../spec/formats.js';
@@ -18,7 +18,7 @@ import {
   withSettings,
 } from './study-text.js';
 import { SUMMARY, SUMMARY_TITLE } from './summary.js';
-import type { DroppedCell, MinedCell, MineOptions } from './types.js';
+import { type DroppedCell, isDropped, type MinedCell, type MineOptions } from './types.js';
 
 const LOG = 'mining.jsonl';
 
@@ -45,9 +45,7 @@ type Line =
 /** The keys of a study that bear on how its checks run. */
 const CONDITIONS = [['env'], ['isolation'], ['checks', 'acceptance', 'timeout']];
 /** These drops may be the fault of the network, the machine or another candidate, so their candidates get another try. */
-const PASSING = ['setup-failed', 'error', 'duplicate'];
-
-const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+const TRANSIENT = ['setup-failed', 'error', 'duplicate'];
 
 /**
  * The folder that `mine` writes. Each result goes into a log there as soon as it is known, so that a search can go on
@@ -131,7 +129,7 @@ export class Output {
   get dropped(): DroppedCell[] {
     const kept = new Set(this.#all('kept').map(({ cell }) => cell.id));
     return this.#all('dropped').flatMap(({ dropped, terms }) =>
-      terms === this.#terms && !PASSING.includes(dropped.reason) && !kept.has(dropped.id) ? dropped : [],
+      terms === this.#terms && !TRANSIENT.includes(dropped.reason) && !kept.has(dropped.id) ? dropped : [],
     );
   }
 
@@ -144,7 +142,7 @@ export class Output {
   }
 
   record(result: Kept | DroppedCell): void {
-    if (!('reason' in result)) this.#append({ type: 'kept', ...result });
+    if (!isDropped(result)) this.#append({ type: 'kept', ...result });
     else if (result.logs) this.#append({ type: 'dropped', dropped: result, terms: this.#terms });
     else this.#waiting.push({ type: 'dropped', dropped: result, terms: this.#terms });
   }

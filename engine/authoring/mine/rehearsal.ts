@@ -14,6 +14,7 @@ import { reject } from '../../step/result.js';
 import { withTempFolder } from '../../workspace/temp-folder.js';
 import { freePath, STUDY, writeStudyFolder } from '../study-folder.js';
 import { type Draft, entryOf, type Frame, newStudy } from './study-text.js';
+import { WRITER } from './writer.js';
 
 /** What the engine's entry point lends to authoring. */
 export interface Engine {
@@ -43,7 +44,7 @@ export const TOO_SLOW = 'The check ran out of time with the oracle. Raise it wit
  * The first gate runs the check four times before it judges. Most candidates that fail show it in one run or two.
  * Without `repeats`, those two are all.
  */
-function hasty(registry: Registry, repeats: boolean): Registry {
+function withFewerRuns(registry: Registry, repeats: boolean): Registry {
   const [red, green] = [registry['red-at-base'], registry['green-with-oracle']] as [AnyStep, AnyStep];
   const once = (gate: AnyStep) => (context: Contexts['cell']) => gate.run(context as never, { runs: 1 } as never);
   const run = async (context: Contexts['cell'], options: never) => {
@@ -70,12 +71,12 @@ export async function rehearse<T>(
     const study = await load(join(dir, 'draft', STUDY)).catch((error) =>
       Promise.reject(error instanceof Refusal ? unplaced(error) : error),
     );
-    const arms = Object.keys(study.spec.arms).filter((arm) => ['noop', 'writer'].includes(arm));
+    const arms = Object.keys(study.spec.arms).filter((arm) => ['noop', WRITER].includes(arm));
     const { machine, problems } = await checkRun(study, registry, { arms });
     if (problems.length > 0) throw unplaced(new Refusal('unmet', problems));
 
     const options = {
-      registry: hasty(registry, repeats),
+      registry: withFewerRuns(registry, repeats),
       backend: machine.backend,
       hidden: { places: [], answers: [frame.repo] },
       signal,

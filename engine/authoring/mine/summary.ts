@@ -55,7 +55,7 @@ export function tally({ cells, added, dropped, skipped, ended }: Mined): string 
 }
 
 /** What a study of this size can show. */
-export function reach({ total, detectableGap }: Mined): string[] {
+export function detectableGapNote({ total, detectableGap }: Mined): string[] {
   if (detectableGap === null) return [];
   return [
     `With ${plural(total, 'cell')} and one repeat, a study of two agents can detect a gap of about ${Math.round(detectableGap * 100)} points between their pass rates. To detect a smaller one, run mine again with a higher --count, which adds to this study.`,
@@ -80,5 +80,5 @@ export function summaryMarkdown(mined: Mined): string {
     ['Dropped', droppedTable(mined.dropped)],
   ];
   const tables = sections.flatMap(([title, table]) => (table ? [`## ${title}`, markdownTable(table)] : []));
-  return `${[SUMMARY_TITLE, ...[tally(mined), ...reach(mined), ...mined.caveats].map(escapeMarkdown), ...tables].join('\n\n')}\n`;
+  return `${[SUMMARY_TITLE, ...[tally(mined), ...detectableGapNote(mined), ...mined.caveats].map(escapeMarkdown), ...tables].join('\n\n')}\n`;
 }

@@ -22,7 +22,7 @@ function duration(value: string): number {
 }
 
 async function describe(mined: Mined, out: string): Promise<string> {
-  const [{ droppedTable, keptTable, reach, SUMMARY, tally }, { plainTable }] = await Promise.all([
+  const [{ droppedTable, keptTable, detectableGapNote, SUMMARY, tally }, { plainTable }] = await Promise.all([
     import('../../authoring/mine/summary.js'),
     import('../../report/terminal.js'),
   ]);
@@ -46,7 +46,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
     : ['No cell passed, so no study was written.', ...logs];
   const blocks = [
     ...[keptTable(mined), shown].map((table) => (table ? plainTable(table) : [])),
-    [tally(mined), ...reach(mined), ...cost],
+    [tally(mined), ...detectableGapNote(mined), ...cost],
     [...notes, ...caveats].map((caveat) => `! ${oneLine(caveat)}`),
     next,
   ];
