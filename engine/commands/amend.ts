@@ -1,10 +1,10 @@
 import { digestJson } from '../base/digest.js';
 import { invalid, unmet } from '../base/refusal.js';
-import { listOf, oneLine } from '../base/text.js';
+import { oneLine } from '../base/text.js';
 import { now } from '../base/time.js';
 import { settleInbox, submit } from '../receipts/inbox.js';
 import type { Amendment } from '../receipts/judgement.js';
-import { type TrialId, trialKey } from '../receipts/state.js';
+import type { TrialId } from '../receipts/state.js';
 import { standingFigure } from '../report/format.js';
 import { publish, publishAgain, readResults } from '../run/root.js';
 import type { AmendmentResult } from '../scoring/results/amendments.js';
@@ -14,7 +14,7 @@ import type { TrialResult } from '../scoring/results/trial-schema.js';
 import { parseTime, TIME_REMEDY } from '../spec/sheets/journal.js';
 import type { Period } from '../spec/sheets/types.js';
 import { suggest } from '../spec/suggest.js';
-import { currentUser, isChosen } from './approve.js';
+import { currentUser, isChosen, onlyOne } from './request.js';
 
 type Trials = Partial<TrialId>;
 
@@ -39,15 +39,6 @@ function trialsFor({ trials }: Results, wanted: Trials, fits: (trial: TrialResul
     return typed === undefined || known.includes(typed) ? [] : suggest(typed, known, `${key}s`);
   });
   throw unmet(`No trial that matches ${what}.`, remedies[0] ?? 'The report shows what each trial has.');
-}
-
-function onlyOne(trials: TrialResult[]): TrialResult {
-  const [trial, another] = trials;
-  if (trial && !another) return trial;
-  throw invalid(
-    `Several trials match: ${listOf(trials.map(trialKey))}.`,
-    'Choose one with --cell, --arm and --repeat.',
-  );
 }
 
 function withdraw(request: Request<'withdraw'>, results: Results): Part[] {

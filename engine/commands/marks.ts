@@ -10,7 +10,7 @@ import { Baseline } from '../git/baseline.js';
 import { layChanges } from '../git/overlay.js';
 import { submit } from '../receipts/inbox.js';
 import type { Entry } from '../receipts/receipt.js';
-import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { type AttemptState, type TrialId, trialIdOf, trialKey } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';
 import { blindChanges } from '../run/blinding.js';
 import { markable, taskOf } from '../run/judges.js';
@@ -25,7 +25,7 @@ import { inputsDir } from '../spec/snapshot.js';
 import { CANARY } from '../workspace/frozen-study.js';
 import { type PreparedCell, preparedCells, sealedIn } from '../workspace/prepared-cell.js';
 import { withTempFolder } from '../workspace/temp-folder.js';
-import { currentUser, isChosen } from './approve.js';
+import { currentUser, isChosen } from './request.js';
 
 /* Marking by people: blinded trees and sheets go out, and filled sheets come back. */
 
@@ -44,9 +44,8 @@ function openTrees(root: string) {
   const { spec, state } = openRoot(root);
   const store = new Store(root);
   const salt = readFileSync(store.path(CANARY), 'utf8');
-  const trees = [...state.trials.values()].flatMap(({ cell, arm, repeat }): Tree[] => {
-    const id = { cell, arm, repeat };
-    const [attempt, items] = [markable(state, id), itemsOfCell(spec, state.started?.sheets ?? NO_SHEETS, cell)];
+  const trees = [...state.trials.values()].map(trialIdOf).flatMap((id): Tree[] => {
+    const [attempt, items] = [markable(state, id), itemsOfCell(spec, state.started?.sheets ?? NO_SHEETS, id.cell)];
     const code = `tree-${digestJson([salt, trialKey(id), attempt?.captured?.full.sha256]).slice(0, 10)}`;
     return attempt && items.length > 0 ? [{ code, id, attempt, items }] : [];
   });

@@ -1,8 +1,7 @@
 import { parseTranscript, type TranscriptEvent } from '../agents/transcript.js';
 import { invalid, unmet } from '../base/refusal.js';
-import { listOf } from '../base/text.js';
 import type { FileRef } from '../receipts/data.js';
-import { type TrialId, trialKey } from '../receipts/state.js';
+import { lastAttemptOf, type TrialId } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';
 import { readExcerpt } from '../report/html/evidence/excerpt.js';
 import { openRoot } from '../run/root.js';
@@ -11,7 +10,7 @@ import { distinct } from '../scoring/results/group.js';
 import type { Results } from '../scoring/results/schema.js';
 import type { TrialResult } from '../scoring/results/trial-schema.js';
 import { suggest } from '../spec/suggest.js';
-import { isChosen } from './approve.js';
+import { isChosen, onlyOne, TRIAL_KEYS } from './request.js';
 
 /** One trial, with the evidence that explains its outcome. */
 export interface ShownTrial {
@@ -28,23 +27,15 @@ export interface ShownTrial {
 }
 
 function chosenTrial(root: string, { trials, cells }: Results, wanted: Partial<TrialId>): TrialResult {
-  const [trial, ...others] = trials.filter((known) => isChosen(wanted, known));
-  const keys = ['cell', 'arm', 'repeat'] as const;
-  if (trial && others.length === 0) return trial;
-  if (trial) {
-    const open = keys.filter((key) => others.some((other) => other[key] !== trial[key])).map((key) => `--${key}`);
-    throw invalid(
-      `Several trials match: ${listOf([trial, ...others].map(trialKey))}.`,
-      `Choose one with ${listOf(open)}.`,
-    );
-  }
+  const chosen = trials.filter((trial) => isChosen(wanted, trial));
+  if (chosen.length > 0) return onlyOne(chosen);
   const rejected = cells.find(({ id, admitted }) => id === wanted.cell && admitted === false);
   if (rejected)
     throw unmet(
       `The cell ${rejected.id} has no trials: it was rejected as ${rejected.reason}.`,
       rejected.detail ?? undefined,
     );
-  for (const key of keys) {
+  for (const key of TRIAL_KEYS) {
     const known = distinct(trials.map((each) => String(each[key])));
     const typed = String(wanted[key]);
     if (wanted[key] !== undefined && known.length > 0 && !known.includes(typed))
@@ -58,7 +49,7 @@ export function showTrial(root: string, wanted: Partial<TrialId>): ShownTrial {
   const { spec, state } = openRoot(root);
   const results = buildResults(spec, state);
   const trial = chosenTrial(root, results, wanted);
-  const last = state.trials.get(trialKey(trial))?.attempts.at(-1);
+  const last = lastAttemptOf(state, trial);
   const notes: string[] = [];
   const read = (ref: FileRef | null | undefined) => {
     const excerpt = ref && readExcerpt(new Store(root), ref);

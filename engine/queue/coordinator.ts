@@ -6,7 +6,7 @@ import { messageOf } from '../base/refusal.js';
 import { plural } from '../base/text.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { type AttemptState, trialKey } from '../receipts/state.js';
+import { type AttemptState, trialIdOf, trialKey } from '../receipts/state.js';
 import { lossOf, withWorkers } from '../run/dispatch.js';
 import type { Executor } from '../run/scheduler.js';
 import { BucketFolder, type Servers } from './bucket-folder.js';
@@ -39,7 +39,7 @@ export class Coordinator {
   execute: Executor = async (job, mayStart) => {
     const { runtime, servers } = this;
     const { emit } = runtime.recorder;
-    const id = { cell: job.cell, arm: job.arm, repeat: job.repeat };
+    const id = trialIdOf(job);
     const { prior } = job;
     const next = nextAction(prior, UNRESTRICTED).do;
     if (prior && (next === 'continue' || next === 'capture') && !prior.assignments.at(-1)?.open) {
@@ -77,7 +77,7 @@ export class Coordinator {
       const offer = await this.#orders.offerFor(order, wanted);
       if (!offer) return false;
       const { scratch, ...assigned } = offer;
-      const place = { cell: job.cell, arm: job.arm, repeat: job.repeat, attempt: job.attempt };
+      const place = { ...trialIdOf(job), attempt: job.attempt };
       if (!prior) emit({ type: 'attempt-started', ...place, data: { dir: attemptDir(job), scratch } });
       emit({ type: 'assigned', ...place, data: assigned });
       const list = KEYS.channels(this.#run);

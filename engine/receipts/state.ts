@@ -85,6 +85,12 @@ export interface RunState {
 
 export const trialKey = ({ cell, arm, repeat }: TrialId): string => `${cell}/${arm}/${repeat}`;
 
+/** Only the id of something that names a trial, for spreading into a receipt. */
+export const trialIdOf = ({ cell, arm, repeat }: TrialId): TrialId => ({ cell, arm, repeat });
+
+export const lastAttemptOf = (state: RunState, id: TrialId): AttemptState | undefined =>
+  state.trials.get(trialKey(id))?.attempts.at(-1);
+
 export const isHeld = (attempt: AttemptState): boolean =>
   attempt.verdict === null && attempt.worked?.ending.status === 'hold' && !attempt.approved;
 

@@ -5,6 +5,7 @@ import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Entry } from '../receipts/receipt.js';
 import type { AttemptState, RunState, TrialId } from '../receipts/state.js';
+import { trialIdOf } from '../receipts/state.js';
 import type { Spec } from '../spec/types.js';
 import type { StepLoader } from '../step/load.js';
 import { fault } from '../step/result.js';
@@ -43,6 +44,5 @@ export function lossOf(id: TrialId, state: AttemptState, why: string): Entry[] {
     if (!state.worked) entries.push({ type: 'worked', data: { ending: fault('interrupted', detail), seconds: null } });
     entries.push({ type: 'verdict', data: { ...faulted('work', 'interrupted', detail), flags: [], checks: {} } });
   }
-  const { cell, arm, repeat } = id;
-  return entries.map((entry) => ({ ...entry, cell, arm, repeat, attempt: state.attempt }));
+  return entries.map((entry) => ({ ...entry, ...trialIdOf(id), attempt: state.attempt }));
 }

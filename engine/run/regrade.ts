@@ -7,7 +7,7 @@ import { admitCell } from '../cell/admit.js';
 import { type Gather, gatherFromRepositories } from '../cell/materials.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { Receipt } from '../receipts/receipt.js';
-import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { type AttemptState, lastAttemptOf, type TrialId, trialKey } from '../receipts/state.js';
 import { digestOfContent } from '../receipts/store.js';
 import type { Cell } from '../spec/types.js';
 import { type PreparedCell, readPreparedCell } from '../workspace/prepared-cell.js';
@@ -76,7 +76,7 @@ export class Regrade {
   carry(trials: TrialId[]): void {
     for (const id of trials.filter((trial) => !this.log.state.trials.has(trialKey(trial)))) {
       const parent = this.#parent;
-      const last = parent.state.trials.get(trialKey(id))?.attempts.at(-1);
+      const last = lastAttemptOf(parent.state, id);
       if (!last) continue;
       const graders = new Set([...parent.spec.graders, ...gradersOf(parent.spec)].map(({ name }) => name));
       let captured = false;

@@ -2,7 +2,7 @@ import { canonical } from '../base/json.js';
 import { unmet } from '../base/refusal.js';
 import { withdrawalOf } from '../receipts/judgement.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { isSettled, type TrialId, trialKey } from '../receipts/state.js';
+import { isSettled, lastAttemptOf, type TrialId, trialKey } from '../receipts/state.js';
 import type { Store } from '../receipts/store.js';
 import { meterArm } from '../scoring/usage.js';
 import { trialDigests } from '../spec/digest.js';
@@ -20,7 +20,7 @@ function matcherFor(spec: Spec, root: EarlierRoot): Matcher {
   const [ours, theirs] = [trialDigests(spec), trialDigests(root.spec)];
   const [cells, earlierCells] = [spec, root.spec].map((study) => new Map(study.cells.map((cell) => [cell.id, cell])));
   return (id) => {
-    const last = root.state.trials.get(trialKey(id))?.attempts.at(-1);
+    const last = lastAttemptOf(root.state, id);
     const [cell, earlier] = [cells?.get(id.cell), earlierCells?.get(id.cell)];
     const admission = root.state.cells.get(id.cell)?.admission;
     if (!last || !isSettled(last) || !cell || !earlier || !admission) return false;

@@ -7,7 +7,7 @@ import { inParallel } from '../base/tasks.js';
 import { sleep } from '../base/time.js';
 import { discard } from '../git/trash.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { type AttemptState, lastAttemptOf, type TrialId, trialKey } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
 import { hasTicket } from '../workspace/agent-workspace.js';
 import type { PreparedCell } from '../workspace/prepared-cell.js';
@@ -65,12 +65,8 @@ export class Scheduler {
     return this.#keptBack.some((id) => this.#earlyStop.needs(id)) ? this.#stop : null;
   }
 
-  #last(id: TrialId): AttemptState | undefined {
-    return this.log.state.trials.get(trialKey(id))?.attempts.at(-1);
-  }
-
   #isDueAgain(id: TrialId): boolean {
-    const last = this.#last(id);
+    const last = lastAttemptOf(this.log.state, id);
     const isReleased = last?.approved === true && last.verdict === null;
     return isReleased ? this.#earlyStop.needs(id) : this.#earlyStop.isNeededAgain(id);
   }
@@ -80,7 +76,7 @@ export class Scheduler {
     while (this.#removals.size >= MOST_UNRELEASED) await Promise.race(this.#removals);
     const circumstances = { limit: study.spec.limits.attempts, mayWork: this.options.mayWork };
     for (let tries = 0, advanced = false; !signal.aborted; advanced = true) {
-      const last = this.#last(id);
+      const last = lastAttemptOf(this.log.state, id);
       // It is held, or a worker still has it.
       if (advanced && !last?.verdict) return;
       const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) }).do;
@@ -110,7 +106,7 @@ export class Scheduler {
   /** Continues `prior`, or starts a new attempt. */
   async #advance(id: TrialId, prior: AttemptState | undefined): Promise<void> {
     const prepared = this.options.cells.get(id.cell) as PreparedCell;
-    const attempt = prior?.attempt ?? (this.#last(id)?.attempt ?? 0) + 1;
+    const attempt = prior?.attempt ?? (lastAttemptOf(this.log.state, id)?.attempt ?? 0) + 1;
     // The log's state moves on with each receipt, and a job must keep saying how it was found.
     const job = { ...id, attempt, prepared, prior: structuredClone(prior ?? null) };
     try {
@@ -118,7 +114,7 @@ export class Scheduler {
     } catch (error) {
       if (error !== this.runtime.signal.reason) throw error;
     } finally {
-      const last = this.#last(id);
+      const last = lastAttemptOf(this.log.state, id);
       if (last) this.#release(last);
     }
   }
