@@ -1,14 +1,12 @@
-import { join } from 'node:path';
-import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { isHeld } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
 import { fault } from '../step/result.js';
 import { SetupError } from '../workspace/setup.js';
-import { Attempt, type Job, type Runtime } from './attempt.js';
+import { Attempt, type Job, newScratch, type Runtime } from './attempt.js';
 import { capture } from './capture.js';
 import { grade } from './grade.js';
 import { nextAction, UNRESTRICTED } from './next.js';
-import { faulted } from './outcome.js';
+import { ungraded } from './outcome.js';
 import { pageAboutHold } from './page.js';
 import { takeRecording } from './recording.js';
 import { work } from './work.js';
@@ -21,17 +19,16 @@ export async function advance(runtime: Runtime, job: Job, { keepsWorkspace = tru
   const attempt = new Attempt(runtime, job);
   const { state } = attempt;
   const next = nextAction(job.prior, UNRESTRICTED).do;
-  const live = !isRecorded(attempt.arm);
   const setupFailure = await runtime.workspaces.startTree(job.prepared).then(
     () => null,
     (error) => (error instanceof SetupError ? error : Promise.reject(error)),
   );
-  if (!job.prior) attempt.begin(live ? (job.scratch ?? join(makeWorkFolder('attempts'), randomName())) : null);
+  if (!job.prior) attempt.begin(job.scratch ?? newScratch(attempt.arm));
   if (setupFailure) return faultWithoutTree(attempt, setupFailure);
 
   if (next === 'work' || next === 'continue') {
-    if (live) await work(runtime, attempt, keepsWorkspace);
-    else await takeRecording(runtime, attempt);
+    if (isRecorded(attempt.arm)) await takeRecording(runtime, attempt);
+    else await work(runtime, attempt, keepsWorkspace);
   }
   const captureProblem = state.captured ? null : await capture(runtime, attempt);
   if (state.worked?.ending.status === 'hold') await pageAboutHold(runtime, attempt);
@@ -45,6 +42,6 @@ function faultWithoutTree(attempt: Attempt, { message }: SetupError): Attempt {
   if (isHeld(state)) return attempt;
   if (!job.prior) attempt.emit({ type: 'worked', data: { ending: fault('setup-failed', message), seconds: 0 } });
   const stage = nextAction(state, UNRESTRICTED).do === 'grade' ? 'grade' : 'work';
-  attempt.emit({ type: 'verdict', data: { ...faulted(stage, 'setup-failed', message), flags: [], checks: {} } });
+  attempt.emit({ type: 'verdict', data: ungraded(stage, 'setup-failed', message) });
   return attempt;
 }

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { DiskWatch } from '../base/disk.js';
+import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { now } from '../base/time.js';
 import type { Protection } from '../git/split.js';
 import { type Emit, toReceipt } from '../receipts/receipt.js';
@@ -7,6 +9,7 @@ import { type AttemptState, foldAttempt, newAttempt, type TrialId } from '../rec
 import type { Evidence } from '../receipts/store.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { tokenOf } from '../sandbox/token.js';
+import { isRecorded } from '../spec/agents.js';
 import { phasesInUse, phasesOf } from '../spec/resolve.js';
 import type { Arm, Cell, Spec, StepUse } from '../spec/types.js';
 import type { TrialFacts } from '../step/context.js';
@@ -37,6 +40,10 @@ export interface Job extends TrialId {
 
 export const attemptDir = ({ cell, arm, repeat, attempt }: TrialId & { attempt: number }): string =>
   `trials/${cell}/${arm}/${repeat}.${attempt}`;
+
+/** Chooses the folder in which a new attempt works. An arm whose work is recorded needs none. */
+export const newScratch = (arm: Arm): string | null =>
+  isRecorded(arm) ? null : join(makeWorkFolder('attempts'), randomName());
 
 /** The graders under the names that their receipts and evidence have. One that is named like a phase gets a suffix. */
 export function gradersOf(spec: Spec): StepUse[] {

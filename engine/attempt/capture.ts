@@ -12,7 +12,7 @@ import { solutionsOf } from '../workspace/prepared-cell.js';
 import { type Attempt, hidingToken, type Runtime } from './attempt.js';
 
 export const PATHS_IN_RECEIPT = 200;
-const NO_CHANGE: Diffs = {
+export const NO_CHANGE: Diffs<Buffer> = {
   full: Buffer.alloc(0),
   source: Buffer.alloc(0),
   changed: [],

@@ -7,6 +7,7 @@ import { compilerLines, notBuilt } from '../checks/build-errors.js';
 import { judge } from '../checks/expectation.js';
 import { REPORTS } from '../checks/formats/index.js';
 import { goingOnAfterFailures } from '../checks/runners.js';
+import { countsOf } from '../checks/status.js';
 import type { CheckReport, Obstacle } from '../checks/types.js';
 import { layFiles } from '../git/overlay.js';
 import { layTestDependencies } from '../git/test-dependencies.js';
@@ -43,13 +44,23 @@ type Reading = Omit<CheckReport, 'check' | 'seconds' | 'dir'>;
 
 const hasServices = ({ services }: Check): boolean => Object.keys(services).length > 0;
 
-const blocked = (kind: Obstacle['kind'], detail: string): Reading => ({
+/** What is read from a check that an obstacle kept from giving a report. */
+export const blocked = (kind: Obstacle['kind'], detail: string): Reading => ({
   exitCode: null,
   tests: [],
-  counts: { passed: 0, failed: 0, errored: 0, skipped: 0 },
+  counts: countsOf([]),
   complete: false,
   obstacle: { kind, detail },
   output: detail,
+});
+
+/** The cell as every check but the grading `acceptance` sees it. */
+const withoutHiddenTests = ({ id, sealed, setup }: CheckableCell): CheckableCell => ({
+  id,
+  sealed,
+  setup,
+  hidden: [],
+  tests: [],
 });
 
 function unprepared({ message, output }: SetupError): Reading {
@@ -98,18 +109,7 @@ export async function runCheck(runtime: Runtime, cell: CheckableCell, run: Check
   const check = run.check ?? study.cell(cell.id).checks[run.name];
   if (!check) throw new Error(`The cell ${cell.id} has no check named "${run.name}".`);
   const elapsed = stopwatch();
-  const checked =
-    run.name === 'acceptance' && !run.feedback
-      ? cell
-      : {
-          ...cell,
-          hidden: [],
-          tests: [],
-          testDependencies: undefined,
-          goesOn: false,
-          staged: false,
-          expectation: null,
-        };
+  const checked = run.name === 'acceptance' && !run.feedback ? cell : withoutHiddenTests(cell);
   // A cell that 0.1.0 sealed was admitted with .git only where the check seemed to need it.
   const git = cell.sealed.asClone ? !check.withoutGit : check.git;
   const patch = run.change ? patchOf(run.change, check.tree) : undefined;

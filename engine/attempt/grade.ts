@@ -12,7 +12,7 @@ import { verifyCheck } from './check.js';
 import { runGraders } from './graders.js';
 import { inspectAttempt } from './inspection.js';
 import { measureByCommands } from './metrics.js';
-import { faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
+import { failed, faulted, flagsOf, type Ruling, ruleOn, settledEnding } from './outcome.js';
 import { sizesOf } from './size.js';
 import { collectTables } from './tables.js';
 
@@ -30,8 +30,7 @@ export async function grade(runtime: Runtime, attempt: Attempt, captureProblem: 
   let ruling: Ruling;
   if (breach) ruling = { outcome: 'withdrawn', reason: 'breach', detail: breach, stage: 'grade' };
   // A runaway's work is not checked, and what it left may be too large to capture.
-  else if (ending.reason === 'resources')
-    ruling = { outcome: 'failed', reason: 'resources', detail: ending.detail ?? null, stage: 'grade' };
+  else if (ending.reason === 'resources') ruling = failed('resources', ending.detail);
   else if (captureProblem !== null) ruling = faulted('work', 'capture', captureProblem);
   else if (ending.status === 'fault' || captured === null) ruling = faulted('work', ending.reason, ending.detail);
   else {

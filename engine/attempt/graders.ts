@@ -6,12 +6,12 @@ import type { StepUse } from '../spec/types.js';
 import type { GradeContext } from '../step/context.js';
 import { fail, fault } from '../step/result.js';
 import { type Attempt, gradersOf, type Runtime } from './attempt.js';
+import { NO_CHANGE } from './capture.js';
 import { controlOf, runCheck } from './check.js';
 import { callStep, factsOf, recordStep, repeating, type StepRecord, withStepSession } from './step.js';
 
 type Graded = Pick<GradeContext, 'change' | 'reports'>;
 
-const NO_CHANGE = { full: Buffer.alloc(0), source: Buffer.alloc(0) };
 const exhausted = (detail: string): StepResult => ({ ...fault('check-cannot-run', detail), data: 'resources' });
 
 const couldNotRun = ({ status, reason }: StepResult): boolean =>

@@ -12,7 +12,14 @@ export const faulted = (stage: Ruling['stage'], reason = 'cannot-start', detail:
   stage,
 });
 
-const failed = (reason: string, detail: string | null): Ruling => ({
+/** The verdict on an attempt that a fault kept from being graded at all. */
+export const ungraded = (stage: Ruling['stage'], reason: string, detail: string): Verdict => ({
+  ...faulted(stage, reason, detail),
+  flags: [],
+  checks: {},
+});
+
+export const failed = (reason: string, detail: string | null = null): Ruling => ({
   outcome: 'failed',
   reason,
   detail,
@@ -40,12 +47,12 @@ export function ruleOn(
   if (!cell.checks.acceptance)
     return fault ?? { outcome: 'scored', reason: null, detail: ending.detail ?? null, stage: 'grade' };
 
-  if (ending.status === 'fail') return failed(ending.reason ?? 'crashed', ending.detail ?? null);
+  if (ending.status === 'fail') return failed(ending.reason ?? 'crashed', ending.detail);
   if (capture.empty) return failed('no-work', 'Nothing was changed.');
   if (capture.unappliable) return failed('tests', `The patch does not apply to base: ${capture.unappliable}`);
   if (!acceptance || acceptance.broken) return faulted('grade', 'check-cannot-run', acceptance?.detail);
   if (!acceptance.green) return failed(acceptance.unbuilt ? 'build' : 'tests', acceptance.detail);
-  if (graderFailure) return failed(graderFailure.reason ?? 'tests', graderFailure.detail ?? null);
+  if (graderFailure) return failed(graderFailure.reason ?? 'tests', graderFailure.detail);
   return fault ?? { outcome: 'passed', reason: null, detail: null, stage: 'grade' };
 }
 

@@ -12,8 +12,7 @@ import type { CellFacts, Change, Contexts, StepChecks, StepSession } from '../st
 import type { Stage } from '../step/define.js';
 import { toResult } from '../step/result.js';
 import type { FrozenStudy } from '../workspace/frozen-study.js';
-import type { SealedCell } from '../workspace/prepared-cell.js';
-import { patchOf } from '../workspace/prepared-cell.js';
+import { patchOf, type SealedCell } from '../workspace/prepared-cell.js';
 import type { Tree } from '../workspace/workspaces.js';
 import type { Runtime } from './attempt.js';
 

@@ -37,7 +37,7 @@ export async function work(runtime: Runtime, attempt: Attempt, keepsWorkspace: b
       await recordUsage(runtime, attempt, { calls: [], whole: false, step: Object.keys(state.steps).at(-1) });
     if (state.approved || isPaused(state)) attempt.emit({ type: 'reopened', data: {} });
     const ending = await endingAfterInterruption(study, attempt);
-    if (ending) return hidingToken(runtime, attempt, async () => await endWithoutSession(runtime, attempt, ending));
+    if (ending) return hidingToken(runtime, attempt, () => endWithoutSession(runtime, attempt, ending));
   }
   await hidingToken(runtime, attempt, () => act(runtime, attempt, keepsWorkspace));
 }

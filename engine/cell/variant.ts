@@ -1,5 +1,5 @@
 import type { Runtime } from '../attempt/attempt.js';
-import { runCheck } from '../attempt/check.js';
+import { blocked, runCheck } from '../attempt/check.js';
 import { sha256 } from '../base/digest.js';
 import type { CheckReport } from '../checks/types.js';
 import { MODE } from '../git/listing.js';
@@ -28,17 +28,8 @@ export async function runVariant(
     return await runCheck({ ...runtime, signal }, varied, { name: 'acceptance', change, evidence });
   } catch (error) {
     if (runtime.signal.aborted || !limit.signal.aborted) throw error;
-    const detail = `The variant was cut off after ${timeout} s.`;
-    const report: CheckReport = {
-      ...{ check: 'acceptance', exitCode: null, tests: [], counts: { passed: 0, failed: 0, errored: 0, skipped: 0 } },
-      ...{
-        complete: false,
-        obstacle: { kind: 'timeout', detail },
-        output: detail,
-        seconds: timeout ?? 0,
-        dir: evidence.dir,
-      },
-    };
+    const cutOff = blocked('timeout', `The variant was cut off after ${timeout} s.`);
+    const report = { check: 'acceptance', ...cutOff, seconds: timeout ?? 0, dir: evidence.dir };
     evidence.json('result.json', report);
     return report;
   } finally {

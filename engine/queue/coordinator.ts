@@ -1,7 +1,7 @@
 import { advance } from '../attempt/advance.js';
 import { attemptDir, type Job, type Runtime } from '../attempt/attempt.js';
 import { nextAction, UNRESTRICTED } from '../attempt/next.js';
-import { faulted } from '../attempt/outcome.js';
+import { ungraded } from '../attempt/outcome.js';
 import { messageOf } from '../base/refusal.js';
 import { plural } from '../base/text.js';
 import type { Assignment } from '../receipts/assignments.js';
@@ -58,8 +58,8 @@ export class Coordinator {
       if (why === null || !attempt.captured || runtime.signal.aborted) return;
       servers.patience.notice(`${why} The work is captured, and will be graded again.`);
     }
-    const ruling = faulted('grade', 'interrupted', `${GRADERS_LOST_IN_A_ROW} workers were lost while grading it.`);
-    emit({ type: 'verdict', ...id, attempt: job.attempt, data: { ...ruling, flags: [], checks: {} } });
+    const data = ungraded('grade', 'interrupted', `${GRADERS_LOST_IN_A_ROW} workers were lost while grading it.`);
+    emit({ type: 'verdict', ...id, attempt: job.attempt, data });
   };
 
   #stateOf(job: Job): AttemptState | undefined {

@@ -1,15 +1,13 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { advance } from '../attempt/advance.js';
-import { attemptDir, type Job } from '../attempt/attempt.js';
+import { attemptDir, type Job, newScratch } from '../attempt/attempt.js';
 import { engineVersion } from '../base/package.js';
 import { messageOf, unmet } from '../base/refusal.js';
-import { makeWorkFolder, randomName } from '../base/scratch.js';
 import { oneLine } from '../base/text.js';
 import { removeTree } from '../git/trash.js';
 import type { Entry } from '../receipts/receipt.js';
 import { refuse } from '../run/prerequisites.js';
-import { isRecorded } from '../spec/agents.js';
 import { hasTicket } from '../workspace/agent-workspace.js';
 import { Bucket } from './bucket.js';
 import { BucketFolder, type Servers } from './bucket-folder.js';
@@ -93,8 +91,7 @@ export class OrderRunner {
       try {
         refuse(await workerProblems(runtime, copy.machine, order, credentials));
         const job = { ...order.job, prepared: await copy.cell(order, objects) };
-        const scratch =
-          job.prior || isRecorded(runtime.study.arm(job.arm)) ? null : join(makeWorkFolder('attempts'), randomName());
+        const scratch = job.prior ? null : newScratch(runtime.study.arm(job.arm));
         await copy.alone(attemptDir(job), async () => {
           await objects.fetch(runtime.recorder.store, order.files);
           await this.#attempt(copy, servers, order, { ...job, scratch });

@@ -1,5 +1,5 @@
 import type { Runtime } from '../attempt/attempt.js';
-import { faulted } from '../attempt/outcome.js';
+import { ungraded } from '../attempt/outcome.js';
 import type { Problem } from '../base/refusal.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
@@ -42,7 +42,7 @@ export function lossOf(id: TrialId, state: AttemptState, why: string): Entry[] {
   if (!state.captured) {
     const detail = state.scratch === null ? why : `${why} Its workspace may still be there, at ${state.scratch}.`;
     if (!state.worked) entries.push({ type: 'worked', data: { ending: fault('interrupted', detail), seconds: null } });
-    entries.push({ type: 'verdict', data: { ...faulted('work', 'interrupted', detail), flags: [], checks: {} } });
+    entries.push({ type: 'verdict', data: ungraded('work', 'interrupted', detail) });
   }
   return entries.map((entry) => ({ ...entry, ...trialIdOf(id), attempt: state.attempt }));
 }
