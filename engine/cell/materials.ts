@@ -10,6 +10,7 @@ import { sealBase } from '../git/seal.js';
 import { openSource, type Source } from '../git/source.js';
 import type { Emit } from '../receipts/receipt.js';
 import type { Evidence } from '../receipts/store.js';
+import { byPath } from '../receipts/store.js';
 import type { Arm, Cell, Recording, Repo } from '../spec/types.js';
 import type { Materials } from '../workspace/prepared-cell.js';
 import { using } from '../workspace/workspaces.js';
@@ -70,8 +71,11 @@ export function gatherFromRepositories(runtime: Runtime, arms: string[]): Gather
     const source = await sourceOf(cell.repo, evidence);
     const base = await commitIn(source, cell.base);
     const { proof, ...sealed } = await seal(source, base);
-    const files = { [sealed.pack.path]: sealed.pack.sha256, [sealed.index.path]: sealed.index.sha256 };
-    emit({ type: 'sealed', data: { base, head: sealed.head, history, proof }, files });
+    emit({
+      type: 'sealed',
+      data: { base, head: sealed.head, history, proof },
+      files: byPath([sealed.pack, sealed.index]),
+    });
 
     const take = async (name: string, { commit: named, patch }: Recording) => {
       const commit = named === undefined ? null : await commitIn(source, named);

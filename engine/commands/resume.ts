@@ -63,9 +63,7 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
     root,
     () => new ReceiptLog(root),
     async (log) => {
-      const { spec, state } = openRoot(root, { verifySnapshot: true });
-      const { started, resumes } = state;
-      if (!started) throw unmet(`${root} holds no run.`);
+      const { spec, state, started } = openRoot(root, { verifySnapshot: true });
       const withdrawal = withdrawalOf(state);
       if (withdrawal) {
         const remedy = `To undo that, run "fairtrial amend retract ${folder} ${withdrawal.id}".`;
@@ -87,7 +85,7 @@ export async function resumeRun(folder: string, registry: Registry, request: Res
       ]);
 
       const queued = dispatch && true;
-      const alike = [started, ...resumes].findLast((earlier) => earlier.queued === queued);
+      const alike = [started, ...state.resumes].findLast((earlier) => earlier.queued === queued);
       const jobs = request.jobs ?? alike?.jobs ?? defaultJobs(dispatch);
       const budget = request.budget && { ...budgetOf(spec, state), ...request.budget };
       log.listen((receipt) => request.onReceipt?.(receipt, log.state, spec));

@@ -6,15 +6,12 @@ import { Once } from '../base/tasks.js';
 import { readChain } from '../receipts/chain.js';
 import type { FileRef } from '../receipts/data.js';
 import type { RunState } from '../receipts/state.js';
-import { Evidence, Store } from '../receipts/store.js';
+import { byPath, Evidence, Store } from '../receipts/store.js';
 import { hiddenIn } from '../run/runtime.js';
 import { filesOf } from '../workspace/prepared-cell.js';
 import { using } from '../workspace/workspaces.js';
 import { BucketFolder, type Servers } from './bucket-folder.js';
 import type { Order, Snapshot } from './protocol.js';
-
-export const byPath = (refs: FileRef[]): Record<string, string> =>
-  Object.fromEntries(refs.map(({ path, sha256 }) => [path, sha256]));
 
 /** Puts what jobs need into the store, and writes the orders that name it. */
 export class OrderWriter {

@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Runtime } from '../attempt/attempt.js';
 import { controlOf, verifyCheck } from '../attempt/check.js';
 import { shortOfRoom } from '../base/disk.js';
 import { isRecord } from '../base/json.js';
 import { inMiB, ROOM } from '../base/limits.js';
 import { type Problem, unmet } from '../base/refusal.js';
-import { workFolder } from '../base/scratch.js';
-import { Evidence, Store } from '../receipts/store.js';
+import { Evidence, Store, withheldPath } from '../receipts/store.js';
 import { type Demands, findProblems, type Machine } from '../run/prerequisites.js';
 import { isRecorded } from '../spec/agents.js';
 import { phasesInUse } from '../spec/resolve.js';
@@ -33,7 +31,7 @@ export async function workerProblems(runtime: Runtime, machine: Machine, { job }
 
   const { captured, assignments = [] } = job.prior ?? {};
   const originals = [captured?.full.withheld, captured?.source.withheld].flatMap((digest) => digest ?? []);
-  if (originals.some((digest) => !existsSync(join(workFolder(), 'withheld', digest)))) {
+  if (originals.some((digest) => !existsSync(withheldPath(digest)))) {
     const holder = assignments[0] ? `the worker ${assignments[0].worker.name}` : 'the coordinator';
     problems.push({
       message: `The diff holds a secret, so it never left ${holder}.`,

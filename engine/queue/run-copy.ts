@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DISTINCTIVE } from '../base/redactor.js';
 import { Once } from '../base/tasks.js';
-import { Store } from '../receipts/store.js';
+import { byPath, Store } from '../receipts/store.js';
 import { inspectMachine, type Machine, refuse } from '../run/prerequisites.js';
 import { type OpenRuntime, openRuntime } from '../run/runtime.js';
 import { inputsDir, readSnapshot } from '../spec/snapshot.js';
@@ -10,7 +10,6 @@ import type { Registry } from '../step/define.js';
 import { filesOf, type PreparedCell, readPreparedCell } from '../workspace/prepared-cell.js';
 import { TempFolder } from '../workspace/temp-folder.js';
 import type { BucketFolder } from './bucket-folder.js';
-import { byPath } from './order-writer.js';
 import { proveOracle } from './prerequisites.js';
 import type { Order, Snapshot } from './protocol.js';
 

@@ -26,7 +26,6 @@ export const Usage = Closed(
 );
 export type Usage = Static<typeof Usage>;
 
-/** The calls that one model made in one role. */
 const rates = { input: Type.Number(), cacheRead: Type.Number(), cacheWrite: Type.Number(), output: Type.Number() };
 
 /** US dollars for a million tokens. */
@@ -42,6 +41,7 @@ export const TablePrice = Closed({
 });
 export type TablePrice = Static<typeof TablePrice>;
 
+/** The calls that one model made in one role. */
 export const CallGroup = Closed({
   model: Type.Optional(Text),
   role: Text,

@@ -5,8 +5,7 @@ import { parseJson } from '../base/json.js';
 import { unmet } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 import { now, sleep } from '../base/time.js';
-import { tryLock } from './lock.js';
-import { ReceiptLog } from './log.js';
+import { type ReceiptLog, writeIfUnlocked } from './log.js';
 import type { Entry } from './receipt.js';
 
 /* A root has one writer. While a run is that writer, other commands leave their receipts here for it. */
@@ -56,22 +55,12 @@ type WhileLocked = (log: ReceiptLog) => Promise<unknown>;
 export async function settleInbox(root: string, whileLocked: WhileLocked): Promise<void> {
   const files = waitingIn(root);
   while (files.some((file) => existsSync(file))) {
-    const release = tryLock(root);
-    if (!release) {
-      await sleep(POLL_SECONDS);
-      continue;
-    }
-    try {
-      const log = new ReceiptLog(root);
-      try {
-        emptyInbox(log);
-        await whileLocked(log);
-      } finally {
-        await log.close();
-      }
-    } finally {
-      release();
-    }
+    const emptied = await writeIfUnlocked(root, async (log) => {
+      emptyInbox(log);
+      await whileLocked(log);
+      return true;
+    });
+    if (!emptied) await sleep(POLL_SECONDS);
   }
 }
 

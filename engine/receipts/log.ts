@@ -7,6 +7,7 @@ import { writeAtomic } from '../base/files.js';
 import { inParallel } from '../base/tasks.js';
 import { now, sleep } from '../base/time.js';
 import { HEAD, type Head, LOG, readChain } from './chain.js';
+import { tryLock } from './lock.js';
 import { type Entry, type Receipt, toReceipt } from './receipt.js';
 import { emptyState, fold, type RunState } from './state.js';
 import { rootHasMoved } from './store.js';
@@ -131,5 +132,17 @@ export class ReceiptLog {
     };
     this.#syncing = this.#syncing.then(sync, sync);
     return this.#syncing;
+  }
+}
+
+/** Is the root's writer while `use` runs. Returns null at once if the root has a live one. */
+export async function writeIfUnlocked<T>(root: string, use: (log: ReceiptLog) => Promise<T>): Promise<T | null> {
+  const release = tryLock(root);
+  if (!release) return null;
+  try {
+    const log = new ReceiptLog(root);
+    return await use(log).finally(() => log.close());
+  } finally {
+    release();
   }
 }

@@ -12,6 +12,15 @@ import type { FileRef } from './data.js';
 const PUT_BACK = 'Put the original there. If a worker captured it, it is in the work folder of that worker.';
 const AUDIT = 'Run "fairtrial audit" on the root, and restore what it names.';
 
+const differs = (ref: FileRef): Refusal => unmet(`${ref.path} differs from its receipt.`, AUDIT);
+
+/** Where the original of a withheld file lies on the machine that captured it. */
+export const withheldPath = (digest: string): string => join(workFolder(), 'withheld', digest);
+
+/** The `files` of a receipt. */
+export const byPath = (refs: FileRef[]): Record<string, string> =>
+  Object.fromEntries(refs.map(({ path, sha256 }) => [path, sha256]));
+
 const digestInThread = threaded('digest', digestFile);
 
 /** Hashing is quick, so only a file of some size is worth a thread. */
@@ -52,7 +61,7 @@ export class Store {
   /** The file's bytes, checked against its digest. For a withheld file these are the original's. */
   read(ref: FileRef): Buffer {
     const data = readFileSync(this.#original(ref));
-    if (sha256(data) !== (ref.withheld ?? ref.sha256)) throw unmet(`${ref.path} differs from its receipt.`, AUDIT);
+    if (sha256(data) !== (ref.withheld ?? ref.sha256)) throw differs(ref);
     return data;
   }
 
@@ -61,13 +70,12 @@ export class Store {
     const file = this.#original(ref);
     const { size } = statSync(file);
     if (size <= IN_MEMORY_BYTES) return this.read(ref);
-    if ((await digestOf(file)) !== (ref.withheld ?? ref.sha256))
-      throw unmet(`${ref.path} differs from its receipt.`, AUDIT);
+    if ((await digestOf(file)) !== (ref.withheld ?? ref.sha256)) throw differs(ref);
     return { file, length: size };
   }
 
   #original(ref: FileRef): string {
-    const file = ref.withheld ? join(workFolder(), 'withheld', ref.withheld) : this.path(ref.path);
+    const file = ref.withheld ? withheldPath(ref.withheld) : this.path(ref.path);
     if (existsSync(file)) return file;
     throw ref.withheld
       ? unmet(`${ref.path} held a secret, and its original is not at ${file}.`, PUT_BACK)
@@ -77,8 +85,7 @@ export class Store {
   /** The path of a large file, checked against its digest. */
   verified(ref: FileRef): string {
     const file = this.path(ref.path);
-    if (!existsSync(file) || digestFile(file) !== ref.sha256)
-      throw unmet(`${ref.path} differs from its receipt.`, AUDIT);
+    if (!existsSync(file) || digestFile(file) !== ref.sha256) throw differs(ref);
     return file;
   }
 }
@@ -98,10 +105,9 @@ export class Evidence {
   }
 
   write(name: string, data: string | Uint8Array): FileRef {
-    const ref = { path: this.#pathOf(name), sha256: sha256(data) };
-    writeFileSync(this.store.place(ref.path), data);
-    this.pending.set(ref.path, ref.sha256);
-    return ref;
+    const path = this.#pathOf(name);
+    writeFileSync(this.store.place(path), data);
+    return this.#add(path, sha256(data));
   }
 
   json(name: string, value: unknown): FileRef {
@@ -111,9 +117,7 @@ export class Evidence {
   copy(name: string, from: string): FileRef {
     const path = this.#pathOf(name);
     copyFileSync(from, this.store.place(path));
-    const ref = { path, sha256: digestFile(this.store.path(path)) };
-    this.pending.set(path, ref.sha256);
-    return ref;
+    return this.#add(path, digestFile(this.store.path(path)));
   }
 
   /** Takes a large file that its maker is done with, and names it after its digest. */
@@ -126,8 +130,7 @@ export class Evidence {
       if (codeOf(error) !== 'EXDEV') throw error;
       copyFileSync(from, this.store.place(path));
     }
-    this.pending.set(path, sha256);
-    return { path, sha256 };
+    return this.#add(path, sha256);
   }
 
   /** As `write`, for what may be large. */
@@ -136,9 +139,7 @@ export class Evidence {
       return this.write(name, content);
     const file = this.stream(name);
     await (Buffer.isBuffer(content) ? writeFile(file, content) : copyFile(content.file, file));
-    const ref = { path: this.#pathOf(name), sha256: await digestOf(file) };
-    this.pending.set(ref.path, ref.sha256);
-    return ref;
+    return this.#add(this.#pathOf(name), await digestOf(file));
   }
 
   /** Keeps `original` outside the root, because it holds a secret, and `shown` in its place. */
@@ -151,15 +152,6 @@ export class Evidence {
   /** Adds files that another thread saved in this folder. */
   include(files: Record<string, string>): void {
     for (const [path, digest] of Object.entries(files)) this.pending.set(path, digest);
-  }
-
-  /** As `take`, where a stream may have grown large. */
-  async takeLarge(): Promise<Record<string, string>> {
-    for (const [path, digest] of this.pending) {
-      const file = this.store.path(path);
-      if (digest === null && existsSync(file)) this.pending.set(path, await digestOf(file));
-    }
-    return this.take();
   }
 
   /** Names a file that the caller will write as it goes, and returns its absolute path. */
@@ -177,6 +169,20 @@ export class Evidence {
     }
     this.pending.clear();
     return files;
+  }
+
+  /** As `take`, where a stream may have grown large. */
+  async takeLarge(): Promise<Record<string, string>> {
+    for (const [path, digest] of this.pending) {
+      const file = this.store.path(path);
+      if (digest === null && existsSync(file)) this.pending.set(path, await digestOf(file));
+    }
+    return this.take();
+  }
+
+  #add(path: string, sha256: string): FileRef {
+    this.pending.set(path, sha256);
+    return { path, sha256 };
   }
 
   #pathOf(name: string): string {

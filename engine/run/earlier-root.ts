@@ -1,29 +1,46 @@
-import { basename, resolve } from 'node:path';
-import { unmet } from '../base/refusal.js';
+import { basename } from 'node:path';
 import { FileLedger, readChain } from '../receipts/chain.js';
 import type { FileRef } from '../receipts/data.js';
 import { carriedIn, type DataOf, type Entry, type Receipt } from '../receipts/receipt.js';
 import { type RunState, type TrialId, trialKey } from '../receipts/state.js';
 import { Evidence, Store } from '../receipts/store.js';
+import type { Started } from '../scoring/results/run.js';
 import type { Spec } from '../spec/types.js';
 import { openRoot } from './root.js';
+
+/** The receipts of each trial, and the digest that each file should have. */
+interface Index {
+  byTrial: Map<string, Receipt[]>;
+  ledger: FileLedger;
+}
+
+function indexOf(root: string): Index {
+  const byTrial = new Map<string, Receipt[]>();
+  const ledger = new FileLedger();
+  readChain(root, (receipt) => {
+    ledger.take(receipt);
+    const { cell, arm, repeat } = receipt;
+    if (cell === null || arm === null || repeat === null) return;
+    const key = trialKey({ cell, arm, repeat });
+    byTrial.set(key, [...(byTrial.get(key) ?? []), ...(receipt.type === 'reused' ? carriedIn(receipt) : [receipt])]);
+  });
+  return { byTrial, ledger };
+}
 
 /** Another run, from which trials are carried into a new root. It is only read. */
 export class EarlierRoot {
   readonly store: Store;
   readonly spec: Spec;
   readonly state: RunState;
-  readonly started: NonNullable<RunState['started']>;
-  #receipts: Map<string, Receipt[]> | undefined;
-  #ledger = new FileLedger();
+  readonly started: Started;
+  #index: Index | undefined;
 
   constructor(root: string) {
-    this.store = new Store(resolve(root));
-    const { spec, state } = openRoot(this.store.root);
-    if (!state.started) throw unmet(`${root} holds no run.`);
+    this.store = new Store(root);
+    const { spec, state, started } = openRoot(this.store.root);
     this.spec = spec;
     this.state = state;
-    this.started = state.started;
+    this.started = started;
   }
 
   /** Where a trial's work was really done: here, or in a run that this one took it from. */
@@ -46,7 +63,7 @@ export class EarlierRoot {
    * One receipt, so that a crash cannot leave half a trial that would be paid for again.
    */
   carry(id: TrialId, to: Store, keep: (receipt: Receipt) => boolean = () => true): Entry {
-    const receipts = (this.#byTrial().get(trialKey(id)) ?? []).filter(keep);
+    const receipts = (this.#indexed.byTrial.get(trialKey(id)) ?? []).filter(keep);
     const paths = new Set(receipts.flatMap(({ files }) => Object.keys(files)));
     const data = { from: this.originOf(id), receipts: receipts.map(({ seq, prev, ...rest }) => rest) };
     return { type: 'reused', ...id, data, files: this.copy(this.#listed([...paths]), to) };
@@ -60,28 +77,22 @@ export class EarlierRoot {
   }
 
   copyFolder(dir: string, to: Store): Record<string, string> {
-    this.#byTrial();
-    return this.copy(this.#listed([...this.#ledger.files.keys()].filter((path) => path.startsWith(`${dir}/`))), to);
+    return this.copy(
+      this.#listed([...this.#indexed.ledger.files.keys()].filter((path) => path.startsWith(`${dir}/`))),
+      to,
+    );
   }
 
   #listed(paths: string[]): FileRef[] {
     return paths.flatMap((path) => {
-      const sha256 = this.#ledger.files.get(path)?.sha256;
+      const sha256 = this.#indexed.ledger.files.get(path)?.sha256;
       return sha256 ? { path, sha256 } : [];
     });
   }
 
-  #byTrial(): Map<string, Receipt[]> {
-    if (this.#receipts) return this.#receipts;
-    const byTrial = new Map<string, Receipt[]>();
-    readChain(this.store.root, (receipt) => {
-      this.#ledger.take(receipt);
-      const { cell, arm, repeat } = receipt;
-      if (cell === null || arm === null || repeat === null) return;
-      const key = trialKey({ cell, arm, repeat });
-      byTrial.set(key, [...(byTrial.get(key) ?? []), ...(receipt.type === 'reused' ? carriedIn(receipt) : [receipt])]);
-    });
-    this.#receipts = byTrial;
-    return byTrial;
+  /** The log is read again only if something is carried. */
+  get #indexed(): Index {
+    this.#index ??= indexOf(this.store.root);
+    return this.#index;
   }
 }

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { arch, release, type } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Driver } from '../agents/driver.js';
 import { adapterFor } from '../agents/registry.js';
@@ -11,6 +11,7 @@ import { type Problem, Refusal } from '../base/refusal.js';
 import { workFolder } from '../base/scratch.js';
 import { recordingOf } from '../cell/materials.js';
 import { inspectSource } from '../git/source.js';
+import { LOG } from '../receipts/chain.js';
 import type { Toolchain } from '../receipts/data.js';
 import { type BackendChoice, chooseBackend } from '../sandbox/backends.js';
 import { isRecorded } from '../spec/agents.js';
@@ -179,7 +180,7 @@ export function rootProblems(root: string): Problem[] {
     return [{ message, remedy: 'Choose another --root.' }];
   }
   if (!existsSync(root) || isUnbegun(root)) return [];
-  const remedy = existsSync(`${root}/receipts.jsonl`)
+  const remedy = existsSync(join(root, LOG))
     ? `Choose another --root, or continue that run with "fairtrial resume ${root}".`
     : 'Choose a new or empty folder with --root.';
   return [{ message: `The root ${root} is not an empty folder.`, remedy }];

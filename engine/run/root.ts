@@ -11,11 +11,12 @@ import { Refusal, unmet } from '../base/refusal.js';
 import { makeWorkFolder, workFolder } from '../base/scratch.js';
 import { LOG, RESULTS, readChain } from '../receipts/chain.js';
 import { copyOfLiveRun, LOCK, lockRoot, tryLock } from '../receipts/lock.js';
-import { ReceiptLog } from '../receipts/log.js';
+import { type ReceiptLog, writeIfUnlocked } from '../receipts/log.js';
 import { emptyState, fold, type RunState } from '../receipts/state.js';
 import { Store } from '../receipts/store.js';
 import { renderMarkdown } from '../report/markdown.js';
 import { buildResults } from '../scoring/results/build.js';
+import type { Started } from '../scoring/results/run.js';
 import type { Results } from '../scoring/results/schema.js';
 import { readSnapshot } from '../spec/snapshot.js';
 import type { Spec } from '../spec/types.js';
@@ -24,7 +25,10 @@ import { TEMPORARY } from '../workspace/temp-folder.js';
 /* Opening a root, being its one writer, and publishing what its receipts give. */
 
 /** Folds a root's receipts. It loads no step code and writes nothing, so it is safe during a run. */
-export function openRoot(root: string, { verifySnapshot = false } = {}): { spec: Spec; state: RunState } {
+export function openRoot(
+  root: string,
+  { verifySnapshot = false } = {},
+): { spec: Spec; state: RunState; started: Started } {
   const state = emptyState();
   const store = new Store(root);
   readChain(root, (receipt) => {
@@ -38,7 +42,7 @@ export function openRoot(root: string, { verifySnapshot = false } = {}): { spec:
     throw unmet(`The run in ${root} ended before it began.`, 'Run the study again. It can have the same --root.');
   if (state.started.format > 1)
     throw unmet(`${root} was written by a later version of fairtrial.`, 'Upgrade fairtrial.');
-  return { spec: readSnapshot(root), state };
+  return { spec: readSnapshot(root), state, started: state.started };
 }
 
 export function readResults(root: string): Results {
@@ -88,14 +92,7 @@ export async function publish(log: ReceiptLog): Promise<Results> {
 /** As `publish`, for a caller that is not the root's writer. A run that is under way records its own at its end. */
 export async function publishAgain(root: string): Promise<Results> {
   const { state } = openRoot(root);
-  const release = tryLock(root);
-  if (!release) return (await writeAll(root, state)).results;
-  try {
-    const log = new ReceiptLog(root);
-    return await publish(log).finally(() => log.close());
-  } finally {
-    release();
-  }
+  return (await writeIfUnlocked(root, publish)) ?? (await writeAll(root, state)).results;
 }
 
 /** Copies of a root name the same workspaces, so while any of those exist, only one copy may run at a time. */

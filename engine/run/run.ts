@@ -10,7 +10,7 @@ import { gatherFromRepositories } from '../cell/materials.js';
 import { watchInbox } from '../receipts/inbox.js';
 import { withdrawalOf } from '../receipts/judgement.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import type { Receipt } from '../receipts/receipt.js';
+import type { Entry, Receipt } from '../receipts/receipt.js';
 import { type RunState, trialKey } from '../receipts/state.js';
 import type { Backend } from '../sandbox/sandbox.js';
 import type { Started } from '../scoring/results/run.js';
@@ -85,16 +85,16 @@ const trialsAbout = ({ trials }: RunState, actions: string[]): string[] =>
  */
 async function runPastFullDisks(options: RunOptions): Promise<Stop | null> {
   const { spec, log, dispatch } = options;
-  const wary = options.afterError && !dispatch;
-  const suspects = new Set(wary ? trialsAbout(log.state, ['work', 'continue', 'capture', 'grade']) : []);
+  const isolatesTrials = options.afterError && !dispatch;
+  const suspects = new Set(isolatesTrials ? trialsAbout(log.state, ['work', 'continue', 'capture', 'grade']) : []);
   for (;;) {
-    const write = (entry: Parameters<ReceiptLog['append']>[0]) => void log.append(entry);
+    const write = (entry: Entry) => void log.append(entry);
     const runtime = openRuntime(spec, log.root, { ...options, hidden: hiddenIn(spec, log.state), write });
     try {
       return await runStages(runtime, options, suspects).finally(() => runtime.disk.signal.throwIfAborted());
     } catch (error) {
       const more = trialsAbout(log.state, ['grade']).filter((key) => !suspects.has(key));
-      if (!wary || !isDiskFull(error) || more.length === 0) throw error;
+      if (!isolatesTrials || !isDiskFull(error) || more.length === 0) throw error;
       for (const key of more) suspects.add(key);
     } finally {
       await runtime.close();
