@@ -2,7 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Closed } from '../engine/base/shape.js';
 import { Prompt } from '../engine/spec/schema/values.js';
 import { defineStep, type TrialContext } from '../engine/step/index.js';
-import { NUDGE_SAMPLE } from '../engine/supervision/prompts.js';
+import { NUDGE_DATA } from '../engine/supervision/prompts.js';
 import { Supervisor } from './supervise.js';
 import { checksOf, mayHold, nudgeTemplateKeys, supervisionKeys, supervisionProblems } from './supervision-options.js';
 import { soleTurn } from './turns.js';
@@ -37,7 +37,7 @@ export const agent = defineStep<'trial', Options>({
   rules: supervisionProblems,
   resumable: true,
   feedbackChecks: checksOf,
-  templateData: () => ({ sample: NUDGE_SAMPLE, partials: ['result'] }),
+  templateData: () => NUDGE_DATA,
   holds: mayHold,
   run(context, options) {
     const prompt = promptOf(context, options);

@@ -4,7 +4,7 @@ import type { JobRecord, Observation } from '../engine/receipts/job.js';
 import { defineStep, fail, fault, ok, type StepResult } from '../engine/step/index.js';
 import { observe, type Sighting } from './quiescence/observe.js';
 import { Options, optionProblems } from './quiescence/options.js';
-import { Roster } from './quiescence/roster.js';
+import { nameOf, Roster } from './quiescence/roster.js';
 
 const IN_RECEIPT = 100;
 const ITEM_CHARACTERS = 2000;
@@ -67,9 +67,7 @@ export const awaitQuiescence = defineStep({
       observations: observations.slice(0, IN_RECEIPT).map(shortened),
       moreObservations: Math.max(0, observations.length - IN_RECEIPT),
     };
-    const unexpected = observations
-      .filter((seen) => seen.unexpected.length > 0)
-      .map(({ probe, id }) => `${probe}/${id}`);
+    const unexpected = observations.filter((seen) => seen.unexpected.length > 0).map(nameOf);
     const findings = Object.entries({
       'nothing-dispatched': ending.status === 'ok' && !roster.sawWork && 'No probe ever showed work.',
       unharvested: !!unharvested?.length && `Nobody collected ${listOf(unharvested, 10)}.`,

@@ -7,7 +7,7 @@ import { suggest } from '../engine/spec/suggest.js';
 import type { Seat, Spec } from '../engine/spec/types.js';
 import type { OptionProblem } from '../engine/step/define.js';
 import { defineStep, fault, ok, type StepResult, type TrialContext } from '../engine/step/index.js';
-import { NUDGE_SAMPLE, REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/prompts.js';
+import { NUDGE_DATA, REVIEW_SAMPLES, readableDiff, reviewWriters } from '../engine/supervision/prompts.js';
 import { mergeFindings, type RawFinding, readFindings, tally, withRefutations } from '../engine/supervision/replies.js';
 import { Supervisor } from './supervise.js';
 import { checksOf, mayHold, nudgeTemplateKeys, supervisionKeys, supervisionProblems } from './supervision-options.js';
@@ -53,10 +53,7 @@ export const review = defineStep<'trial', ReviewOptions>({
   resumable: true,
   feedbackChecks: checksOf,
   holds: mayHold,
-  templateData: (key) =>
-    key === 'reviewer' || key === 'findings'
-      ? { sample: REVIEW_SAMPLES[key] }
-      : { sample: NUDGE_SAMPLE, partials: ['result'] },
+  templateData: (key) => (key === 'reviewer' || key === 'findings' ? { sample: REVIEW_SAMPLES[key] } : NUDGE_DATA),
   async run(context, options) {
     const { reviewer, findings } = options.templates ?? {};
     const own = { reviewer: reviewer && context.text(reviewer), findings: findings && context.text(findings) };

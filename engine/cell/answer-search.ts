@@ -1,6 +1,7 @@
 import { basename, dirname, extname, relative } from 'node:path';
 import type { Runtime } from '../attempt/attempt.js';
 import { isWithin } from '../base/files.js';
+import { Once } from '../base/tasks.js';
 import type { Session } from '../sandbox/session.js';
 import type { Change } from '../step/context.js';
 import type { SealedCell } from '../workspace/prepared-cell.js';
@@ -25,26 +26,25 @@ const LIST_FILES = `find "$@" \\( -path /proc -o -path /sys -o -path /dev -o -pa
   -o -type f -name "$NAME" -print0`;
 
 /** Listing a toolchain takes seconds, and every cell sees the same one. */
-const listings = new Map<string, Promise<string[]>>();
+const listings = new Once<string[]>();
 
 const stemOf = (path: string): string => basename(path, extname(path));
 
 function filesShown({ study, sandbox, signal }: Runtime, session: Session, name: string): Promise<string[]> {
   const roots = sandbox.isolates ? ['/'] : ['/usr', ...sandbox.view.toolchain];
   const key = JSON.stringify([name, roots, sandbox.view.toolchain, study.spec.isolation]);
-  const known = listings.get(key);
-  if (known) return known;
-  const options = { args: roots, env: { NAME: name, PATH: session.systemPath }, signal };
-  const listing = session
-    .exec(LIST_FILES, { ...options, limit: LISTING.bytes, timeout: LISTING.seconds })
-    .then(({ stdout, exitCode }) => {
-      if (exitCode === null) listings.delete(key);
-      return [...new Set(stdout.split('\0').filter(Boolean))];
+  return listings.get(key, async () => {
+    setTimeout(() => listings.take(key), LISTING.keptMs).unref();
+    const options = { args: roots, env: { NAME: name, PATH: session.systemPath }, signal };
+    const { stdout, exitCode } = await session.exec(LIST_FILES, {
+      ...options,
+      limit: LISTING.bytes,
+      timeout: LISTING.seconds,
     });
-  listings.set(key, listing);
-  listing.catch(() => listings.delete(key));
-  setTimeout(() => listings.delete(key), LISTING.keptMs).unref();
-  return listing;
+    // One that was cut off serves only those who are waiting for it.
+    if (exitCode === null) listings.take(key);
+    return [...new Set(stdout.split('\0').filter(Boolean))];
+  });
 }
 
 /** Searches the system and the toolchain from inside a session, which sees exactly what an agent's does. */

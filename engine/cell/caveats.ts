@@ -1,9 +1,12 @@
 import type { Runtime } from '../attempt/attempt.js';
 import { runCheck } from '../attempt/check.js';
 import { judge } from '../checks/expectation.js';
+import { isFailure } from '../checks/status.js';
+import type { CheckReport } from '../checks/types.js';
 import type { Evidence } from '../receipts/store.js';
 import { isRecorded } from '../spec/agents.js';
 import { phasesOf } from '../spec/resolve.js';
+import type { Cell } from '../spec/types.js';
 import type { Change } from '../step/context.js';
 import type { CheckableCell } from '../workspace/prepared-cell.js';
 
@@ -39,4 +42,17 @@ export async function feedbackCaveats(
     }
   }
   return caveats;
+}
+
+/** What a reader should know of how the oracle's run ended. */
+export function endingCaveats(cell: Cell, { goesOn }: CheckableCell, oracle: CheckReport | undefined): string[] {
+  const { acceptance } = cell.checks;
+  if (!oracle || !acceptance) return [];
+  if (!oracle.tests.some(isFailure)) {
+    if (oracle.exitCode === 0 || cell.expect) return [];
+    return [
+      `With the oracle no test fails, yet the check exits with ${oracle.exitCode}. So no trial is held to its exit code.`,
+    ];
+  }
+  return goesOn ? ['A test fails with the oracle too, so the runner was told to go on after a failure.'] : [];
 }

@@ -63,16 +63,3 @@ export function gradingOf(cell: Cell, oracle: CheckReport[], base: CheckReport[]
   const expectation = expectationOf(baseline);
   return { expectation, obstacleAtBase: base[0]?.obstacle?.kind ?? null, coverage: coverageOf(baseline, expectation) };
 }
-
-/** What a reader should know of how the oracle's run ended. */
-export function endingCaveats(cell: Cell, { goesOn }: CheckableCell, oracle: CheckReport | undefined): string[] {
-  const { acceptance } = cell.checks;
-  if (!oracle || !acceptance) return [];
-  if (!oracle.tests.some(isFailure)) {
-    if (oracle.exitCode === 0 || cell.expect) return [];
-    return [
-      `With the oracle no test fails, yet the check exits with ${oracle.exitCode}. So no trial is held to its exit code.`,
-    ];
-  }
-  return goesOn ? ['A test fails with the oracle too, so the runner was told to go on after a failure.'] : [];
-}

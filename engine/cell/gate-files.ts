@@ -8,23 +8,17 @@ import type { CheckableCell } from '../workspace/prepared-cell.js';
 
 const isText = ({ mode, content }: { mode?: string; content: Buffer }) => mode !== MODE.link && !content.includes(0);
 
-async function readBase(baseline: Baseline, paths: string[]): Promise<Record<string, string>> {
+async function readBase(baseline: Baseline, paths: string[]): Promise<Map<string, string>> {
   const wanted = new Set(paths);
   const files = await baseline.filesAfter(null, (path) => wanted.has(path));
-  return Object.fromEntries(files.map(({ path, content }) => [path, content.toString()]));
+  return new Map(files.map(({ path, content }) => [path, content.toString()]));
 }
 
 /** The text files that a change's source diff touches. */
 export async function readChange(baseline: Baseline, { source }: Change): Promise<ChangedFile[]> {
   const changes = [...(await baseline.changesIn(source))].filter(([, file]) => file === null || isText(file));
-  const base = new Map(
-    Object.entries(
-      await readBase(
-        baseline,
-        changes.map(([path]) => toText(path)),
-      ),
-    ),
-  );
+  const paths = changes.map(([raw]) => toText(raw));
+  const base = await readBase(baseline, paths);
   return changes
     .map(([raw, file]) => ({
       path: toText(raw),
@@ -41,11 +35,15 @@ export function fileReaders(
   store: Store,
 ): Pick<CellContext, 'readBase' | 'listBase' | 'readChange' | 'readTests'> {
   return {
-    readBase: (paths) => readBase(baseline, paths),
+    readBase: async (paths) => Object.fromEntries(await readBase(baseline, paths)),
     readChange: (change) => readChange(baseline, change),
     async listBase() {
       const paths: string[] = [];
-      await baseline.filesAfter(null, (path) => paths.push(path) < 0);
+      // Every path is offered, and none is read.
+      await baseline.filesAfter(null, (path) => {
+        paths.push(path);
+        return false;
+      });
       return paths;
     },
     readTests() {

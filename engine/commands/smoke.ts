@@ -13,7 +13,7 @@ import { removeTree } from '../git/trash.js';
 import type { Delivery, Usage } from '../receipts/data.js';
 import { armTurnsOf } from '../receipts/state.js';
 import { located } from '../run/prerequisites.js';
-import { withScratchRuntime } from '../run/runtime.js';
+import { reposOf, withScratchRuntime } from '../run/runtime.js';
 import { deliveredIn } from '../scoring/results/delivery.js';
 import { isRealCli, isRecorded } from '../spec/agents.js';
 import type { Spec, Study } from '../spec/types.js';
@@ -121,17 +121,11 @@ export async function smokeStudy(
   if (live.length === 0) throw invalid('No arm of this run has an agent that takes turns.', 'Use --check instead.');
 
   const spec = shortened(study.spec, cell);
-  const hidden = {
-    places: Object.values(study.sources),
-    answers: spec.cells.flatMap(({ repo }) => (typeof repo === 'string' ? repo : [])),
-  };
+  const hidden = { places: Object.values(study.sources), answers: reposOf(spec.cells) };
   const options = { registry: { ...steps, smoke: oneTurn }, backend: machine.backend, signal: request.signal, hidden };
   return withScratchRuntime({ ...study, spec }, options, async (runtime) => {
-    const { prepared, reason, detail } = await admitCell(
-      runtime,
-      runtime.study.cell(cell),
-      gatherFromRepositories(runtime, []),
-    );
+    const gather = gatherFromRepositories(runtime, []);
+    const { prepared, reason, detail } = await admitCell(runtime, runtime.study.cell(cell), gather);
     if (!prepared)
       throw unmet(`The cell ${cell} is rejected as ${reason}. ${detail ?? ''}`.trim(), 'Choose another with --cell.');
     const smoked = [];

@@ -8,9 +8,9 @@ import { commandsOf, programsIn } from '../spec/programs.js';
 import type { Study } from '../spec/types.js';
 
 /** `path` is a PATH that the study sets. Where this machine cannot tell, as for a folder that setup makes, it is there. */
-async function isThere(program: string, path: string | undefined, backend: Backend): Promise<boolean> {
+function isThere(program: string, path: string | undefined, backend: Backend): boolean {
   if (isAbsolute(program)) return Boolean(backend.image) || /^\/(?:trial|tmp)\//.test(program) || existsSync(program);
-  if (path === undefined) return (await backend.findProgram(program)) !== null;
+  if (path === undefined) return backend.findProgram(program) !== null;
   const isOnThisMachine =
     !backend.image && path.split(delimiter).every((folder) => isAbsolute(folder) && existsSync(folder));
   return !isOnThisMachine || findProgram(program, path) !== null;
@@ -24,7 +24,7 @@ function writtenAt(study: Study, path: Path): Path {
 }
 
 /** A warning for each program that a command starts and that is not installed. Reading a script can err, so none stops a run. */
-export async function missingPrograms(study: Study, chosen: Parameters<typeof commandsOf>[1], backend: Backend) {
+export function missingPrograms(study: Study, chosen: Parameters<typeof commandsOf>[1], backend: Backend) {
   const warnings = new Map<string, Problem>();
   const seen = new Set<string>();
   for (const { path, run, env } of commandsOf(study.spec, chosen)) {
@@ -32,7 +32,7 @@ export async function missingPrograms(study: Study, chosen: Parameters<typeof co
     if (seen.has(`${ownPath}\0${run}`)) continue;
     seen.add(`${ownPath}\0${run}`);
     for (const program of programsIn(run)) {
-      if (warnings.has(program) || (await isThere(program, ownPath, backend))) continue;
+      if (warnings.has(program) || isThere(program, ownPath, backend)) continue;
       const at = writtenAt(study, path);
       const lack = isAbsolute(program) ? 'does not exist' : backend.image ? 'is not in the image' : 'is not on PATH';
       warnings.set(program, {

@@ -6,6 +6,7 @@ import { detectableGap } from '../scoring/statistics/power.js';
 import { sum } from '../scoring/statistics/rates.js';
 import { isControl, isRecorded } from '../spec/agents.js';
 import { phasesInUse } from '../spec/resolve.js';
+import { suggest } from '../spec/suggest.js';
 import type { Spec } from '../spec/types.js';
 import type { Forecast } from './forecast.js';
 
@@ -46,7 +47,7 @@ export interface Plan extends Selection {
 function choose(kind: string, known: string[], wanted: string[] | undefined): string[] {
   const unknown = wanted?.find((name) => !known.includes(name));
   if (unknown !== undefined)
-    throw invalid(`The study has no ${kind} "${unknown}".`, `Its ${kind}s are ${known.slice(0, 30).join(', ')}.`);
+    throw invalid(`The study has no ${kind} "${unknown}".`, suggest(unknown, known, `${kind}s`));
   return wanted?.length ? known.filter((name) => wanted.includes(name)) : known;
 }
 
@@ -88,6 +89,11 @@ export function planRun(
   };
 }
 
+function rotated(arms: string[], round: number): string[] {
+  const first = round % arms.length;
+  return [...arms.slice(first), ...arms.slice(0, first)];
+}
+
 /**
  * Every arm meets a cell before any meets the next, and the arm that goes first rotates. So a provider's bad hour, or
  * the end of the budget, falls on all arms alike.
@@ -96,8 +102,7 @@ export function* trialsInOrder({ cells, arms }: Selection, repeats: number): Gen
   let round = 0;
   for (let repeat = 1; repeat <= repeats; repeat += 1) {
     for (const cell of cells) {
-      const first = round % arms.length;
-      for (const arm of [...arms.slice(first), ...arms.slice(0, first)]) yield { cell, arm, repeat };
+      for (const arm of rotated(arms, round)) yield { cell, arm, repeat };
       round += 1;
     }
   }
@@ -107,8 +112,7 @@ export function* trialsInOrder({ cells, arms }: Selection, repeats: number): Gen
 export function trialsOfAdmitted({ cells, arms }: Selection, admitted: Map<string, unknown>, spec: Spec): TrialId[] {
   const usable = cells.filter((id) => admitted.has(id));
   if (!spec.decide) return [...trialsInOrder({ cells: usable, arms }, spec.repeats)];
-  return seededOrder(usable, spec.decide.seed).flatMap((cell, place) => {
-    const first = place % arms.length;
-    return [...trialsInOrder({ cells: [cell], arms: [...arms.slice(first), ...arms.slice(0, first)] }, spec.repeats)];
-  });
+  return seededOrder(usable, spec.decide.seed).flatMap((cell, place) => [
+    ...trialsInOrder({ cells: [cell], arms: rotated(arms, place) }, spec.repeats),
+  ]);
 }

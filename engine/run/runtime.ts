@@ -11,8 +11,9 @@ import { Store } from '../receipts/store.js';
 import { networkPasswords } from '../sandbox/environment.js';
 import type { Backend } from '../sandbox/sandbox.js';
 import type { Hidden } from '../sandbox/view.js';
+import { distinct } from '../scoring/results/group.js';
 import { writeSnapshot } from '../spec/snapshot.js';
-import type { Spec, Study } from '../spec/types.js';
+import type { Cell, Spec, Study } from '../spec/types.js';
 import type { Registry } from '../step/define.js';
 import { FrozenStudy } from '../workspace/frozen-study.js';
 import { TempFolder, withTempFolder } from '../workspace/temp-folder.js';
@@ -31,10 +32,14 @@ export interface RuntimeOptions {
 
 export type OpenRuntime = Runtime & { close(): Promise<void> };
 
+/** The cells' repositories, without those that a command builds. */
+export const reposOf = (cells: Cell[]): string[] =>
+  distinct(cells.flatMap(({ repo }) => (typeof repo === 'string' ? repo : [])));
+
 /** The study's folder and inputs, its repositories, and the roots that a run reuses. */
 export const hiddenIn = ({ cells }: Spec, { started }: RunState): Hidden => ({
   places: started?.hidden ?? [],
-  answers: [...new Set(cells.flatMap(({ repo }) => (typeof repo === 'string' ? repo : []))), ...(started?.reuse ?? [])],
+  answers: [...reposOf(cells), ...(started?.reuse ?? [])],
 });
 
 /** Makes this machine ready to work on the study whose snapshot lies in `root`. */

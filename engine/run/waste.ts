@@ -10,13 +10,14 @@ import { isRecorded } from '../spec/agents.js';
 import type { Arm, Cell, Study } from '../spec/types.js';
 import { sourceOf } from '../step/load.js';
 import type { Selection } from './plan.js';
+import { reposOf } from './runtime.js';
 
 /* Finds what would let a run start, and then waste it: a model that cannot be reached, or a treatment that will not arrive. */
 
 /** Cell id -> path -> text, for the cells whose repository can be read without fetching or building it. */
 async function filesAtBase(cells: Cell[], paths: string[]): Promise<Map<string, (path: string) => string | null>> {
   const readers = new Map<string, (path: string) => string | null>();
-  for (const repo of new Set(cells.flatMap((cell) => (typeof cell.repo === 'string' ? cell.repo : [])))) {
+  for (const repo of reposOf(cells)) {
     const own = cells.filter((cell) => cell.repo === repo);
     const names = own.flatMap(({ base }) => paths.map((path) => `${base}:${path}`));
     // A repository that cannot be read is a problem of its own.

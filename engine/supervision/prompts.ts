@@ -53,7 +53,7 @@ const CHECK_SAMPLE: CheckView = {
   output: 'output',
 };
 
-export const NUDGE_SAMPLE: NudgeView = {
+const NUDGE_SAMPLE: NudgeView = {
   ...CHECK_SAMPLE,
   prompt: 'prompt',
   green: false,
@@ -64,6 +64,9 @@ export const NUDGE_SAMPLE: NudgeView = {
   cycles: 1,
   idleCycles: 1,
 };
+
+/** What the template of a nudge, a send-back or feedback is given. */
+export const NUDGE_DATA = { sample: NUDGE_SAMPLE, partials: ['result'] };
 
 const BUILT_IN_NUDGES = 3;
 

@@ -1,4 +1,4 @@
-import { isRecord, type Json, parseJson } from '../../engine/base/json.js';
+import { type Json, parseJson, valueAt } from '../../engine/base/json.js';
 import { oneLine, withoutBom } from '../../engine/base/text.js';
 import type { Observation } from '../../engine/receipts/job.js';
 import type { Probe } from './options.js';
@@ -10,9 +10,8 @@ export type Listing = { items: Item[] } | { problem: string; text?: string };
 
 /** A key, or keys joined by dots. */
 function fieldOf(value: unknown, path: string): unknown {
-  const own = (inner: unknown, key: string) => (isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined);
-  const whole = own(value, path);
-  return whole === undefined ? path.split('.').reduce(own, value) : whole;
+  const whole = valueAt(value, path);
+  return whole === undefined ? valueAt(value, ...path.split('.')) : whole;
 }
 
 const wordOf = (value: unknown): string | undefined =>

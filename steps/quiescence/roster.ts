@@ -3,7 +3,7 @@ import type { Item } from './listing.js';
 
 const MAX_CHANGES = 50_000;
 
-const nameOf = ({ probe, id }: Pick<Observation, 'probe' | 'id'>): string => `${probe}/${id}`;
+export const nameOf = ({ probe, id }: Pick<Observation, 'probe' | 'id'>): string => `${probe}/${id}`;
 
 /** Every item that the probes have listed, as it was last seen. */
 export class Roster {
