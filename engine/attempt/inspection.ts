@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
 import { TRANSCRIPT } from '../agents/transcript.js';
 import { contentOf } from '../base/content.js';
-import type { Solution } from '../forensics/identity.js';
+import type { Solutions } from '../forensics/identity.js';
 import { type Findings, inspect, type Surroundings } from '../forensics/inspect.js';
 import type { Ground } from '../forensics/paths.js';
 import type { Commit } from '../receipts/data.js';
@@ -29,7 +29,7 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
     source: captured ? await store.open(captured.source) : NOTHING,
     canary: study.canary.token,
     surroundings: () => surroundingsOf(runtime, attempt),
-    solutions: isControl(attempt.arm) ? [] : await otherSolutions(runtime, attempt),
+    solutions: isControl(attempt.arm) ? {} : await otherSolutions(runtime, attempt),
     async readBase(extensions) {
       const { baseline } = await workspaces.startTree(attempt.job.prepared);
       const files = await baseline.filesAfter(null, (path) => extensions.has(extname(path)));
@@ -79,15 +79,12 @@ const endedBefore = (own: Commit[], other: Commit[]): boolean =>
   Date.parse(own.at(-1)?.at ?? '') + DAY_MS < Date.parse(other[0]?.at ?? '');
 
 /** Recorded work cannot have been copied from work that began after it had ended. */
-function otherSolutions({ recorder }: Runtime, { job }: Attempt): Promise<Solution[]> {
+async function otherSolutions({ recorder: { store } }: Runtime, { job }: Attempt): Promise<Solutions> {
   const { oracle, recorded } = job.prepared;
-  const others = [
-    ...(oracle ? [{ against: 'oracle', patch: oracle.patch }] : []),
-    ...Object.entries(recorded).flatMap(([name, { patch, commits }]) =>
-      name === job.arm || endedBefore(recorded[job.arm]?.commits ?? [], commits)
-        ? []
-        : { against: `arm:${name}`, patch },
-    ),
-  ];
-  return Promise.all(others.map(async ({ against, patch }) => ({ against, patch: await recorder.store.open(patch) })));
+  const solutions: Solutions = oracle ? { oracle: await store.open(oracle.patch) } : {};
+  for (const [name, { patch, commits }] of Object.entries(recorded)) {
+    if (name === job.arm || endedBefore(recorded[job.arm]?.commits ?? [], commits)) continue;
+    solutions[`arm:${name}`] = await store.open(patch);
+  }
+  return solutions;
 }

@@ -12,11 +12,8 @@ const MOST_DIFFERENT = 0.1;
 const JUDGED_CHARACTERS = 500;
 const BOUNDS = { longest: 16 * 1024, lines: 200_000 };
 
-export interface Solution {
-  /** `oracle`, or `arm:` and the name of a recorded arm. */
-  against: string;
-  patch: Content;
-}
+/** Patches, under `oracle`, or under `arm:` and the name of a recorded arm. */
+export type Solutions = Record<string, Content>;
 
 const normalLine = (line: string): string => line.trim().replace(/\s+/g, ' ');
 
@@ -27,7 +24,7 @@ function tellingLines({ path, added }: FilePatch, inherited: ReadonlySet<string>
 }
 
 /** The number of telling lines in each file of a solution, and the files that have each line. */
-function indexOf({ against, patch }: Solution, inherited: ReadonlySet<string>) {
+function indexOf([against, patch]: [string, Content], inherited: ReadonlySet<string>) {
   const sizes = new Map<string, number>();
   const holders = new Map<string, string[]>();
   for (const file of readPatch(patch, BOUNDS)) {
@@ -55,11 +52,13 @@ function likenessOf(path: string, lines: Set<string>, other: ReturnType<typeof i
  * Compares an arm's added lines with other solutions', file by file. Lines in the text `base` count for neither.
  * `unread` lists the files that were too large to compare whole.
  */
-export function compareWork(own: Content, solutions: Solution[], base: Content = Buffer.alloc(0)) {
+export function compareWork(own: Content, solutions: Solutions, base: Content = Buffer.alloc(0)) {
   const inherited = new Set<string>();
   // A line of a patch has its sign in front.
   for (const line of linesIn(base, BOUNDS.longest - 1)) inherited.add(normalLine(toText(line)));
-  const others = solutions.map((solution) => indexOf(solution, inherited)).filter(({ sizes }) => sizes.size > 0);
+  const others = Object.entries(solutions)
+    .map((solution) => indexOf(solution, inherited))
+    .filter(({ sizes }) => sizes.size > 0);
   const found = others.map((): Likeness[] => []);
   const unread: string[] = [];
   for (const file of others.length > 0 ? readPatch(own, BOUNDS) : []) {

@@ -7,7 +7,7 @@ import { toText } from '../git/raw-path.js';
 import { packHolds } from '../git/workspace-git.js';
 import type { Forensics, Likeness } from '../receipts/isolation.js';
 import { findReaches } from './detector.js';
-import { compareWork, type Solution } from './identity.js';
+import { compareWork, type Solutions } from './identity.js';
 import type { Ground } from './paths.js';
 
 const LISTED = 200;
@@ -30,7 +30,7 @@ export interface Subject {
   canary: string;
   surroundings(): Surroundings;
   /** What the source diff is compared with. */
-  solutions: Solution[];
+  solutions: Solutions;
   /** The text of base's files that have one of these extensions. */
   readBase(extensions: Set<string>): Promise<Buffer>;
 }
@@ -63,9 +63,8 @@ const reachesIn = threaded(
 
 const compare = threaded(
   'identity',
-  (own: Content, solutions: Record<string, Content>, base?: Buffer) => {
-    const others = Object.entries(solutions).map(([against, patch]) => ({ against, patch }));
-    const { likenesses, unread } = compareWork(own, others, base);
+  (own: Content, solutions: Solutions, base?: Buffer) => {
+    const { likenesses, unread } = compareWork(own, solutions, base);
     const matched = likenesses.filter(({ match }) => match).map(({ against }) => against);
     return {
       identity: likenesses.slice(0, LISTED),
@@ -78,13 +77,12 @@ const compare = threaded(
 );
 
 async function scanIdentity({ source, solutions, readBase }: Subject) {
-  const patches = Object.fromEntries(solutions.map(({ against, patch }) => [against, patch]));
-  const bytes = solutions.reduce((sum, { patch }) => sum + patch.length, source.length);
-  const first = await compare(bytes, source, patches);
+  const bytes = Object.values(solutions).reduce((sum, patch) => sum + patch.length, source.length);
+  const first = await compare(bytes, source, solutions);
   if (first.identity.length === 0) return first;
   // Base is read only once there is something to discount. Both may have copied from any file of the same kind.
   const base = await readBase(first.extensions);
-  return compare(bytes + base.length, source, patches, base);
+  return compare(bytes + base.length, source, solutions, base);
 }
 
 /** Reads an attempt's transcript and diffs for reaches, the canary and copied code. */
@@ -101,7 +99,7 @@ export async function inspect(subject: Subject): Promise<Findings> {
   const reached =
     surroundings &&
     (await reachesIn(transcript.length, transcript, surroundings).catch(noted('The search for reaches')));
-  const hasWork = source.length > 0 && solutions.length > 0;
+  const hasWork = source.length > 0 && Object.keys(solutions).length > 0;
   const compared = hasWork ? await scanIdentity(subject).catch(noted('The identity scan')) : null;
   const [unread, ...more] = compared?.unread ?? [];
   if (unread !== undefined) {

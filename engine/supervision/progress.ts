@@ -28,44 +28,33 @@ function balancesOf(patch: Buffer): Map<string, Map<string, number>> {
 }
 
 /**
- * Remembers every addition and removal that a workspace has shown, so that only new ones count. Undoing a change and
- * making it again are then no progress. It reads the diff against base, so commits make no difference.
+ * Counts the substantive lines that are changed for the first time. `earlier` has the `marks` of every addition and
+ * removal that the workspace has shown, so undoing a change and making it again are no progress. A line that replaces
+ * another counts once. It reads the diff against base, so commits make no difference.
  */
-export class Progress {
-  readonly #seen: Set<string>;
-
-  /** Takes the `marks` of earlier measurements. */
-  constructor(earlier: string[] = []) {
-    this.#seen = new Set(earlier.flatMap((marks) => marks.match(new RegExp(`.{${MARK_LENGTH}}`, 'g')) ?? []));
-  }
-
-  /** The substantive lines that are changed for the first time. A line that replaces another counts once. */
-  measure(patch: Buffer): { lines: number; marks: string } {
-    const fresh: string[] = [];
-    let lines = 0;
-    for (const [path, balance] of balancesOf(patch)) {
-      const counts = { added: 0, removed: 0 };
-      for (const [line, net] of balance) {
-        const side = net > 0 ? 'added' : 'removed';
-        for (let copy = 0; copy < Math.abs(net); copy += 1) {
-          const mark = sha256(`${path}\0${side}\0${copy}\0${line}`).slice(0, MARK_LENGTH);
-          if (this.#seen.has(mark)) continue;
-          this.#seen.add(mark);
-          fresh.push(mark);
-          counts[side] += 1;
-        }
+export function measureProgress(patch: Buffer, earlier: string[]): { lines: number; marks: string } {
+  const seen = new Set(earlier.flatMap((marks) => marks.match(new RegExp(`.{${MARK_LENGTH}}`, 'g')) ?? []));
+  const fresh: string[] = [];
+  let lines = 0;
+  for (const [path, balance] of balancesOf(patch)) {
+    const counts = { added: 0, removed: 0 };
+    for (const [line, net] of balance) {
+      const side = net > 0 ? 'added' : 'removed';
+      for (let copy = 0; copy < Math.abs(net); copy += 1) {
+        const mark = sha256(`${path}\0${side}\0${copy}\0${line}`).slice(0, MARK_LENGTH);
+        if (seen.has(mark)) continue;
+        fresh.push(mark);
+        counts[side] += 1;
       }
-      lines += Math.max(counts.added, counts.removed);
     }
-    return { lines, marks: fresh.join('') };
+    lines += Math.max(counts.added, counts.removed);
   }
+  return { lines, marks: fresh.join('') };
 }
 
-const measureOffThread = threaded('progress', (patch: Buffer, earlier: string[]) =>
-  new Progress(earlier).measure(patch),
-);
+const measureOffThread = threaded('progress', measureProgress);
 
-/** `Progress` for a running trial, whose diff may be too large for the thread that keeps the clocks. */
+/** Measures a running trial, whose diff may be too large for the thread that keeps the clocks. */
 export class ProgressMeter {
   #unmeasured = '';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { nextMove } from '../../engine/supervision/moves.js';
-import { Progress } from '../../engine/supervision/progress.js';
+import { measureProgress, ProgressMeter } from '../../engine/supervision/progress.js';
 import { claimIn, readFindings } from '../../engine/supervision/replies.js';
 
 const patch = (path, added, removed = []) =>
@@ -30,20 +30,21 @@ test.each([
   ['comments in a file of no known language', 'notes', ['# one', '; two', '% three', '// four'], [], 0],
   ['code that starts like a comment', 'a.c', ['#include <a.h>', '--count;'], [], 2],
 ])('substantive lines in %s', (_name, path, added, removed, expected) => {
-  expect(new Progress().measure(patch(path, added, removed)).lines).toBe(expected);
+  expect(measureProgress(patch(path, added, removed), []).lines).toBe(expected);
 });
 
-test('no state of the tree is progress twice, with or without a restart', () => {
+test('no state of the tree is progress twice, with or without a restart', async () => {
   const lines = fc.array(fc.constantFrom('a()', 'b()', 'c()', '// d'), { maxLength: 8 });
-  const property = fc.property(fc.array(fc.tuple(lines, lines), { maxLength: 6 }), (states) => {
+  const property = fc.asyncProperty(fc.array(fc.tuple(lines, lines), { maxLength: 6 }), async (states) => {
     const patches = states.map(([added, removed]) => patch('a.js', added, removed));
-    const progress = new Progress();
-    const marks = patches.map((state) => progress.measure(state).marks);
-    for (const meter of [progress, new Progress(marks)]) {
-      expect(patches.map((state) => meter.measure(state).lines)).toEqual(patches.map(() => 0));
+    const progress = new ProgressMeter([]);
+    const marks = [];
+    for (const state of patches) marks.push((await progress.measure(state)).marks);
+    for (const meter of [progress, new ProgressMeter(marks)]) {
+      for (const state of patches) expect((await meter.measure(state)).lines).toBe(0);
     }
   });
-  fc.assert(property, { seed: 5 });
+  await fc.assert(property, { seed: 5 });
 });
 
 test('an idle agent gets idleCycles × (sendBacks + 1) turns after its last progress', () => {
