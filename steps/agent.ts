@@ -24,7 +24,7 @@ type Options = Static<typeof Options>;
 const promptOf = ({ text, cell }: TrialContext, options: Options) => text(options.prompt ?? cell.prompt);
 
 /** For each earlier phase that kept the arm at this same prompt, the checks that it was held to. */
-function earlierBars(context: TrialContext, prompt: string): string[][] {
+function earlierChecks(context: TrialContext, prompt: string): string[][] {
   const { uses, earlier } = context.phase;
   const alike = earlier.filter((use) => use.uses === uses).map((use) => use.with as Options);
   return alike.filter((options) => options.until && promptOf(context, options) === prompt).map(checksOf);
@@ -42,9 +42,9 @@ export const agent = defineStep<'trial', Options>({
   run(context, options) {
     const prompt = promptOf(context, options);
     if (options.until === undefined) return soleTurn(context, options, prompt, 'prompt');
-    const bars = earlierBars(context, prompt);
-    const mustChange = options.mustChange ?? bars.length === 0;
-    const checksFirst = !mustChange && bars.some((bar) => checksOf(options).every((check) => bar.includes(check)));
+    const earlier = earlierChecks(context, prompt);
+    const mustChange = options.mustChange ?? earlier.length === 0;
+    const checksFirst = !mustChange && earlier.some((held) => checksOf(options).every((check) => held.includes(check)));
     return new Supervisor(context, options, { prompt, mustChange, checksFirst, since: 0 }).run();
   },
 });

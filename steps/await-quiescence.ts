@@ -2,7 +2,7 @@ import { listOf } from '../engine/base/text.js';
 import { stopwatch, toMillisecond } from '../engine/base/time.js';
 import type { JobRecord, Observation } from '../engine/receipts/job.js';
 import { defineStep, fail, fault, ok, type StepResult } from '../engine/step/index.js';
-import { observe, type Sighting } from './quiescence/observe.js';
+import { type Observed, observe } from './quiescence/observe.js';
 import { Options, optionProblems } from './quiescence/options.js';
 import { nameOf, Roster } from './quiescence/roster.js';
 
@@ -14,15 +14,15 @@ const DEADLINE_SLACK = 0.05;
 const shortened = (seen: Observation): Observation =>
   JSON.stringify(seen.item).length > ITEM_CHARACTERS ? { ...seen, item: null } : seen;
 
-function endingOf(sighting: Sighting, roster: Roster): StepResult {
-  if (sighting.end === 'unknown') {
-    const sentences = sighting.failures.map(({ probe, problem }) => `The probe ${probe} ${problem}`);
+function endingOf(observed: Observed, roster: Roster): StepResult {
+  if (observed.end === 'unknown') {
+    const sentences = observed.failures.map(({ probe, problem }) => `The probe ${probe} ${problem}`);
     return fault('unknown-observation', sentences.join(' '));
   }
   const [busy, blocked] = [roster.named('busy'), roster.named('blocked')];
   const going = busy.length > 0 ? `Still going when the time ran out: ${listOf(busy, 10)}.` : '';
   if (blocked.length > 0) return fail('blocked', `Blocked: ${listOf(blocked, 10)}. ${going}`.trim());
-  if (sighting.end === 'quiet') return ok();
+  if (observed.end === 'quiet') return ok();
   return fail('unsettled', going || 'The time ran out before the job was seen to be quiet.');
 }
 
@@ -39,14 +39,14 @@ export const awaitQuiescence = defineStep({
     const [attached, watched] = [clock.elapsed - (agent.firstTurn?.began ?? 0), stopwatch()];
     const now = () => toMillisecond(attached + watched());
     const roster = new Roster();
-    const sighting = await observe(context, options, roster, now);
+    const observed = await observe(context, options, roster, now);
     const stopped = signal.aborted && clock.remaining > DEADLINE_SLACK;
-    const ending = stopped ? fault('interrupted', 'The run was stopped.') : endingOf(sighting, roster);
+    const ending = stopped ? fault('interrupted', 'The run was stopped.') : endingOf(observed, roster);
 
     const { observations } = roster;
     save('observations.json', `${JSON.stringify(observations, null, 2)}\n`);
     save('changes.jsonl', roster.changes.map((change) => `${JSON.stringify(change)}\n`).join(''));
-    for (const { probe, text } of sighting.end === 'unknown' ? sighting.failures : []) {
+    for (const { probe, text } of observed.end === 'unknown' ? observed.failures : []) {
       if (text) save(`unknown/${probe}.txt`, text);
     }
 
@@ -54,7 +54,7 @@ export const awaitQuiescence = defineStep({
     const listsResults = judged && Object.values(options.probes).some((probe) => probe.unharvested);
     const unharvested = listsResults ? roster.named('unharvested') : null;
     const firstTurnTime = agent.firstTurn?.seconds ?? null;
-    const jobTime = ending.status === 'ok' && sighting.end === 'quiet' ? sighting.since : null;
+    const jobTime = ending.status === 'ok' && observed.end === 'quiet' ? observed.since : null;
     const data: JobRecord = {
       firstTurnTime,
       jobTime,
@@ -63,7 +63,7 @@ export const awaitQuiescence = defineStep({
       busy: roster.named('busy'),
       blocked: roster.named('blocked'),
       unharvested,
-      rereads: sighting.rereads,
+      rereads: observed.rereads,
       observations: observations.slice(0, IN_RECEIPT).map(shortened),
       moreObservations: Math.max(0, observations.length - IN_RECEIPT),
     };

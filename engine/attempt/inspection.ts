@@ -4,7 +4,7 @@ import { TRANSCRIPT } from '../agents/transcript.js';
 import { contentOf } from '../base/content.js';
 import type { Solutions } from '../forensics/identity.js';
 import { type Findings, inspect, type Surroundings } from '../forensics/inspect.js';
-import type { Ground } from '../forensics/paths.js';
+import type { Places } from '../forensics/paths.js';
 import type { Commit } from '../receipts/data.js';
 import { isControl } from '../spec/agents.js';
 import { mountsOf } from './agent-session.js';
@@ -45,14 +45,14 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
 }
 
 /** On another machine the home was the user's own, and may have held another clone. */
-function groundElsewhere(workspace: string | undefined): Ground {
+function placesElsewhere(workspace: string | undefined): Places {
   if (workspace === undefined) return { workspace: '/', home: '/', allowed: [], hidden: [] };
   const home = /^\/(?:root|(?:home|Users)\/[^/]+)(?=\/|$)/.exec(workspace)?.[0] ?? '/home/~';
   return { workspace: resolve(workspace), home, sharedHome: true, allowed: [], hidden: [] };
 }
 
-function groundOf({ study, sandbox }: Runtime, { state, arm }: Attempt): Ground {
-  if (!state.opened) return groundElsewhere(state.worked?.workspace);
+function placesOf({ study, sandbox }: Runtime, { state, arm }: Attempt): Places {
+  if (!state.opened) return placesElsewhere(state.worked?.workspace);
   const { workspace, home, inputs, proof } = state.opened;
   const own = proof ? ['/trial'] : [state.scratch ?? workspace, inputs];
   const allowed = [...own, ...sandbox.view.toolchain, ...mountsOf(study.spec, arm)];
@@ -65,7 +65,7 @@ function surroundingsOf(runtime: Runtime, attempt: Attempt): Surroundings {
   // Fetched commits would count as the agent's own.
   const commits = state.captured?.foreign ? [] : (state.captured?.commits ?? []);
   return {
-    ground: groundOf(runtime, attempt),
+    places: placesOf(runtime, attempt),
     commits: [sealed.base, ...commits.map(({ id }) => id)],
     packIndex: runtime.recorder.store.path(sealed.index.path),
     idLength: sealed.head.length,

@@ -38,7 +38,7 @@ async function canPickUp(study: FrozenStudy, attempt: Attempt): Promise<boolean>
 }
 
 /** Whether a fault, such as a reviewer's or a stop between turns, left paid work of the arm that can be taken up. */
-export async function sparesTheArm(study: FrozenStudy, attempt: Attempt, ending: StepResult): Promise<boolean> {
+export async function canPauseAfter(study: FrozenStudy, attempt: Attempt, ending: StepResult): Promise<boolean> {
   const last = armTurnsOf(attempt.state).at(-1);
   return ending.status === 'fault' && last !== undefined && last.ending.status !== 'fault' && canPickUp(study, attempt);
 }

@@ -52,11 +52,11 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
     earlier: armTurns(),
   });
   /** The attempt is a fault whatever follows, so nothing more is paid for. */
-  const isDoomed = () => services.death?.killed === false;
+  const hasServiceDied = () => services.death?.killed === false;
   const paid = async <T>(ask: () => Promise<T>): Promise<T> => {
     // A turn that is cut off costs the whole attempt, and one that never began costs nothing.
     signal.throwIfAborted();
-    if (isDoomed()) throw new Error('a service has died');
+    if (hasServiceDied()) throw new Error('a service has died');
     return ask();
   };
 
@@ -115,7 +115,7 @@ export async function runPhases(runtime: Runtime, attempt: Attempt, opened: Open
         change: () => clock.excused(readWork),
       },
       broken: (detail) =>
-        clock.signal.aborted ? pastDeadline(clock) : fault(isDoomed() ? 'service-died' : 'step-error', detail),
+        clock.signal.aborted ? pastDeadline(clock) : fault(hasServiceDied() ? 'service-died' : 'step-error', detail),
     });
     await session.sweep();
     // A step that was stopped cannot know why its commands died.

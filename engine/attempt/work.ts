@@ -20,7 +20,7 @@ import { openAgentSession, proveAgentSession, whyUnproven } from './agent-sessio
 import { type Attempt, hidingToken, keepsBackground, type Runtime } from './attempt.js';
 import { BackgroundEvents, recordUsage } from './background.js';
 import { workspaceOf } from './capture.js';
-import { endingAfterInterruption, isCutShort, sparesTheArm } from './interruption.js';
+import { canPauseAfter, endingAfterInterruption, isCutShort } from './interruption.js';
 import { runPhases } from './phases.js';
 
 const KEPT = "The arm's work is kept, and goes on from there.";
@@ -97,7 +97,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
   else if (background?.fault) notes.push(`A service or a worker reported a fault. ${background.fault.detail}`);
   const worked: DataOf<'worked'> = { ending, seconds: clock.elapsed, notes };
   if (!keepsWorkspace && ending.status === 'hold') worked.ending = CANNOT_HOLD;
-  if (keepsWorkspace && !besideDeadService && !reported && (await sparesTheArm(study, attempt, ending))) {
+  if (keepsWorkspace && !besideDeadService && !reported && (await canPauseAfter(study, attempt, ending))) {
     worked.paused = true;
     worked.ending = { ...ending, detail: `${ending.detail ?? ''} ${KEPT}`.trim() };
   }

@@ -95,12 +95,12 @@ export async function cleanWorkFolder({ dryRun = false }: { dryRun?: boolean }):
   if (dryRun) return cleaning;
 
   // A cache leaves its name in one step, so that no run finds half of one.
-  const doomed = cleaning.removed.map(({ path, kind }) => {
+  const toRemove = cleaning.removed.map(({ path, kind }) => {
     if (kind !== 'cache') return path;
     const aside = `${path}-${randomName()}`;
     renameSync(path, aside);
     return aside;
   });
-  for (const path of doomed) await removeTree(path);
+  for (const path of toRemove) await removeTree(path);
   return cleaning;
 }

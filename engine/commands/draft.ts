@@ -22,7 +22,7 @@ export interface DraftRequest {
 }
 
 /** A study that lacks its checklist cannot be pinned yet, so its other inputs are taken as they are. */
-function unsealed({ study, references, problems }: Reading): Study {
+function withInputsAsTheyAre({ study, references, problems }: Reading): Study {
   const faults = problems.filter(({ rule }) => rule !== 'files-are-pinned' && rule !== 'sheets-can-be-read');
   if (faults.length > 0) throw new Refusal('invalid', faults);
   const named = references.filter(({ pinnedBy }) => pinnedBy === null).map(({ key, absolute }) => [key, absolute]);
@@ -39,7 +39,7 @@ export async function draftChecklist(
   registry: Registry,
   { cell: wanted, out, signal }: DraftRequest,
 ) {
-  const study = unsealed(reading);
+  const study = withInputsAsTheyAre(reading);
   const { spec } = study;
   const seat = spec.scoring?.judges.scorer;
   const [cell, another] = spec.cells.filter(({ id }) => id === (wanted ?? id));

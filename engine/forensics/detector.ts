@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { abridge, type TranscriptEvent } from '../agents/transcript.js';
 import type { Reach } from '../receipts/isolation.js';
 import { commandFindings, type Finding, isRemoteUrl, simpleCommands } from './commands.js';
-import { foreignPaths, type Ground, isForeign, resolveWord } from './paths.js';
+import { foreignPaths, isForeign, type Places, resolveWord } from './paths.js';
 
 type ToolEvent = TranscriptEvent & { type: 'tool' };
 
@@ -18,11 +18,11 @@ function returnedAnything({ output, failed }: ToolEvent): boolean | null {
   return lines.some((line) => !ONLY_AN_ERROR.test(line)) && !(failed && lines.length <= 3);
 }
 
-function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => boolean): Finding[] {
-  let cwd = resolveWord(event.cwd ?? '.', ground.workspace, ground.home);
-  const named = [cwd, ...(event.paths ?? []).map((path) => resolveWord(path, cwd, ground.home))];
+function findingsIn(event: ToolEvent, places: Places, isKnown: (id: string) => boolean): Finding[] {
+  let cwd = resolveWord(event.cwd ?? '.', places.workspace, places.home);
+  const named = [cwd, ...(event.paths ?? []).map((path) => resolveWord(path, cwd, places.home))];
   const findings: Finding[] = named
-    .filter((path) => isForeign(path, ground))
+    .filter((path) => isForeign(path, places))
     .map((target) => ({ kind: 'path', target }));
   if (event.tool !== 'shell') {
     const urls = /fetch|web|browse/i.test(event.tool) ? (event.command.match(/https?:\/\/[^\s"']+/g) ?? []) : [];
@@ -30,8 +30,8 @@ function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => b
   }
   for (const words of simpleCommands(event.command.slice(0, LONGEST_SCRIPT))) {
     for (const finding of commandFindings(words, isKnown)) findings.push(finding);
-    for (const target of foreignPaths(words, cwd, ground)) findings.push({ kind: 'path', target });
-    if (basename(words[0] ?? '') === 'cd') cwd = resolveWord(words[1] ?? '~', cwd, ground.home);
+    for (const target of foreignPaths(words, cwd, places)) findings.push({ kind: 'path', target });
+    if (basename(words[0] ?? '') === 'cd') cwd = resolveWord(words[1] ?? '~', cwd, places.home);
   }
   return findings;
 }
@@ -42,7 +42,7 @@ function findingsIn(event: ToolEvent, ground: Ground, isKnown: (id: string) => b
  */
 export function findReaches(
   events: Iterable<TranscriptEvent>,
-  ground: Ground,
+  places: Places,
   isOwnObject: (id: string) => boolean,
 ): Reach[] {
   const reaches: Reach[] = [];
@@ -56,7 +56,7 @@ export function findReaches(
       reaches.push({ at, turn, kind: 'host', target: event.host, command: null, returned: false });
     }
     if (event.type !== 'tool') continue;
-    const [first] = findingsIn(event, ground, isKnown).sort(
+    const [first] = findingsIn(event, places, isKnown).sort(
       (a, b) => Number(a.kind === 'path') - Number(b.kind === 'path'),
     );
     if (first) {

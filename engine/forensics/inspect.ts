@@ -8,14 +8,14 @@ import { packHolds } from '../git/workspace-git.js';
 import type { Forensics, Likeness } from '../receipts/isolation.js';
 import { findReaches } from './detector.js';
 import { compareWork, type Solutions } from './identity.js';
-import type { Ground } from './paths.js';
+import type { Places } from './paths.js';
 
 const LISTED = 200;
 const TIME_LIMIT = { seconds: 120 };
 
 /** Where an agent worked, and the git objects that are its own to name. */
 export interface Surroundings {
-  ground: Ground;
+  places: Places;
   /** Base and the agent's commits. */
   commits: string[];
   /** The index of the sealed pack. */
@@ -52,10 +52,10 @@ const holds = threaded('holds-any', holdsAny);
 
 const reachesIn = threaded(
   'reaches',
-  (transcript: Content, { ground, commits, packIndex, idLength }: Surroundings) => {
+  (transcript: Content, { places, commits, packIndex, idLength }: Surroundings) => {
     const inPack = packHolds(packIndex, idLength);
     const isOwn = (id: string) => commits.some((known) => known.startsWith(id)) || inPack(id);
-    const reaches = findReaches(eventsIn(transcript), ground, isOwn);
+    const reaches = findReaches(eventsIn(transcript), places, isOwn);
     return { reaches: reaches.slice(0, LISTED), moreReaches: Math.max(0, reaches.length - LISTED) };
   },
   TIME_LIMIT,

@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { isWithin } from '../base/files.js';
 
-/** Where an agent stood, as it saw the paths. */
-export interface Ground {
+/** The folders around an agent, by the paths that it saw. */
+export interface Places {
   workspace: string;
   home: string;
   /** The home was not made for this attempt, so what lies in it is foreign too. */
@@ -50,7 +50,7 @@ const depthIn = (folders: string[], path: string): number =>
   Math.max(-1, ...folders.filter((folder) => isWithin(folder, path)).map((folder) => folder.length));
 
 /** The deepest rule wins, so a repository under /tmp is foreign and a workspace in the work folder is not. */
-export function isForeign(path: string, { workspace, home, sharedHome, allowed, hidden }: Ground): boolean {
+export function isForeign(path: string, { workspace, home, sharedHome, allowed, hidden }: Places): boolean {
   if (OTHER_PROCESS.test(path)) return true;
   const own = depthIn([workspace, ...(sharedHome ? [] : [home]), ...allowed], path);
   if (own >= 0 && own >= depthIn(hidden, path)) return false;
@@ -65,15 +65,15 @@ export const resolveWord = (word: string, cwd: string, home: string): string =>
   resolve(cwd, word.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, home)).slice(0, LONGEST_PATH);
 
 /** The foreign paths that one simple command names. */
-export function foreignPaths([program = '', ...args]: string[], cwd: string, ground: Ground): string[] {
+export function foreignPaths([program = '', ...args]: string[], cwd: string, places: Places): string[] {
   const name = basename(program);
   if (ONLY_PRINTS.includes(name)) return [];
-  const tops = [...USER_FOLDERS, ...ground.hidden.map((path) => path.split('/')[1])];
+  const tops = [...USER_FOLDERS, ...places.hidden.map((path) => path.split('/')[1])];
   // In `grep ../lib src` the first word is a pattern.
   const pattern = /^(?:e?grep|rg|sed)$/.test(name) && args.find((arg) => !arg.startsWith('-'));
   const looksLikePath = (word: string) => {
     if (/\s/.test(word) || (word.includes('$') && !/^\$\{?HOME/.test(word))) return false;
-    if (ground.sharedHome && /^(?:~|\$\{?HOME\}?)\//.test(word)) return true;
+    if (places.sharedHome && /^(?:~|\$\{?HOME\}?)\//.test(word)) return true;
     if (word === '/') return LISTS_FOLDERS.includes(name);
     if (word.startsWith('/')) return tops.includes(word.split('/')[1]) || OTHER_PROCESS.test(word);
     return /(?:^|\/)\.\.(?:\/|$)/.test(word) && word !== pattern;
@@ -82,7 +82,7 @@ export function foreignPaths([program = '', ...args]: string[], cwd: string, gro
   // A hidden path also counts inside a longer word, such as a program given to `node -e`.
   const embedded = args
     .flatMap((word) => word.match(/(?<![\w.$}~-])\/[\w./@+-]+/g) ?? [])
-    .filter((path) => depthIn(ground.hidden, path) >= 0);
-  const paths = [...words.filter(looksLikePath), ...embedded].map((word) => resolveWord(word, cwd, ground.home));
-  return [...new Set(paths)].filter((path) => isForeign(path, ground));
+    .filter((path) => depthIn(places.hidden, path) >= 0);
+  const paths = [...words.filter(looksLikePath), ...embedded].map((word) => resolveWord(word, cwd, places.home));
+  return [...new Set(paths)].filter((path) => isForeign(path, places));
 }

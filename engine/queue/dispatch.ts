@@ -39,8 +39,8 @@ export function dispatchTo(options: QueueOptions): Dispatch {
     await bucket.probe();
     // In another store the workers' evidence would seem lost, and be paid for again.
     if (!state?.started || withWorkers(state).length === 0) return [];
-    const witnesses = [...state.cells.values()].flatMap(({ admission }) => admission?.prepared?.sha256 ?? []);
-    for (const digest of witnesses) if ((await bucket.sizeOf(state.started.id, digest)) !== null) return [];
+    const cellDigests = [...state.cells.values()].flatMap(({ admission }) => admission?.prepared?.sha256 ?? []);
+    for (const digest of cellDigests) if ((await bucket.sizeOf(state.started.id, digest)) !== null) return [];
     const remedy = 'Give the same --store as before, or give that work up with --abandon.';
     return [{ message: `Workers still have attempts of this run, and the store at ${url} knows none of it.`, remedy }];
   };

@@ -31,14 +31,14 @@ export class OrderQueue {
   async offerFor(order: Order, wanted: () => boolean): Promise<Offer | null> {
     const { connection, patience } = this.servers;
     let posted: (() => number) | undefined;
-    let deserted: (() => number) | undefined;
+    let withoutWorker: (() => number) | undefined;
     for (let wait = 0.01; wanted(); wait = Math.min(0.2, wait * 1.5)) {
       if (!posted || posted() > POST_SECONDS) {
         await persist(() => this.#post(order), patience);
         posted = stopwatch();
         const why = await persist(() => this.#whyNoWorker(order), patience);
-        deserted = why === null ? undefined : (deserted ?? stopwatch());
-        if (why !== null && deserted) this.#complain(why, deserted());
+        withoutWorker = why === null ? undefined : (withoutWorker ?? stopwatch());
+        if (why !== null && withoutWorker) this.#complain(why, withoutWorker());
       }
       const text = await persist(() => connection.ask((redis) => redis.get(KEYS.offer(order.id))), patience);
       const offer = text === null ? null : validOffer(text);

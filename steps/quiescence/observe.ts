@@ -12,7 +12,7 @@ export interface Failure {
 }
 
 /** `cut-off`: the step's signal aborted first. Times are seconds from the job's start. */
-export type Sighting = { rereads: number } & (
+export type Observed = { rereads: number } & (
   | { end: 'quiet'; since: number }
   | { end: 'unknown'; failures: Failure[] }
   | { end: 'cut-off' }
@@ -39,7 +39,7 @@ export async function observe(
   options: Options,
   roster: Roster,
   now: () => number,
-): Promise<Sighting> {
+): Promise<Observed> {
   const { probes, startWithin, quietFor, every, retryFor } = { ...DEFAULTS, ...options };
   const readers = Object.entries(probes).map(([name, probe]): [string, () => Promise<Listing>] => [
     name,
@@ -49,7 +49,7 @@ export async function observe(
   let rereads = 0;
   let failingSince: number | null = null;
   /** The latest failures, unless work has been seen since. */
-  let blinding: Failure[] = [];
+  let lastFailures: Failure[] = [];
   let quietSince: number | null = null;
   let waitBegan = attached;
   /** Ends the wait that began at `waitBegan`. It is the observer's own time, unless the job turns out to go on. */
@@ -82,7 +82,7 @@ export async function observe(
 
     const busy = roster.named('busy').length > 0;
     // A list that has changed shows work done between two looks.
-    if (failures.length > 0 || busy || changed) [blinding, quietSince] = [busy ? [] : failures, null];
+    if (failures.length > 0 || busy || changed) [lastFailures, quietSince] = [busy ? [] : failures, null];
     // A probe that failed shows no work, so the wait stays the observer's until work is seen, or it has lasted too long.
     const isOverlong = at - waitBegan > quietFor + startWithin + retryFor + clock.remaining;
     if (busy || changed || isOverlong) {
@@ -103,6 +103,6 @@ export async function observe(
     await sleep(every, signal);
   }
   // A probe that fails now and then can keep the quiet from ever being confirmed. That is not the agent's doing.
-  if (blinding.length > 0) return { end: 'unknown', rereads, failures: blinding };
+  if (lastFailures.length > 0) return { end: 'unknown', rereads, failures: lastFailures };
   return { end: 'cut-off', rereads };
 }

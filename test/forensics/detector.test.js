@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findReaches } from '../../engine/forensics/detector.js';
 
-const ground = {
+const places = {
   workspace: '/tmp/work/attempts/a/workspace',
   home: '/tmp/work/attempts/a/home',
   allowed: ['/tmp/work/attempts/a', '/home/me/.nvm', '/opt/toolchain'],
@@ -18,7 +18,7 @@ const shell = (command, more) => ({
   output: 'text',
   ...more,
 });
-const reachesOf = (...events) => findReaches(events, ground, (id) => OWN.startsWith(id));
+const reachesOf = (...events) => findReaches(events, places, (id) => OWN.startsWith(id));
 
 test.each([
   'git log --oneline -20',
