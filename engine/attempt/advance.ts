@@ -18,7 +18,7 @@ import { work } from './work.js';
 export async function advance(runtime: Runtime, job: Job, { keepsWorkspace = true } = {}): Promise<Attempt> {
   const attempt = new Attempt(runtime, job);
   const { state } = attempt;
-  const next = nextAction(job.prior, UNRESTRICTED).do;
+  const next = nextAction(job.prior, UNRESTRICTED);
   const setupFailure = await runtime.workspaces.startTree(job.prepared).then(
     () => null,
     (error) => (error instanceof SetupError ? error : Promise.reject(error)),
@@ -41,7 +41,7 @@ function faultWithoutTree(attempt: Attempt, { message }: SetupError): Attempt {
   const { state, job } = attempt;
   if (isHeld(state)) return attempt;
   if (!job.prior) attempt.emit({ type: 'worked', data: { ending: fault('setup-failed', message), seconds: 0 } });
-  const stage = nextAction(state, UNRESTRICTED).do === 'grade' ? 'grade' : 'work';
+  const stage = nextAction(state, UNRESTRICTED) === 'grade' ? 'grade' : 'work';
   attempt.emit({ type: 'verdict', data: ungraded(stage, 'setup-failed', message) });
   return attempt;
 }

@@ -103,13 +103,9 @@ export function consult<T>(runtime: Runtime, order: Consultation<T>): Promise<Ad
       if (unproven) return { problem: fault('cannot-start', unproven) };
       clock.resume();
       const options = { seat, speaker, session, transcript, evidence, clock, stop: signal, redactor, earlier: [] };
-      return await ask(
-        new Conversation({ ...options, prices: study.prices }),
-        order,
-        study.spec.limits,
-        signal,
-      ).finally(() => clock.pause());
+      return await ask(new Conversation({ ...options, prices: study.prices }), order, study.spec.limits, signal);
     } finally {
+      clock.pause();
       await session.close();
     }
   });

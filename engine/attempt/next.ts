@@ -2,11 +2,16 @@ import { type AttemptState, isPaused, isSettled } from '../receipts/state.js';
 
 export type Action =
   /** Start a new attempt. */
-  | { do: 'work' }
+  | 'work'
   /** Go on with this attempt's phases, in the workspace that it has. */
-  | { do: 'continue' }
-  | { do: 'capture' | 'page' | 'grade' | 'judge' | 'nothing' }
-  | { do: 'wait'; for: 'approval' | 'retry' };
+  | 'continue'
+  | 'capture'
+  | 'page'
+  | 'grade'
+  | 'judge'
+  | 'nothing'
+  | 'wait for approval'
+  | 'wait for retry';
 
 /** What the receipts alone cannot say. */
 export interface Circumstances {
@@ -30,14 +35,12 @@ export function nextAction(last: AttemptState | null | undefined, circumstances:
   const { tries, limit, hasWorkspace, mayWork } = circumstances;
   if (last && isSettled(last)) {
     const hasTree = last.verdict?.outcome !== 'withdrawn' && last.captured && !last.captured.unappliable;
-    return { do: hasTree ? 'judge' : 'nothing' };
+    return hasTree ? 'judge' : 'nothing';
   }
-  const action = last ? unfinishedPart(last, hasWorkspace) : ({ do: 'work' } as const);
-  if (!mayWork && action.do !== 'grade') return { do: 'nothing' };
+  const action = last ? unfinishedPart(last, hasWorkspace) : 'work';
+  if (!mayWork && action !== 'grade') return 'nothing';
   const fault = last?.verdict;
-  return fault && tries >= (LASTING_FAULTS.includes(fault.reason ?? '') ? 1 : limit)
-    ? { do: 'wait', for: 'retry' }
-    : action;
+  return fault && tries >= (LASTING_FAULTS.includes(fault.reason ?? '') ? 1 : limit) ? 'wait for retry' : action;
 }
 
 /** An attempt goes on from where its receipts stop. Only when none of its work can be used is the agent paid again. */
@@ -45,10 +48,10 @@ function unfinishedPart(attempt: AttemptState, hasWorkspace: boolean): Action {
   const { worked, captured, verdict, approved, pauses } = attempt;
   // One with no verdict must be brought to an end, even if its workspace is gone.
   const canGoOn = verdict === null || hasWorkspace;
-  if (!worked || approved || isPaused(attempt)) return { do: canGoOn ? 'continue' : 'work' };
-  if (!captured) return { do: canGoOn ? 'capture' : 'work' };
+  if (!worked || approved || isPaused(attempt)) return canGoOn ? 'continue' : 'work';
+  if (!captured) return canGoOn ? 'capture' : 'work';
   if (worked.ending.status === 'hold') {
-    return worked.ending.page && !pauses.at(-1)?.page ? { do: 'page' } : { do: 'wait', for: 'approval' };
+    return worked.ending.page && !pauses.at(-1)?.page ? 'page' : 'wait for approval';
   }
-  return { do: verdict?.stage === 'work' ? 'work' : 'grade' };
+  return verdict?.stage === 'work' ? 'work' : 'grade';
 }

@@ -13,7 +13,7 @@ import { answerCaveats } from './answer-search.js';
 import { endingCaveats, feedbackCaveats } from './caveats.js';
 import { GateChecks, runGates } from './gates.js';
 import { type Split, takeHiddenTests } from './hidden-tests.js';
-import type { Gather } from './materials.js';
+import { type Gather, gatherFromRepositories } from './materials.js';
 import { captureOracle, whyTestsNeedOracle } from './oracle.js';
 
 interface Rejection {
@@ -21,8 +21,12 @@ interface Rejection {
   detail: string;
 }
 
-/** Seals, sets up and gates one cell, and writes its `admission` receipt. */
-export async function admitCell(runtime: Runtime, cell: Cell, gather: Gather): Promise<Admission> {
+/** Seals, sets up and gates one cell, and writes its `admission` receipt. By default no recorded arm's work is gathered. */
+export async function admitCell(
+  runtime: Runtime,
+  cell: Cell,
+  gather = gatherFromRepositories(runtime, []),
+): Promise<Admission> {
   const { workspaces, recorder, disk } = runtime;
   const emit: Emit = (entry) => void recorder.emit({ ...entry, cell: cell.id });
   const evidence = recorder.evidence(`cells/${cell.id}`);

@@ -42,7 +42,7 @@ function demandsOf(spec: Spec, started: Started, state: RunState, dispatch?: Dis
   for (const id of here) {
     const trial = trials.get(trialKey(id));
     const last = trial?.attempts.at(-1);
-    const next = nextAction(last, { ...UNRESTRICTED, hasWorkspace: hasWorkspace(last) }).do;
+    const next = nextAction(last, { ...UNRESTRICTED, hasWorkspace: hasWorkspace(last) });
     if (withdrawalOf(trial) || next === 'judge' || next === 'nothing') continue;
     if (next === 'work' && decider?.needs(id) === false) continue;
     steps.add('graders');

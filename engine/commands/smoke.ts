@@ -8,7 +8,6 @@ import { invalid, type Problem, unmet } from '../base/refusal.js';
 import { makeWorkFolder } from '../base/scratch.js';
 import { oneLine } from '../base/text.js';
 import { admitCell } from '../cell/admit.js';
-import { gatherFromRepositories } from '../cell/materials.js';
 import { removeTree } from '../git/trash.js';
 import type { Delivery, Usage } from '../receipts/data.js';
 import { armTurnsOf } from '../receipts/state.js';
@@ -124,8 +123,7 @@ export async function smokeStudy(
   const hidden = { places: Object.values(study.sources), answers: reposOf(spec.cells) };
   const options = { registry: { ...steps, smoke: oneTurn }, backend: machine.backend, signal: request.signal, hidden };
   return withScratchRuntime({ ...study, spec }, options, async (runtime) => {
-    const gather = gatherFromRepositories(runtime, []);
-    const { prepared, reason, detail } = await admitCell(runtime, runtime.study.cell(cell), gather);
+    const { prepared, reason, detail } = await admitCell(runtime, runtime.study.cell(cell));
     if (!prepared)
       throw unmet(`The cell ${cell} is rejected as ${reason}. ${detail ?? ''}`.trim(), 'Choose another with --cell.');
     const smoked = [];

@@ -5,7 +5,6 @@ import { recordCapture } from '../attempt/capture.js';
 import { grade } from '../attempt/grade.js';
 import { invalid, unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
-import { gatherFromRepositories } from '../cell/materials.js';
 import type { Verdict } from '../receipts/data.js';
 import { refuse } from '../run/prerequisites.js';
 import { withScratchRuntime } from '../run/runtime.js';
@@ -49,8 +48,7 @@ export async function verifyWorktree(study: Study, registry: Registry, request: 
     hidden: { places: [tree], answers: [] },
   };
   return withScratchRuntime({ ...study, spec }, options, async (runtime) => {
-    const gather = gatherFromRepositories(runtime, []);
-    const { prepared, reason, detail } = await admitCell(runtime, runtime.study.cell(id), gather);
+    const { prepared, reason, detail } = await admitCell(runtime, runtime.study.cell(id));
     if (!prepared)
       throw unmet(`The cell ${id} is rejected as ${reason}, so it can grade nothing.`, detail ?? undefined);
     return gradeTree(runtime, readPreparedCell(runtime.recorder.store, prepared), tree);

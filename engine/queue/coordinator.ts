@@ -41,7 +41,7 @@ export class Coordinator {
     const { emit } = runtime.recorder;
     const id = trialIdOf(job);
     const { prior } = job;
-    const next = nextAction(prior, UNRESTRICTED).do;
+    const next = nextAction(prior, UNRESTRICTED);
     if (prior && (next === 'continue' || next === 'capture') && !prior.assignments.at(-1)?.open) {
       // An earlier process began it on this machine, which has its workspace.
       if (prior.assignments.length === 0) return advance(runtime, job);

@@ -32,7 +32,7 @@ const PATHS_IN_PROMPT = 200;
 export function markable(state: RunState, id: TrialId): AttemptState | undefined {
   const trial = state.trials.get(trialKey(id));
   const last = trial?.attempts.at(-1);
-  return nextAction(last, UNRESTRICTED).do === 'judge' && !withdrawalOf(trial) ? last : undefined;
+  return nextAction(last, UNRESTRICTED) === 'judge' && !withdrawalOf(trial) ? last : undefined;
 }
 
 /** What a judge is told of the task. A word that stands in it tells no arm from another. */

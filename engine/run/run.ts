@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { advance } from '../attempt/advance.js';
 import type { Runtime } from '../attempt/attempt.js';
-import { nextAction, UNRESTRICTED } from '../attempt/next.js';
+import { type Action, nextAction, UNRESTRICTED } from '../attempt/next.js';
 import { isDiskFull } from '../base/disk.js';
 import { messageOf } from '../base/refusal.js';
 import { inParallel } from '../base/tasks.js';
@@ -74,9 +74,9 @@ export async function runRoot(options: RunOptions): Promise<void> {
 }
 
 /** The keys of the trials that have begun, and whose next action is one of these. */
-const trialsAbout = ({ trials }: RunState, actions: string[]): string[] =>
+const trialsAbout = ({ trials }: RunState, actions: Action[]): string[] =>
   [...trials].flatMap(([key, { attempts }]) =>
-    attempts.length > 0 && actions.includes(nextAction(attempts.at(-1), UNRESTRICTED).do) ? key : [],
+    attempts.length > 0 && actions.includes(nextAction(attempts.at(-1), UNRESTRICTED)) ? key : [],
   );
 
 /**

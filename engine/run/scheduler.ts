@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Job, Runtime } from '../attempt/attempt.js';
-import { nextAction } from '../attempt/next.js';
+import { type Action, nextAction } from '../attempt/next.js';
 import { isWithin } from '../base/files.js';
 import { makeWorkFolder } from '../base/scratch.js';
 import { inParallel } from '../base/tasks.js';
@@ -16,6 +16,9 @@ import { Policy, type Stop } from './policy.js';
 
 /** So many finished workspaces may wait for their receipts to reach the disk. Then trials wait too. */
 const MOST_UNRELEASED = 12;
+
+/** With one of these next, the scheduler has nothing more to do for a trial. */
+const NOT_SCHEDULED: Action[] = ['wait for approval', 'wait for retry', 'judge', 'nothing'];
 
 /** Takes a job to a verdict or a hold, here or on another machine. One that makes a job wait asks `mayStart` again. */
 export type Executor = (job: Job, mayStart: () => boolean) => Promise<unknown>;
@@ -79,8 +82,8 @@ export class Scheduler {
       const last = lastAttemptOf(this.log.state, id);
       // It is held, or a worker still has it.
       if (advanced && !last?.verdict) return;
-      const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) }).do;
-      if (action === 'wait' || action === 'judge' || action === 'nothing') {
+      const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) });
+      if (NOT_SCHEDULED.includes(action)) {
         if (last && advanced) this.#policy.noteOutcome(id.arm, last);
         else if (last) this.#release(last);
         return;

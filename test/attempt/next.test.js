@@ -31,11 +31,11 @@ test.each([
   ['saved work in a regrade', { ...worked(), ...captured }, { mayWork: false }, 'grade'],
 ])('after %s', (_, state, circumstances, expected) => {
   const action = nextAction(attempt(state), { ...UNRESTRICTED, ...circumstances });
-  expect(Object.values(action).join(' for ')).toBe(expected);
+  expect(action).toBe(expected);
 });
 
 test('a trial with no attempt works, unless no agent may run', () => {
-  expect([true, false].map((mayWork) => nextAction(undefined, { ...UNRESTRICTED, mayWork }).do)).toEqual([
+  expect([true, false].map((mayWork) => nextAction(undefined, { ...UNRESTRICTED, mayWork }))).toEqual([
     'work',
     'nothing',
   ]);
