@@ -1,9 +1,10 @@
 import { shortOfRoom } from '../base/disk.js';
 import { inMiB, ROOM } from '../base/limits.js';
+import type { Usage } from '../receipts/data.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import type { DataOf, Receipt } from '../receipts/receipt.js';
 import type { AttemptState, RunState } from '../receipts/state.js';
-import { spent } from '../scoring/usage.js';
+import { meterRun, sumUsage, tokensOf } from '../scoring/usage.js';
 import type { Spec } from '../spec/types.js';
 
 export type Stop = DataOf<'run-ended'>;
@@ -27,7 +28,7 @@ export const budgetOf = (spec: Spec, { resumes }: RunState): Spec['budget'] =>
 export class Policy {
   #paused: Stop | null = null;
   readonly #budget: Spec['budget'];
-  readonly #spent: { cost: number; tokens: number };
+  #used: Usage | null;
   readonly #streaks = new Map<string, number>();
 
   constructor(
@@ -36,7 +37,7 @@ export class Policy {
     private readonly folders: string[],
   ) {
     this.#budget = budgetOf(spec, log.state);
-    this.#spent = spent(log.state);
+    this.#used = meterRun(log.state).usage;
     log.listen((receipt) => this.#count(receipt));
   }
 
@@ -44,7 +45,8 @@ export class Policy {
   get stop(): Stop | null {
     this.#paused ??= this.#lackOfRoom();
     if (this.#paused) return this.#paused;
-    const over = (['cost', 'tokens'] as const).find((key) => this.#spent[key] >= (this.#budget[key] ?? Infinity));
+    const spent = { cost: this.#used?.cost ?? 0, tokens: tokensOf(this.#used) ?? 0 };
+    const over = (['cost', 'tokens'] as const).find((key) => spent[key] >= (this.#budget[key] ?? Infinity));
     if (!over) return null;
     const detail = `The budget of ${over === 'cost' ? `$${this.#budget.cost}` : `${this.#budget.tokens} tokens`} is spent.`;
     return {
@@ -63,9 +65,7 @@ export class Policy {
 
   #count(receipt: Receipt): void {
     if (receipt.type !== 'turn' && (receipt.type !== 'used' || receipt.data.recorded)) return;
-    const { cost, ...buckets } = receipt.data.usage ?? {};
-    this.#spent.cost += cost ?? 0;
-    for (const tokens of Object.values<number | null>(buckets)) this.#spent.tokens += tokens ?? 0;
+    this.#used = sumUsage([this.#used, receipt.data.usage]);
   }
 
   /** How long a trial that has been tried so often waits before its next try. */
