@@ -1,6 +1,7 @@
 import type { Runtime } from '../attempt/attempt.js';
 import { blocked, runCheck } from '../attempt/check.js';
 import { sha256 } from '../base/digest.js';
+import { timerMs } from '../base/time.js';
 import type { CheckReport } from '../checks/types.js';
 import { MODE } from '../git/listing.js';
 import type { Evidence } from '../receipts/store.js';
@@ -22,7 +23,7 @@ export async function runVariant(
   const varied = { ...cell, hidden: [...cell.hidden.filter(({ path }) => !Object.hasOwn(files, path)), ...laid] };
   // The limit covers `prepare` too, which may run the code that hangs.
   const limit = new AbortController();
-  const timer = timeout === undefined ? undefined : setTimeout(() => limit.abort(), timeout * 1000);
+  const timer = timeout === undefined ? undefined : setTimeout(() => limit.abort(), timerMs(timeout));
   const signal = AbortSignal.any([runtime.signal, limit.signal]);
   try {
     return await runCheck({ ...runtime, signal }, varied, { name: 'acceptance', change, evidence });

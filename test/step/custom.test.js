@@ -156,3 +156,13 @@ test.each([
   expect(study.outcomes.remover).toBe(outcome);
   expect((await fairtrial(['audit', study.root, '--json'])).json.problems).toEqual([]);
 });
+
+test("a variant's timeout that is too long for a timer does not cut it off", async () => {
+  const body = `const report = await context.checks.runVariant(context.cell.oracle, { files: {}, timeout: Infinity });
+    return ok({ obstacle: report.obstacle });`;
+  const study = await run(
+    { gates: [{ name: 'own', uses: './gate.mjs' }] },
+    { files: { 'gate.mjs': step('cell', body) } },
+  );
+  expect(dataOf(study, 'own')).toEqual({ obstacle: null });
+});
