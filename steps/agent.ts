@@ -2,7 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Closed } from '../engine/base/shape.js';
 import { Prompt } from '../engine/spec/schema/values.js';
 import { defineStep, type TrialContext } from '../engine/step/index.js';
-import { NUDGE_SAMPLE } from '../engine/supervision/prompts.js';
+import { NUDGE_DATA } from '../engine/supervision/prompts.js';
 import { Supervisor } from './supervise.js';
 import { checksOf, mayHold, nudgeTemplateKeys, supervisionKeys, supervisionProblems } from './supervision-options.js';
 import { soleTurn } from './turns.js';
@@ -24,7 +24,7 @@ type Options = Static<typeof Options>;
 const promptOf = ({ text, cell }: TrialContext, options: Options) => text(options.prompt ?? cell.prompt);
 
 /** For each earlier phase that kept the arm at this same prompt, the checks that it was held to. */
-function earlierBars(context: TrialContext, prompt: string): string[][] {
+function earlierChecks(context: TrialContext, prompt: string): string[][] {
   const { uses, earlier } = context.phase;
   const alike = earlier.filter((use) => use.uses === uses).map((use) => use.with as Options);
   return alike.filter((options) => options.until && promptOf(context, options) === prompt).map(checksOf);
@@ -37,14 +37,14 @@ export const agent = defineStep<'trial', Options>({
   rules: supervisionProblems,
   resumable: true,
   feedbackChecks: checksOf,
-  templateData: () => ({ sample: NUDGE_SAMPLE, partials: ['result'] }),
+  templateData: () => NUDGE_DATA,
   holds: mayHold,
   run(context, options) {
     const prompt = promptOf(context, options);
     if (options.until === undefined) return soleTurn(context, options, prompt, 'prompt');
-    const bars = earlierBars(context, prompt);
-    const mustChange = options.mustChange ?? bars.length === 0;
-    const checksFirst = !mustChange && bars.some((bar) => checksOf(options).every((check) => bar.includes(check)));
+    const earlier = earlierChecks(context, prompt);
+    const mustChange = options.mustChange ?? earlier.length === 0;
+    const checksFirst = !mustChange && earlier.some((held) => checksOf(options).every((check) => held.includes(check)));
     return new Supervisor(context, options, { prompt, mustChange, checksFirst, since: 0 }).run();
   },
 });

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
 import { TRANSCRIPT } from '../agents/transcript.js';
 import { contentOf } from '../base/content.js';
-import type { Solution } from '../forensics/identity.js';
+import type { Solutions } from '../forensics/identity.js';
 import { type Findings, inspect, type Surroundings } from '../forensics/inspect.js';
-import type { Ground } from '../forensics/paths.js';
+import type { Places } from '../forensics/paths.js';
 import type { Commit } from '../receipts/data.js';
 import { isControl } from '../spec/agents.js';
 import { mountsOf } from './agent-session.js';
@@ -29,7 +29,7 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
     source: captured ? await store.open(captured.source) : NOTHING,
     canary: study.canary.token,
     surroundings: () => surroundingsOf(runtime, attempt),
-    solutions: isControl(attempt.arm) ? [] : await otherSolutions(runtime, attempt),
+    solutions: isControl(attempt.arm) ? {} : await otherSolutions(runtime, attempt),
     async readBase(extensions) {
       const { baseline } = await workspaces.startTree(attempt.job.prepared);
       const files = await baseline.filesAfter(null, (path) => extensions.has(extname(path)));
@@ -45,14 +45,14 @@ export async function inspectAttempt(runtime: Runtime, attempt: Attempt): Promis
 }
 
 /** On another machine the home was the user's own, and may have held another clone. */
-function groundElsewhere(workspace: string | undefined): Ground {
+function placesElsewhere(workspace: string | undefined): Places {
   if (workspace === undefined) return { workspace: '/', home: '/', allowed: [], hidden: [] };
   const home = /^\/(?:root|(?:home|Users)\/[^/]+)(?=\/|$)/.exec(workspace)?.[0] ?? '/home/~';
   return { workspace: resolve(workspace), home, sharedHome: true, allowed: [], hidden: [] };
 }
 
-function groundOf({ study, sandbox }: Runtime, { state, arm }: Attempt): Ground {
-  if (!state.opened) return groundElsewhere(state.worked?.workspace);
+function placesOf({ study, sandbox }: Runtime, { state, arm }: Attempt): Places {
+  if (!state.opened) return placesElsewhere(state.worked?.workspace);
   const { workspace, home, inputs, proof } = state.opened;
   const own = proof ? ['/trial'] : [state.scratch ?? workspace, inputs];
   const allowed = [...own, ...sandbox.view.toolchain, ...mountsOf(study.spec, arm)];
@@ -65,7 +65,7 @@ function surroundingsOf(runtime: Runtime, attempt: Attempt): Surroundings {
   // Fetched commits would count as the agent's own.
   const commits = state.captured?.foreign ? [] : (state.captured?.commits ?? []);
   return {
-    ground: groundOf(runtime, attempt),
+    places: placesOf(runtime, attempt),
     commits: [sealed.base, ...commits.map(({ id }) => id)],
     packIndex: runtime.recorder.store.path(sealed.index.path),
     idLength: sealed.head.length,
@@ -79,15 +79,12 @@ const endedBefore = (own: Commit[], other: Commit[]): boolean =>
   Date.parse(own.at(-1)?.at ?? '') + DAY_MS < Date.parse(other[0]?.at ?? '');
 
 /** Recorded work cannot have been copied from work that began after it had ended. */
-function otherSolutions({ recorder }: Runtime, { job }: Attempt): Promise<Solution[]> {
+async function otherSolutions({ recorder: { store } }: Runtime, { job }: Attempt): Promise<Solutions> {
   const { oracle, recorded } = job.prepared;
-  const others = [
-    ...(oracle ? [{ against: 'oracle', patch: oracle.patch }] : []),
-    ...Object.entries(recorded).flatMap(([name, { patch, commits }]) =>
-      name === job.arm || endedBefore(recorded[job.arm]?.commits ?? [], commits)
-        ? []
-        : { against: `arm:${name}`, patch },
-    ),
-  ];
-  return Promise.all(others.map(async ({ against, patch }) => ({ against, patch: await recorder.store.open(patch) })));
+  const solutions: Solutions = oracle ? { oracle: await store.open(oracle.patch) } : {};
+  for (const [name, { patch, commits }] of Object.entries(recorded)) {
+    if (name === job.arm || endedBefore(recorded[job.arm]?.commits ?? [], commits)) continue;
+    solutions[`arm:${name}`] = await store.open(patch);
+  }
+  return solutions;
 }

@@ -20,7 +20,7 @@ import { openAgentSession, proveAgentSession, whyUnproven } from './agent-sessio
 import { type Attempt, hidingToken, keepsBackground, type Runtime } from './attempt.js';
 import { BackgroundEvents, recordUsage } from './background.js';
 import { workspaceOf } from './capture.js';
-import { endingAfterInterruption, isCutShort, sparesTheArm } from './interruption.js';
+import { canPauseAfter, endingAfterInterruption, isCutShort } from './interruption.js';
 import { runPhases } from './phases.js';
 
 const KEPT = "The arm's work is kept, and goes on from there.";
@@ -37,7 +37,7 @@ export async function work(runtime: Runtime, attempt: Attempt, keepsWorkspace: b
       await recordUsage(runtime, attempt, { calls: [], whole: false, step: Object.keys(state.steps).at(-1) });
     if (state.approved || isPaused(state)) attempt.emit({ type: 'reopened', data: {} });
     const ending = await endingAfterInterruption(study, attempt);
-    if (ending) return hidingToken(runtime, attempt, async () => await endWithoutSession(runtime, attempt, ending));
+    if (ending) return hidingToken(runtime, attempt, () => endWithoutSession(runtime, attempt, ending));
   }
   await hidingToken(runtime, attempt, () => act(runtime, attempt, keepsWorkspace));
 }
@@ -97,7 +97,7 @@ async function act(runtime: Runtime, attempt: Attempt, keepsWorkspace: boolean):
   else if (background?.fault) notes.push(`A service or a worker reported a fault. ${background.fault.detail}`);
   const worked: DataOf<'worked'> = { ending, seconds: clock.elapsed, notes };
   if (!keepsWorkspace && ending.status === 'hold') worked.ending = CANNOT_HOLD;
-  if (keepsWorkspace && !besideDeadService && !reported && (await sparesTheArm(study, attempt, ending))) {
+  if (keepsWorkspace && !besideDeadService && !reported && (await canPauseAfter(study, attempt, ending))) {
     worked.paused = true;
     worked.ending = { ...ending, detail: `${ending.detail ?? ''} ${KEPT}`.trim() };
   }

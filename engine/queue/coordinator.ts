@@ -1,12 +1,12 @@
 import { advance } from '../attempt/advance.js';
 import { attemptDir, type Job, type Runtime } from '../attempt/attempt.js';
 import { nextAction, UNRESTRICTED } from '../attempt/next.js';
-import { faulted } from '../attempt/outcome.js';
+import { ungraded } from '../attempt/outcome.js';
 import { messageOf } from '../base/refusal.js';
 import { plural } from '../base/text.js';
 import type { Assignment } from '../receipts/assignments.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { type AttemptState, trialKey } from '../receipts/state.js';
+import { type AttemptState, trialIdOf, trialKey } from '../receipts/state.js';
 import { lossOf, withWorkers } from '../run/dispatch.js';
 import type { Executor } from '../run/scheduler.js';
 import { BucketFolder, type Servers } from './bucket-folder.js';
@@ -39,9 +39,9 @@ export class Coordinator {
   execute: Executor = async (job, mayStart) => {
     const { runtime, servers } = this;
     const { emit } = runtime.recorder;
-    const id = { cell: job.cell, arm: job.arm, repeat: job.repeat };
+    const id = trialIdOf(job);
     const { prior } = job;
-    const next = nextAction(prior, UNRESTRICTED).do;
+    const next = nextAction(prior, UNRESTRICTED);
     if (prior && (next === 'continue' || next === 'capture') && !prior.assignments.at(-1)?.open) {
       // An earlier process began it on this machine, which has its workspace.
       if (prior.assignments.length === 0) return advance(runtime, job);
@@ -58,8 +58,8 @@ export class Coordinator {
       if (why === null || !attempt.captured || runtime.signal.aborted) return;
       servers.patience.notice(`${why} The work is captured, and will be graded again.`);
     }
-    const ruling = faulted('grade', 'interrupted', `${GRADERS_LOST_IN_A_ROW} workers were lost while grading it.`);
-    emit({ type: 'verdict', ...id, attempt: job.attempt, data: { ...ruling, flags: [], checks: {} } });
+    const data = ungraded('grade', 'interrupted', `${GRADERS_LOST_IN_A_ROW} workers were lost while grading it.`);
+    emit({ type: 'verdict', ...id, attempt: job.attempt, data });
   };
 
   #stateOf(job: Job): AttemptState | undefined {
@@ -77,7 +77,7 @@ export class Coordinator {
       const offer = await this.#orders.offerFor(order, wanted);
       if (!offer) return false;
       const { scratch, ...assigned } = offer;
-      const place = { cell: job.cell, arm: job.arm, repeat: job.repeat, attempt: job.attempt };
+      const place = { ...trialIdOf(job), attempt: job.attempt };
       if (!prior) emit({ type: 'attempt-started', ...place, data: { dir: attemptDir(job), scratch } });
       emit({ type: 'assigned', ...place, data: assigned });
       const list = KEYS.channels(this.#run);

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import type { Job, Runtime } from '../attempt/attempt.js';
-import { nextAction } from '../attempt/next.js';
+import { type Action, nextAction } from '../attempt/next.js';
 import { isWithin } from '../base/files.js';
 import { makeWorkFolder } from '../base/scratch.js';
 import { inParallel } from '../base/tasks.js';
 import { sleep } from '../base/time.js';
 import { discard } from '../git/trash.js';
 import type { ReceiptLog } from '../receipts/log.js';
-import { type AttemptState, type TrialId, trialKey } from '../receipts/state.js';
+import { type AttemptState, lastAttemptOf, type TrialId, trialKey } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
 import { hasTicket } from '../workspace/agent-workspace.js';
 import type { PreparedCell } from '../workspace/prepared-cell.js';
@@ -16,6 +16,9 @@ import { Policy, type Stop } from './policy.js';
 
 /** So many finished workspaces may wait for their receipts to reach the disk. Then trials wait too. */
 const MOST_UNRELEASED = 12;
+
+/** With one of these next, the scheduler has nothing more to do for a trial. */
+const NOT_SCHEDULED: Action[] = ['wait for approval', 'wait for retry', 'judge', 'nothing'];
 
 /** Takes a job to a verdict or a hold, here or on another machine. One that makes a job wait asks `mayStart` again. */
 export type Executor = (job: Job, mayStart: () => boolean) => Promise<unknown>;
@@ -65,12 +68,8 @@ export class Scheduler {
     return this.#keptBack.some((id) => this.#earlyStop.needs(id)) ? this.#stop : null;
   }
 
-  #last(id: TrialId): AttemptState | undefined {
-    return this.log.state.trials.get(trialKey(id))?.attempts.at(-1);
-  }
-
   #isDueAgain(id: TrialId): boolean {
-    const last = this.#last(id);
+    const last = lastAttemptOf(this.log.state, id);
     const isReleased = last?.approved === true && last.verdict === null;
     return isReleased ? this.#earlyStop.needs(id) : this.#earlyStop.isNeededAgain(id);
   }
@@ -80,11 +79,11 @@ export class Scheduler {
     while (this.#removals.size >= MOST_UNRELEASED) await Promise.race(this.#removals);
     const circumstances = { limit: study.spec.limits.attempts, mayWork: this.options.mayWork };
     for (let tries = 0, advanced = false; !signal.aborted; advanced = true) {
-      const last = this.#last(id);
+      const last = lastAttemptOf(this.log.state, id);
       // It is held, or a worker still has it.
       if (advanced && !last?.verdict) return;
-      const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) }).do;
-      if (action === 'wait' || action === 'judge' || action === 'nothing') {
+      const action = nextAction(last, { ...circumstances, tries, hasWorkspace: hasWorkspace(last) });
+      if (NOT_SCHEDULED.includes(action)) {
         if (last && advanced) this.#policy.noteOutcome(id.arm, last);
         else if (last) this.#release(last);
         return;
@@ -110,7 +109,7 @@ export class Scheduler {
   /** Continues `prior`, or starts a new attempt. */
   async #advance(id: TrialId, prior: AttemptState | undefined): Promise<void> {
     const prepared = this.options.cells.get(id.cell) as PreparedCell;
-    const attempt = prior?.attempt ?? (this.#last(id)?.attempt ?? 0) + 1;
+    const attempt = prior?.attempt ?? (lastAttemptOf(this.log.state, id)?.attempt ?? 0) + 1;
     // The log's state moves on with each receipt, and a job must keep saying how it was found.
     const job = { ...id, attempt, prepared, prior: structuredClone(prior ?? null) };
     try {
@@ -118,7 +117,7 @@ export class Scheduler {
     } catch (error) {
       if (error !== this.runtime.signal.reason) throw error;
     } finally {
-      const last = this.#last(id);
+      const last = lastAttemptOf(this.log.state, id);
       if (last) this.#release(last);
     }
   }
