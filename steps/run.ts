@@ -1,6 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { Closed } from '../engine/base/shape.js';
-import { lastWords } from '../engine/base/words.js';
+import { lastWords } from '../engine/base/text.js';
 import { defineStep, fail, fault, ok, reject, type Stage } from '../engine/step/index.js';
 
 /** A phase is bounded by the attempt's time limit instead. */

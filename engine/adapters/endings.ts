@@ -1,4 +1,4 @@
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 
 /** How a turn ended. A fault is not the agent's doing, and a failure is. */
 export type Ending = { status: 'ok' | 'fail' | 'fault'; reason?: string; detail?: string; resetsAt?: string };

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { randomName } from '../base/scratch.js';
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 import { meterCalls } from '../receipts/usage.js';
 import type { ExecResult } from '../sandbox/session.js';
 import { type Driver, EMPTY_TURN, type TurnReport } from './driver.js';

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { Ask, Reader, ReaderContext, Reading } from '../adapters/adapter.js';
 import { longestSilence, Progress, retries, unusualSilence } from '../adapters/progress.js';
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 import type { StepResult } from '../receipts/data.js';
 import { meterCalls } from '../receipts/usage.js';
 import type { Command, ExecResult } from '../sandbox/session.js';

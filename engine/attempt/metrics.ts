@@ -1,6 +1,5 @@
 import { readIfPresent } from '../base/files.js';
-import { oneLine } from '../base/text.js';
-import { lastWords } from '../base/words.js';
+import { lastWords, oneLine } from '../base/text.js';
 import type { CheckReport } from '../checks/types.js';
 import type { Verdict } from '../receipts/data.js';
 import type { Evidence, Store } from '../receipts/store.js';

@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../base/refusal.js';
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 import { trialKey } from '../receipts/state.js';
 import { killQuietly } from '../sandbox/launcher.js';
 import { scriptOf } from '../spec/formats.js';

@@ -53,3 +53,12 @@ export function dollars(cost: number): string {
 /** One pattern that matches whatever any of these does. */
 export const anyOf = (flags: string, ...patterns: RegExp[]): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join('|'), flags);
+
+/** The end of a program's output, on one line, for a message. */
+export function lastWords(output: string, limit = 400): string {
+  const words = output
+    .slice(-4 * limit)
+    .replace(/\s+/g, ' ')
+    .trim();
+  return words.length > limit ? `…${words.slice(-limit)}` : words;
+}

@@ -1,4 +1,4 @@
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 import type { Proof } from '../receipts/isolation.js';
 import type { Session } from './session.js';
 

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { messageOf } from '../base/refusal.js';
+import { lastWords } from '../base/text.js';
 import { sleep, stopwatch } from '../base/time.js';
-import { lastWords } from '../base/words.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Service } from '../spec/types.js';
 import type { ExecResult, Session } from './session.js';

@@ -1,4 +1,4 @@
-import { lastWords } from '../base/words.js';
+import { lastWords } from '../base/text.js';
 import type { Evidence } from '../receipts/store.js';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.js';
 import type { FrozenStudy } from './frozen-study.js';

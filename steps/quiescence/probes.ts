@@ -1,6 +1,5 @@
 import { codeOf, messageOf } from '../../engine/base/refusal.js';
-import { oneLine } from '../../engine/base/text.js';
-import { lastWords } from '../../engine/base/words.js';
+import { lastWords, oneLine } from '../../engine/base/text.js';
 import type { StepSession } from '../../engine/step/index.js';
 import { type Listing, listingOf } from './listing.js';
 import type { Probe } from './options.js';

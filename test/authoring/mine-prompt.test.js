@@ -11,6 +11,7 @@ test.each([
     'Trim names#1228\n\n* docs: say so\n* Add more tests for names\n* Restore CHANGELOG.md\n\nReference: #7',
     'Trim names',
   ],
+  ['fix #423 : Add a helper', 'Add a helper'],
   ['chore: add a limit', 'chore: add a limit'],
   ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
   [

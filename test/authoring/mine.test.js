@@ -218,3 +218,11 @@ echo '{"type":"usage","cost":0.25}' >> "$TRIAL_EVENTS"`;
     expect(json.cells[0].notes).toContainEqual(expect.stringMatching(/^The writer gave no usable prompt/));
   });
 });
+
+test('the fix of an endless loop is dropped without waiting for the timeout, and the search goes on', async () => {
+  const { dir } = makeRepo([{ README: 'x' }]);
+  commit(dir, { ...shellTask('a'), 'src/loop.sh': 'while :; do sleep 1; done\n' }, 'Add a');
+  commit(dir, shellTask('loop'), 'End the loop');
+  const { fates } = await mine(dir, [...SHELL, '--quick', '3s', '-j', '1']);
+  expect(fates).toEqual({ 'End the loop': 'hangs-at-base', 'Add a': 'kept' });
+});

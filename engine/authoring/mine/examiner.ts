@@ -9,7 +9,7 @@ import { difficultyOf, sizeOf } from './limits.js';
 import { Measuring } from './measuring.js';
 import type { Kept } from './output.js';
 import { completePrompt, draftPrompt } from './prompt.js';
-import { type Engine, type Rehearsed, rehearse, TOO_SLOW } from './rehearsal.js';
+import { type Engine, HangsAtBase, type Rehearsed, rehearse, TOO_SLOW } from './rehearsal.js';
 import { detect } from './runners/detect.js';
 import type { Install } from './runners/runner.js';
 import { changesCode, whereInHistory } from './screening.js';
@@ -103,7 +103,9 @@ export class Examiner {
       const draft = { candidate, runner, prompt, install, suite, tags: {} };
       const looser = install === installs[0] ? '' : ', after a looser install';
       this.options.onProgress?.(candidate.id, `trying ${SUITES[suite.kind]} with ${runner.name}${looser}`);
-      result = await this.#gate(draft, change, messages, suites.length > 0 ? quick : null);
+      result = await this.#gate(draft, change, messages, suites.length > 0 ? quick : null).catch((error) =>
+        error instanceof HangsAtBase ? drop(candidate, 'hangs-at-base', error.message) : Promise.reject(error),
+      );
       const reason = isDropped(result) ? result.reason : null;
       this.#note(commandsOf(install), reason !== 'setup-failed');
       if (!isDropped(result)) {
@@ -141,7 +143,13 @@ export class Examiner {
     const kind = `${draft.runner.name} ${draft.suite.kind}`;
     const repeats = this.#needsRepeats(kind);
     const settings = [...frame.settings, ...timed];
-    const order = { frame: { ...frame, settings }, draft, repeats, signal: options.signal };
+    const order = {
+      frame: { ...frame, settings },
+      draft,
+      repeats,
+      patience: options.quick || QUICK_SECONDS,
+      signal: options.signal,
+    };
     // A writer may leave out what the commit messages say, so for one nothing counts as given.
     const measuring = new Measuring(options.writer === undefined ? (draft.prompt.task ?? '') : '', options.strength);
     return rehearse({ ...this.engine, registry: measuring.within(this.engine.registry) }, order, async (rehearsed) => {

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { shellQuoted } from '../../base/shell.js';
+import { removeNow } from '../../git/trash.js';
 import { makeFolderWithin } from '../folders.js';
 import { exitOf } from '../launcher.js';
 import { findSystemProgram } from '../programs.js';
@@ -15,16 +16,6 @@ import type { Overlay } from '../sandbox.js';
 
 /** The kernel needs an empty folder on the same file system as the upper one. */
 const workFolderOf = ({ upper }: Overlay): string => `${upper}.overlay-work`;
-
-/** The kernel makes the folders in it with no permissions at all. */
-function removeWorkFolder(folder: string): void {
-  if (!existsSync(folder)) return;
-  chmodSync(folder, 0o700);
-  for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) removeWorkFolder(`${folder}/${entry.name}`);
-  }
-  rmSync(folder, { recursive: true });
-}
 
 /** The folders are named by file descriptors, since a mount option cannot hold every character of a path. */
 function mountLine(overlay: Overlay): string {
@@ -49,7 +40,7 @@ export async function mountOverlays(all: Overlay[], roots: string[]): Promise<Mo
   // An agent may have put a link or a file where one of these folders was. Its session then keeps that.
   const overlays = all.filter(({ at }) => roots.some((root) => makeFolderWithin(root, at)));
   for (const overlay of overlays) {
-    removeWorkFolder(workFolderOf(overlay));
+    removeNow(workFolderOf(overlay));
     for (const folder of [overlay.upper, workFolderOf(overlay)]) mkdirSync(folder, { recursive: true });
   }
   const holder = spawn(findSystemProgram('unshare'), ['--user', '--map-root-user', '--mount', '/bin/sh', '-e'], {
@@ -66,7 +57,7 @@ export async function mountOverlays(all: Overlay[], roots: string[]): Promise<Mo
   const unmount = async () => {
     holder.stdin.end();
     await exited.catch(() => {});
-    for (const overlay of overlays) removeWorkFolder(workFolderOf(overlay));
+    for (const overlay of overlays) removeNow(workFolderOf(overlay));
   };
   const failed = Promise.all([exited, once(holder.stderr, 'close')]).then(() => words.trim(), String);
   const failure = await Promise.race([once(holder.stdout, 'data').then(() => null), failed]);

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { lastWords } from '../../base/words.js';
+import { lastWords } from '../../base/text.js';
 import type { ResourceLimits } from '../../spec/types.js';
 import { kernelCap } from '../limits.js';
 import { findProgram } from '../programs.js';
