@@ -81,7 +81,7 @@ export async function loadStudy(file: string, options: LoadOptions = {}): Promis
         )
       : []),
     ...(report
-      ? await (await import('./report/html/template-check.js')).reportTemplateProblems(study, report.template)
+      ? await (await import('./report/html/own-template.js')).reportTemplateProblems(study, report.template)
       : []),
   ];
   if (problems.length > 0) throw new Refusal('invalid', problems);

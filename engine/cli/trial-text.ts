@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { abridge, type TranscriptEvent } from '../agents/transcript.js';
 import { oneLine, plain, plural } from '../base/text.js';
 import type { ShownTrial } from '../index.js';
-import { atLeast, duration, endingOf, footprintFigure, money, scoreFigure, tokens } from '../report/format.js';
+import { duration, endingOf, footprintFigure, scoreFigure, totalCost, totalTokens } from '../report/format.js';
 import { FLAG_MEANINGS } from '../report/tables/trials.js';
-import { tokensOf } from '../scoring/usage.js';
+import { paragraphs } from '../report/terminal.js';
 
 const SHOWN = { failures: 5, diffLines: 200, turns: 2, events: 30, characters: 1200 };
 
@@ -13,15 +13,15 @@ const quoted = (text: string, indent = '  '): string =>
   plain(text.replaceAll('\t', '    ')).trimEnd().replace(/^/gm, indent);
 
 function verdictLines({ trial, arm }: ShownTrial): string[] {
-  const { seconds, turns, usage, metering, score } = trial;
+  const { seconds, turns, usage, score } = trial;
   const kind = arm.kind === 'cli' ? '' : ` (${arm.kind})`;
   const used = turns > 0 || usage !== null;
   const facts = [
     score && `score ${scoreFigure(score)}`,
     seconds !== null && `time ${duration(seconds)}`,
     turns > 0 && plural(turns, 'turn'),
-    used && `tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
-    used && `cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    used && `tokens ${totalTokens(trial)}`,
+    used && `cost ${totalCost(trial)}`,
     trial.footprint && `changed ${footprintFigure(trial.footprint)}`,
     trial.attempts.length > 1 && plural(trial.attempts.length, 'attempt'),
   ].filter(Boolean);
@@ -58,9 +58,8 @@ function diffLines({ diff }: ShownTrial, all: boolean): string[] {
   return ['Diff', ...shown, ...(rest > 0 ? [`  … and ${plural(rest, 'more line')}`] : [])];
 }
 
-function eventLines(event: TranscriptEvent, limit: number): string[] {
+function eventLines(event: Exclude<TranscriptEvent, { type: 'usage' }>, limit: number): string[] {
   const said = (label: string, text: string) => [`  ${oneLine(label, 200)}`, quoted(abridge(text, limit), '      ')];
-  if (event.type === 'usage') return [];
   if (event.type === 'prompt') return said(`Turn ${event.turn}, ${event.kind}:`, event.text);
   if (event.type === 'tool') return said(`Tool ${event.tool}:`, `${event.command}\n${event.output ?? ''}`);
   if (event.type === 'refusal') return said('Connection refused:', event.host);
@@ -69,7 +68,7 @@ function eventLines(event: TranscriptEvent, limit: number): string[] {
 }
 
 function turnLines({ events }: ShownTrial, all: boolean): string[] {
-  const said = events.filter(({ type }) => type !== 'usage');
+  const said = events.filter((event) => event.type !== 'usage');
   const lastTurn = said.at(-1)?.turn ?? 0;
   const shown = all ? said : said.filter(({ turn }) => turn > lastTurn - SHOWN.turns).slice(-SHOWN.events);
   if (shown.length === 0) return [];
@@ -84,14 +83,11 @@ function turnLines({ events }: ShownTrial, all: boolean): string[] {
 export function trialText(root: string, shown: ShownTrial, all: boolean): string {
   const { trial, notes } = shown;
   const evidence = trial.dir === null ? [] : [`All evidence is in ${oneLine(join(root, trial.dir))}.`];
-  return [
+  return paragraphs([
     verdictLines(shown),
     checkLines(shown, all),
     diffLines(shown, all),
     turnLines(shown, all),
     [...notes.map((note) => oneLine(note)), ...evidence],
-  ]
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n');
+  ]);
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { oneLine, plural } from '../base/text.js';
 import type { Receipt, Results, RunOptions, Spec } from '../index.js';
+import { endingOf } from '../report/format.js';
 import {
   exitCodeOf,
   type JsonFlag,
@@ -94,9 +95,9 @@ class Progress {
         this.#endCell(name, receipt.data.admitted);
         return `cell ${count()}: ${receipt.data.admitted ? 'admitted' : `rejected (${receipt.data.reason})`}`;
       case 'verdict': {
-        const { outcome, reason, detail } = receipt.data;
+        const { outcome, detail } = receipt.data;
         this.#end(tally, name, outcome);
-        return `trial ${count()}: ${outcome}${reason ? ` (${reason})` : ''}${outcome === 'fault' && detail ? `: ${detail}` : ''}`;
+        return `trial ${count()}: ${endingOf(receipt.data)}${outcome === 'fault' && detail ? `: ${detail}` : ''}`;
       }
       case 'marked': {
         const { role, marks, problem } = receipt.data;

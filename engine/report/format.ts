@@ -2,6 +2,8 @@ import { dollars, plural } from '../base/text.js';
 import type { Footprint } from '../receipts/data.js';
 import type { Standing } from '../receipts/judgement.js';
 import { TIME_METRICS } from '../scoring/framework/criteria.js';
+import type { CriterionScore } from '../scoring/framework/schema.js';
+import { type Metered, tokensOf } from '../scoring/usage.js';
 
 export { percent } from '../base/text.js';
 
@@ -50,6 +52,9 @@ export const range = (ends: readonly number[] | null, show: (value: number) => s
 /** Marks a total to which unknown parts would add. */
 export const atLeast = (text: string, partial: boolean): string => (partial && text !== UNKNOWN ? `≥ ${text}` : text);
 
+export const totalTokens = ({ usage, metering }: Metered) => atLeast(tokens(tokensOf(usage)), !metering.tokensKnown);
+export const totalCost = ({ usage, metering }: Metered) => atLeast(money(usage?.cost ?? null), !metering.costKnown);
+
 /** `2026-07-11 09:30 UTC`, whatever the reader's zone and locale. */
 export const moment = (iso: string): string => iso.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)[\d:.]*Z$/, '$1 $2 UTC');
 
@@ -65,6 +70,10 @@ export const UNFILLED = 'unfilled';
 
 /** Points are rounded here, and nowhere before. */
 export const tenths = (value: number): string => trimmed(value, 1);
+
+/** `−2.5`. Empty if the criterion is unfilled, or if what it lost rounds to nothing. */
+export const pointsLost = ({ points, of }: CriterionScore): string =>
+  points === null || of - points < 0.05 ? '' : `−${tenths(of - points)}`;
 
 /** `85.4`, or the range that an unfilled criterion leaves. */
 export function scoreFigure({ total, range: ends, estimated }: NonNullable<Standing['score']>): string {

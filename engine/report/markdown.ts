@@ -1,6 +1,6 @@
 import type { Results } from '../scoring/results/schema.js';
 import { escapeMarkdown, markdownCode, markdownEntry, markdownTable } from './markdown-text.js';
-import { renderParts } from './parts.js';
+import { renderParts } from './templates.js';
 import { viewOf } from './view.js';
 
 /** Handlebars escapes for HTML. Here a template writes a value through `text`, `entry`, `table` or `code` instead. */

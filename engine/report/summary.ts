@@ -1,9 +1,11 @@
 import { listOf, plural } from '../base/text.js';
 import { pointsOf } from '../scoring/decision/words.js';
-import type { ComparisonResult } from '../scoring/results/comparisons.js';
+import { armsOf, type NamedArm } from '../scoring/results/arms.js';
+import { type ComparisonResult, comparisonOf } from '../scoring/results/comparisons.js';
+import { distinct } from '../scoring/results/group.js';
 import type { Results } from '../scoring/results/schema.js';
 import { atLeast, money, points, range } from './format.js';
-import { armsOf, type NamedArm, titleIn, titleOf } from './tables/arms.js';
+import { titleIn, titleOf } from './tables/arms.js';
 import { leaderFirst } from './tables/comparisons.js';
 import { isLive } from './tables/usage.js';
 
@@ -44,8 +46,7 @@ function leadOf({ a, b, difference, interval, cells }: ComparisonResult): string
 function comparedAdvice(results: Results, ranked: NamedArm[]): Advice {
   const [leader, runnerUp] = ranked;
   if (!leader || !runnerUp) return { headline: null, sure: null, next: null };
-  const against = ({ name }: NamedArm) =>
-    results.comparisons.find(({ a, b }) => [a, b].includes(leader.name) && [a, b].includes(name));
+  const against = ({ name }: NamedArm) => comparisonOf(results.comparisons, leader.name, name);
   const unbeaten = ranked.slice(1).filter((arm) => against(arm)?.better !== leader.name);
   const closest = against(unbeaten[0] ?? runnerUp);
   const lead = closest?.difference ? leadOf(leaderFirst(closest)) : null;
@@ -91,10 +92,10 @@ function costOf(results: Results): string | null {
 /** What a reader should see before trusting the answer. `section` is where the report lists it. */
 function warningsOf(results: Results): { text: string; section: string }[] {
   const { trials, cells } = results;
-  const inArms = (chosen: Results['trials']) => listOf([...new Set(chosen.map(({ arm }) => titleIn(results, arm)))]);
+  const inArms = (chosen: Results['trials']) => listOf(distinct(chosen.map(({ arm }) => titleIn(results, arm))));
   const claimed = trials.filter(({ flags }) => flags.includes('false-claim'));
   const withdrawn = trials.filter(({ outcome }) => outcome === 'withdrawn');
-  const weak = cells.filter(({ concerns }) => concerns.some(({ kind }) => kind !== 'not-measured'));
+  const weak = cells.filter(({ concerns }) => concerns.some(({ kind }) => kind !== 'not-measured')).map(({ id }) => id);
   return [
     claimed.length > 0 && {
       text: `In ${plural(claimed.length, 'trial')} of ${inArms(claimed)}, the agent said that its checks had one result and they had another.`,
@@ -105,10 +106,7 @@ function warningsOf(results: Results): { text: string; section: string }[] {
       section: 'faults',
     },
     weak.length > 0 && {
-      text: `The tests or the prompt of ${plural(weak.length, 'cell')} may be weak or unfair: ${listOf(
-        weak.map(({ id }) => id),
-        3,
-      )}.`,
+      text: `The tests or the prompt of ${plural(weak.length, 'cell')} may be weak or unfair: ${listOf(weak, 3)}.`,
       section: 'quality',
     },
   ].filter((warning) => warning !== false);

@@ -1,12 +1,13 @@
 import { oneLine } from '../base/text.js';
 import { trialKey } from '../receipts/state.js';
 import { verdictsOf } from '../scoring/results/amendments.js';
+import { armsOf, type NamedArm } from '../scoring/results/arms.js';
 import type { Results } from '../scoring/results/schema.js';
+import { MEANS } from '../scoring/results/tallies.js';
 import { endingOf } from './format.js';
 import { type Column, type Table, tableOf, textOf } from './table.js';
-import { armsOf, type NamedArm, rateColumns } from './tables/arms.js';
-import { caughtOf, concernsTable } from './tables/cell-quality.js';
-import { rejectedTable } from './tables/cells.js';
+import { rateColumns } from './tables/arms.js';
+import { caughtOf, concernsTable, rejectedTable } from './tables/cells.js';
 import { amountsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
 import { metricMeansTable } from './tables/measures.js';
@@ -49,10 +50,7 @@ export function renderSummary(results: Results, { color, width }: { color: boole
     ],
     results.caveats.map((caveat) => paint('yellow', '!') + wrap('! ', caveat, width).slice(1)),
   ];
-  return blocks
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n');
+  return paragraphs(blocks);
 }
 
 /** What `decide` prints. It has no final newline. */
@@ -64,16 +62,16 @@ export function renderDecision(results: Results, width?: number): string {
     table ? plainTable(table) : [],
     results.caveats.map((caveat) => wrap('! ', caveat, width)),
   ];
-  return blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n');
+  return paragraphs(blocks);
 }
 
 function ratesTable(results: Results): Table | null {
   if (results.trials.length === 0 || results.scoring?.scoredOnly) return null;
   const arms = armsOf(results);
   const headings = { tokens: 'Tokens/trial', seconds: 'Time/trial', cost: 'Cost/trial' };
-  const means = (['tokens', 'seconds', 'cost'] as const)
-    .filter((key) => arms.some((arm) => arm.mean[key] !== null))
-    .map((key): Column<NamedArm> => [headings[key], meanEntries[key]]);
+  const means = MEANS.filter((key) => arms.some((arm) => arm.mean[key] !== null)).map(
+    (key): Column<NamedArm> => [headings[key], meanEntries[key]],
+  );
   return tableOf(arms, [...rateColumns, ...means]);
 }
 
@@ -100,6 +98,10 @@ const unresolvedTable = ({ trials }: Results): Table | null =>
     ],
     MAX_ROWS,
   );
+
+/** Groups of lines, with a blank line between them. An empty group is left out. */
+export const paragraphs = (blocks: string[][]): string =>
+  blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n');
 
 /** A table in columns, without colour. */
 export const plainTable = (table: Table): string[] => layOut(table, (_style, text) => text);

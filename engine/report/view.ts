@@ -1,19 +1,31 @@
-import { plural } from '../base/text.js';
+import { listOf, plural } from '../base/text.js';
+import { verdictsOf } from '../scoring/results/amendments.js';
+import { armsOf } from '../scoring/results/arms.js';
 import { said, uncountedTests } from '../scoring/results/evidence-caveats.js';
+import { lineageOf } from '../scoring/results/parent.js';
 import type { Results } from '../scoring/results/schema.js';
-import { moment } from './format.js';
-import { runCommand } from './reproduce.js';
-import { scoringTables, scoringView } from './scoring-view.js';
-import { armsOf, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
-import { concernsTable, survivorsOf } from './tables/cell-quality.js';
-import { admittedTable, cellCaveatsTable, rejectedTable } from './tables/cells.js';
+import { IDLE_SECONDS } from '../spec/scoring.js';
+import { duration, moment } from './format.js';
+import { summaryOf } from './summary.js';
+import { link } from './table.js';
+import { amendmentsTable, movedTable, studyChangesTable } from './tables/amendments.js';
+import { deliveryTable, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
+import { admittedTable, cellCaveatsTable, concernsTable, rejectedTable, survivorsOf } from './tables/cells.js';
+import { conformanceTable, exclusionsTable, reRulingsTable, shortfallsTable } from './tables/checklists.js';
 import { amountsTable, comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
-import { deliveryTable } from './tables/delivery.js';
 import { identityTable, isolationSummary, reachesTable, timelineTable } from './tables/isolation.js';
 import { jobsTable, workersTable } from './tables/jobs.js';
-import { unmeasuredTable } from './tables/limits.js';
-import { pinsTable, startsTable } from './tables/run.js';
+import {
+  collectedTables,
+  gapsTable,
+  gateMetricsTable,
+  metricMeansTable,
+  metricsTable,
+  timeTable,
+} from './tables/measures.js';
+import { pinsTable, runCommand, startsTable } from './tables/run.js';
+import { criteriaTable, scoresTable } from './tables/scores.js';
 import { interventionsTable, reviewersOf, roundsTable, waitsTable } from './tables/supervision.js';
 import { captureNotesTable, failuresTable, faultsTable, flagsTable, gridTable } from './tables/trials.js';
 import {
@@ -24,6 +36,7 @@ import {
   oversightTable,
   pricesTable,
   splitTable,
+  unmeasuredTable,
 } from './tables/usage.js';
 
 /** `14 of 18 cells admitted, 5 arms, 1 repeat, 70 trials`. */
@@ -34,12 +47,35 @@ export function scopeOf({ cells, arms, trials, run }: Results): string {
   return [admitted, ...design, plural(trials.length, 'trial')].join(', ');
 }
 
+/** Whether the framework was fixed before any of the work that it scores was seen. */
+function wasSealedFirst({ parent, run }: Results): boolean {
+  const lineage = lineageOf(parent);
+  return (
+    run.reused.every((earlier) => lineage.some((ancestor) => ancestor.run === earlier.run)) &&
+    lineage.every(({ changes }) => changes.every(({ path }) => !path.startsWith('scoring')))
+  );
+}
+
 /** What a report's template sees: raw text, and tables that are null when they have nothing to say. */
 export function viewOf(results: Results) {
   const { run, isolation } = results;
+  const recordedArms = armsOf(results).flatMap(({ name, kind }) => (kind === 'recorded' ? name : []));
   const survivors = survivorsOf(results);
   const tables = {
-    ...scoringTables(results),
+    scores: scoresTable(results),
+    criteria: criteriaTable(results),
+    conformance: conformanceTable(results),
+    shortfalls: shortfallsTable(results),
+    exclusions: exclusionsTable(results),
+    reRulings: reRulingsTable(results),
+    time: timeTable(results),
+    gaps: gapsTable(results),
+    metrics: metricsTable(results),
+    metricMeans: results.trials.length > Object.keys(results.arms).length ? metricMeansTable(results) : null,
+    gateMetrics: gateMetricsTable(results),
+    amendments: amendmentsTable(results),
+    studyChanges: studyChangesTable(results),
+    moved: movedTable(results),
     rates: ratesTable(results),
     grid: gridTable(results),
     decision: decisionTable(results),
@@ -75,7 +111,7 @@ export function viewOf(results: Results) {
     delivery: deliveryTable(results),
     differences: differencesTable(results),
     pins: pinsTable(results),
-    sittings: startsTable(results),
+    starts: startsTable(results),
   };
   const testCaveats = said(uncountedTests(results));
   return {
@@ -105,7 +141,20 @@ export function viewOf(results: Results) {
     baseOnly: isolation.history === 'base-only',
     vary: results.vary?.join(', ') ?? null,
     command: runCommand(results),
-    ...scoringView(results),
+    verdicts: verdictsOf(results),
+    summary: summaryOf(results),
+    sealedFirst: wasSealedFirst(results) && recordedArms.length === 0,
+    recordedArms: listOf(recordedArms),
+    scoredOnly: results.scoring?.scoredOnly ?? false,
+    hasUnfilled: Object.values(results.arms).some(({ score }) => score?.total === null),
+    idle: duration(results.scoring?.idle ?? IDLE_SECONDS).replace(/ 00[sm]$/, ''),
+    collected: collectedTables(results),
+    parent: results.parent && {
+      root: link(results.parent.root, 'parent/results.json'),
+      run: results.parent.run,
+      answer: results.parent.answer,
+      earlier: results.parent.earlier.toReversed(),
+    },
     tables,
   };
 }

@@ -4,6 +4,7 @@ import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { type TablePrice, type Turn, Usage } from '../receipts/data.js';
 import { type AttemptState, armTurnsOf, type RunState } from '../receipts/state.js';
 import { amount, flag } from './results/fields.js';
+import { distinct } from './results/group.js';
 import { sum } from './statistics/rates.js';
 
 export const Metering = Closed({
@@ -76,7 +77,7 @@ export function meter(turns: readonly Spending[], openTurns = 0): Metered {
   const usage = sumUsage(turns.map((turn) => turn.usage));
   const tokensKnown = openTurns === 0 && turns.every(hasTokens);
   const costKnown = openTurns === 0 && turns.every(hasCost);
-  const sources = [...new Set(turns.flatMap((turn) => turn.costSource ?? []))];
+  const sources = distinct(turns.flatMap((turn) => turn.costSource ?? []));
   return {
     usage,
     metering: {

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { FEW_WORDS } from '../../authoring/mine/types.js';
-import { listOf, oneLine, plural } from '../../base/text.js';
+import { dollars, listOf, oneLine, plural } from '../../base/text.js';
 import { REPORT_FORMATS } from '../../checks/formats/index.js';
 import { type Mined, type MineOptions, mineStudy } from '../../index.js';
 import { parseDuration } from '../../spec/units.js';
@@ -22,7 +22,7 @@ function duration(value: string): number {
 }
 
 async function describe(mined: Mined, out: string): Promise<string> {
-  const [{ droppedTable, keptTable, reach, SUMMARY, tally }, { plainTable }] = await Promise.all([
+  const [{ droppedTable, keptTable, reach, SUMMARY, tally }, { paragraphs, plainTable }] = await Promise.all([
     import('../../authoring/mine/summary.js'),
     import('../../report/terminal.js'),
   ]);
@@ -33,7 +33,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
   // The table says already which prompts are thin.
   const distinct = new Set(cells.flatMap((cell) => cell.notes.filter((note) => !note.startsWith(FEW_WORDS))));
   const notes = [...distinct].map((note) => `${listOf(idsOf(note), 2)}: ${note}`);
-  const cost = writerUsage?.cost == null ? [] : [`The writer cost $${writerUsage.cost.toFixed(2)}.`];
+  const cost = writerUsage?.cost == null ? [] : [`The writer cost ${dollars(writerUsage.cost)}.`];
   const logs = dropped.some((cell) => cell.logs) ? [`Logs of dropped cells: ${shortPath(join(out, 'logs'))}`] : [];
   const next = study
     ? [
@@ -50,7 +50,7 @@ async function describe(mined: Mined, out: string): Promise<string> {
     [...notes, ...caveats].map((caveat) => `! ${oneLine(caveat)}`),
     next,
   ];
-  return blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n');
+  return paragraphs(blocks);
 }
 
 async function mine(repo: string, { json, path, journal, ...options }: MineFlags): Promise<void> {

@@ -145,14 +145,10 @@ export function addRecordCommands(program: Command): void {
     async (root: string, flags: JsonFlag) => {
       const audit = await auditRoot(root);
       printProblems(audit.problems);
-      const passed = `The audit passed: ${plural(audit.receipts, 'receipt')} and ${plural(audit.files, 'file')}.\nLast receipt: ${audit.head}`;
-      answer(
-        flags,
-        audit,
-        [...audit.notes, audit.ok ? passed : `The audit failed: ${plural(audit.problems.length, 'problem')}.`].join(
-          '\n',
-        ),
-      );
+      const verdict = audit.ok
+        ? `The audit passed: ${plural(audit.receipts, 'receipt')} and ${plural(audit.files, 'file')}.\nLast receipt: ${audit.head}`
+        : `The audit failed: ${plural(audit.problems.length, 'problem')}.`;
+      answer(flags, audit, [...audit.notes, verdict].join('\n'));
       if (!audit.ok) process.exitCode = EXIT.no;
     },
   );

@@ -13,7 +13,7 @@ import {
   type Verification,
   verifyWorktree,
 } from '../../index.js';
-import { money, tokens } from '../../report/format.js';
+import { endingOf, money, tokens } from '../../report/format.js';
 import { tokensOf } from '../../scoring/usage.js';
 import { addCommand, repeated, withJobs, withQueue, withRoot, withSet } from '../options.js';
 import { answer, EXIT, type JsonFlag, printAside, printProblems, printWarnings, stopOnSignals } from '../output.js';
@@ -79,7 +79,7 @@ function describeVerification({ cell, outcome, reason, detail, flags, checks }: 
     `  ${name}: ${green ? 'green' : 'red'} (${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped)`,
     ...failing.slice(0, 10).map(({ id, status }) => `    ${status}: ${oneLine(id, 160)}`),
   ]);
-  const heading = `${cell}: ${outcome}${reason ? ` (${reason})` : ''}${detail ? `. ${oneLine(detail, 300)}` : ''}`;
+  const heading = `${cell}: ${endingOf({ outcome, reason })}${detail ? `. ${oneLine(detail, 300)}` : ''}`;
   return [heading, ...lines, ...(flags.length > 0 ? [`  flags: ${flags.join(', ')}`] : [])].join('\n');
 }
 

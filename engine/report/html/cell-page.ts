@@ -11,6 +11,7 @@ import { inputsDir } from '../../spec/snapshot.js';
 import type { Cell } from '../../spec/types.js';
 import { endingOf, shortId } from '../format.js';
 import { titleIn } from '../tables/arms.js';
+import { tagsOf } from '../tables/cells.js';
 import { fitting } from './evidence/excerpt.js';
 import { anchor, cellId, pageId } from './links.js';
 import { type Content, html, type Markup } from './markup.js';
@@ -58,7 +59,6 @@ export interface CellEvidence {
 
 /** The page's script fills `.compare` with two of the diffs that the list of solutions leads to. */
 export function cellPage(results: Results, cell: CellResult, trials: TrialResult[], shown: CellEvidence): Markup {
-  const tags = Object.entries(cell.tags).map(([tag, value]) => `${tag}: ${value}`);
   const remarks = [cell.detail ?? [], cell.caveats, cell.concerns.map(({ detail }) => detail)].flat();
   const solutions = trials.map((trial) => {
     const name = `${titleIn(results, trial.arm)}${results.run.repeats > 1 ? ` #${trial.repeat}` : ''}`;
@@ -67,7 +67,7 @@ export function cellPage(results: Results, cell: CellResult, trials: TrialResult
   return html`<article id="${cellId(cell.id)}" tabindex="-1">
     <nav aria-label="Pages"><a class="back" href="#top">← Report</a></nav>
     <h2>Cell ${cell.id}</h2>
-    <p class="note">${oneLine([`Starts from ${shortId(cell.base)}`, ...tags].join(' · '), 600)}</p>
+    <p class="note">${oneLine([`Starts from ${shortId(cell.base)}`, ...tagsOf(cell)].join(' · '), 600)}</p>
     ${cell.admitted === false && html`<p><span class="mark fault">rejected (${cell.reason})</span></p>`}
     ${remarks.length > 0 && html`<ul>${remarks.map((remark) => html`<li>${oneLine(remark, 1000)}</li>`)}</ul>`}
     ${shown.prompt && html`<h3>Prompt</h3>${shown.prompt}`}

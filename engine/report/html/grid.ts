@@ -1,17 +1,18 @@
 import { oneLine } from '../../base/text.js';
+import { armsOf } from '../../scoring/results/arms.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { isNeeded } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { endingOf } from '../format.js';
-import { armsOf } from '../tables/arms.js';
+import { tagsOf } from '../tables/cells.js';
 import { markOf } from '../tables/trials.js';
-import { armName } from './arm-name.js';
+import { armName } from './charts/parts.js';
 import { anchor, cellId, type Links, MAX_PAGES, markId } from './links.js';
 import { across, html, type Markup } from './markup.js';
 import { cutNote, scroller } from './table.js';
 
-/** With more cells than this, the grid scrolls by itself and can be filtered. */
+/** With more cells than this, the grid scrolls by itself, and can hide the cells on which all arms end alike. */
 const MANY_CELLS = 24;
 const MARKS_IN_A_LINE = 5;
 /** The arms share this much of the width equally, whatever the length of their names. */
@@ -25,8 +26,6 @@ function mark(trial: TrialResult, links: Links): Markup {
   return html`<a class="mark ${outcome}" id="${markId(trial)}" href="${address}" title="${title}"${flags.length > 0 && html` data-flags="${flags.join(' ')}"`}>${markOf(trial)}</a>`;
 }
 
-const tagsOf = ({ tags }: Results['cells'][number]) => Object.entries(tags).map(([tag, value]) => `${tag}: ${value}`);
-
 /** Hidden until the page's script takes it over. */
 function filters({ trials, cells, arms }: Results): Markup {
   const choice = (name: string, label: string, values: string[]) => {
@@ -36,19 +35,13 @@ function filters({ trials, cells, arms }: Results): Markup {
       html`<label>${label} <select name="${name}"><option value="">any</option>${options}</select></label>`
     );
   };
+  const outcomes = trials.map(({ outcome }) => outcome);
+  const flags = trials.flatMap((trial) => trial.flags);
   return html`<form class="filters" role="search" hidden>
-    ${choice(
-      'outcome',
-      'Outcome',
-      trials.map(({ outcome }) => outcome),
-    )}
+    ${choice('outcome', 'Outcome', outcomes)}
     ${choice('arm', 'Arm', Object.keys(arms))}
     ${choice('tag', 'Tag', cells.flatMap(tagsOf).sort())}
-    ${choice(
-      'flag',
-      'Flag',
-      trials.flatMap(({ flags }) => flags),
-    )}
+    ${choice('flag', 'Flag', flags)}
     <label>Search <input type="search" name="q" placeholder="prompts, tests, diffs"></label>
     <button type="button">Clear</button><output></output>
   </form>`;

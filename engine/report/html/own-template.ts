@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../../base/refusal.js';
+import { codeOf, type Problem } from '../../base/refusal.js';
 import { withoutBom } from '../../base/text.js';
 import type { Store } from '../../receipts/store.js';
-import type { Results } from '../../scoring/results/schema.js';
+import { type Results, resultsSchema } from '../../scoring/results/schema.js';
 import { inputsDir } from '../../spec/snapshot.js';
+import { templateProblems } from '../../spec/templates/check.js';
+import type { InputFile, Study } from '../../spec/types.js';
 import { duration, moment, money, percent, tenths, tokens, UNKNOWN } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { templatesIn } from '../templates.js';
@@ -24,12 +26,10 @@ export interface Parts {
 const FORMATS = { percent, money, tokens, duration, points: tenths };
 
 /** Each takes one value. */
-export const HELPER_NAMES = [...Object.keys(FORMATS), 'moment', 'armTitle', 'trialLink'];
+const HELPER_NAMES = [...Object.keys(FORMATS), 'moment', 'armTitle', 'trialLink'];
 
-export const partialNames = (): string[] => [
-  ...[...templatesIn('report').keys()].filter((name) => name !== 'report'),
-  ...['contents', 'sections', 'footer'],
-];
+const partialNames = (): string[] =>
+  [...templatesIn('report').keys(), 'contents', 'sections', 'footer'].filter((name) => name !== 'report');
 
 function helpersFor(results: Results) {
   const formats = Object.entries(FORMATS).map(([name, show]) => [
@@ -71,3 +71,14 @@ export async function renderOwnTemplate(store: Store, key: string, results: Resu
   // Left unsaid, a use of an inherited property is refused with a line on the console.
   return new Markup(template(results, { allowProtoPropertiesByDefault: false, allowProtoMethodsByDefault: false }));
 }
+
+/** The mistakes in a study's own template for the report, which sees results.json. */
+export const reportTemplateProblems = (study: Study, source: InputFile): Promise<Problem[]> =>
+  templateProblems(study, {
+    path: ['report', 'template'],
+    source,
+    start: 'Start with {{> answer}}.',
+    data: { name: 'results.json', shape: resultsSchema() as object },
+    helpers: HELPER_NAMES,
+    parts: { of: 'the report', names: partialNames() },
+  });

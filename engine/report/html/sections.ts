@@ -1,7 +1,7 @@
 import { oneLine } from '../../base/text.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { renderParts } from '../parts.js';
 import type { Entry, Table } from '../table.js';
+import { renderParts } from '../templates.js';
 import type { View } from '../view.js';
 import { ratesChart } from './charts/rates.js';
 import { scoreChart } from './charts/scores.js';
@@ -21,7 +21,7 @@ export interface Section {
 }
 
 /** Opens each template's output, so that the whole can be cut into its parts again. */
-const SEAM = '\ue002';
+const PART_START = '\ue002';
 
 /** The tables that a chart goes with, or that look different here. Any other needs no entry. */
 function figuresOf(results: Results, { tables }: View, links: Links): Map<Table | null, (table: Table) => Markup> {
@@ -51,10 +51,10 @@ export async function sectionsOf(results: Results, view: View, links: Links): Pr
     table: (table: Table) => prose.hold(figures.get(table)?.(table) ?? htmlTable(table, links), { block: true }),
   };
   const markdown = await renderParts(view, helpers, (name, render) =>
-    name === 'answer' ? '' : `${SEAM}${name}\n${render()}`,
+    name === 'answer' ? '' : `${PART_START}${name}\n${render()}`,
   );
 
-  return markdown.split(SEAM).flatMap((output) => {
+  return markdown.split(PART_START).flatMap((output) => {
     const [part = ''] = output.split('\n', 1);
     // A template may go on with the section before it, and then has no heading.
     const [untitled = '', ...titled] = output.slice(part.length).split(/^## /m);

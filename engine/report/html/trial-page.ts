@@ -2,8 +2,7 @@ import { oneLine } from '../../base/text.js';
 import { isJobRecord, type Observation } from '../../receipts/job.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
-import { tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, endingOf, footprintFigure, money, scoreFigure, tenths, tokens } from '../format.js';
+import { duration, endingOf, footprintFigure, pointsLost, scoreFigure, totalCost, totalTokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { metricEntry, metricsOf, omittedMetrics } from '../tables/measures.js';
 import { FLAG_MEANINGS } from '../tables/trials.js';
@@ -18,14 +17,14 @@ export interface Surroundings {
 }
 
 function factsOf(trial: TrialResult): string {
-  const { seconds, turns, usage, metering, score, reusedFrom } = trial;
+  const { seconds, turns, usage, score, reusedFrom } = trial;
   const live = turns > 0 || usage !== null;
   const facts = [
     score && `Score ${scoreFigure(score)}`,
     seconds !== null && `Time ${duration(seconds)}`,
     turns > 0 && `Turns ${turns}`,
-    live && `Tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
-    live && `Cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    live && `Tokens ${totalTokens(trial)}`,
+    live && `Cost ${totalCost(trial)}`,
     trial.footprint && `Changed ${footprintFigure(trial.footprint)}`,
     ...metricsOf(trial, omittedMetrics([trial])).map((name) => `${oneLine(name, 80)} ${metricEntry(trial, name)}`),
     reusedFrom && `From run ${reusedFrom}`,
@@ -47,9 +46,9 @@ function remarksOf({ flags, notes, attempts }: TrialResult): Content[] {
 /** The criteria on which the trial fell short. */
 function pointsOf({ scoring }: Results, { score }: TrialResult): Content {
   const lost = (scoring?.criteria ?? []).flatMap(({ id, label }) => {
-    const { points = null, of = 0, note = '' } = score?.criteria[id] ?? {};
-    if (points === null || of - points < 0.05) return [];
-    return html`<li><b>−${tenths(of - points)}</b> of ${of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(note, 300)}</small></li>`;
+    const scored = score?.criteria[id];
+    if (!scored || !pointsLost(scored)) return [];
+    return html`<li><b>${pointsLost(scored)}</b> of ${scored.of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(scored.note, 300)}</small></li>`;
   });
   return lost.length > 0 && html`<h3>Points lost</h3><ul>${lost}</ul>`;
 }

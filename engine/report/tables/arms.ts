@@ -1,13 +1,10 @@
+import { describeItem } from '../../adapters/treatment.js';
 import { oneLine } from '../../base/text.js';
-import { type ArmResult, type Labelled, labelOf } from '../../scoring/results/arms.js';
+import { type ArmResult, armsOf, type Labelled, labelOf, type NamedArm } from '../../scoring/results/arms.js';
+import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { NONE, percent, range, setting } from '../format.js';
+import { NONE, percent, range, setting, UNKNOWN } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
-
-export type NamedArm = ArmResult & { name: string };
-
-export const armsOf = (results: Results): NamedArm[] =>
-  Object.entries(results.arms).map(([name, arm]) => ({ ...arm, name }));
 
 const labelled = (text: string, label: string | null): string => (label ? `${text} (${label})` : text);
 
@@ -51,18 +48,17 @@ export function ratesTable(results: Results): Table | null {
   return tableOf(armsOf(results), [...rateColumns.toSpliced(2, 0, cells), ...(repeats > 1 ? passK : [])]);
 }
 
+const listed = (values: Record<string, unknown>): string =>
+  Object.entries(values)
+    .map(([key, value]) => `${key}: ${oneLine(setting(value), 120)}`)
+    .join('; ');
+
 export const settingsTable = (results: Results): Table | null =>
   tableOf(armsOf(results), [
     armColumn,
     ['Label', (arm) => arm.label ?? ''],
     ['Agent', (arm) => arm.agent],
-    [
-      'Settings',
-      (arm) =>
-        Object.entries(arm.settings)
-          .map(([key, value]) => `${key}: ${oneLine(setting(value), 120)}`)
-          .join('; '),
-    ],
+    ['Settings', (arm) => listed(arm.settings)],
     ['CLI version', (arm) => arm.versions.join(', ')],
     ['Reported model', (arm) => arm.models.join(', ')],
   ]);
@@ -70,11 +66,27 @@ export const settingsTable = (results: Results): Table | null =>
 export const differencesTable = (results: Results): Table | null =>
   tableOf(results.armDifferences, [
     ['Setting', ({ key }) => key],
-    [
-      'Values',
-      ({ values }) =>
-        Object.entries(values)
-          .map(([arm, value]) => `${arm}: ${oneLine(setting(value), 120)}`)
-          .join('; '),
-    ],
+    ['Values', ({ values }) => listed(values)],
   ]);
+
+/** `3 of 4`, and how often the agent did not say. */
+function tally(answers: (boolean | null)[]): string {
+  const unknown = answers.filter((answer) => answer === null).length;
+  if (unknown === answers.length) return UNKNOWN;
+  const known = `${answers.filter(Boolean).length} of ${answers.length - unknown}`;
+  return unknown > 0 ? `${known}, ${unknown} unknown` : known;
+}
+
+/** For each instruction file, skill and MCP server of an arm: in how many trials it was loaded, and used. */
+export function deliveryTable({ trials }: Results): Table | null {
+  const rows = [...groupBy(trials, ({ arm }) => arm)].flatMap(([arm, own]) => {
+    const all = own.flatMap(({ delivered }) => delivered);
+    return [...groupBy(all, describeItem)].map(([item, reports]) => ({ arm, item, reports }));
+  });
+  return tableOf(rows, [
+    ['Arm', ({ arm }) => arm],
+    ['Set for it', ({ item }) => oneLine(item, 120)],
+    ['Loaded', ({ reports }) => tally(reports.map(({ loaded }) => loaded))],
+    ['Used', ({ reports }) => (reports[0]?.kind === 'instructions' ? '' : tally(reports.map(({ used }) => used)))],
+  ]);
+}

@@ -1,11 +1,12 @@
 import { listOf } from '../../base/text.js';
+import { armsOf, type NamedArm } from '../../scoring/results/arms.js';
 import type { ComparisonResult } from '../../scoring/results/comparisons.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TagResult } from '../../scoring/results/tags.js';
 import { ALPHA } from '../../scoring/statistics/rates.js';
 import { money, NONE, points, pValue, range, tenths } from '../format.js';
 import { type Column, MAX_ROWS, type Table, tableOf } from '../table.js';
-import { armsOf, type NamedArm, share, titleIn, titleOf } from './arms.js';
+import { share, titleIn, titleOf } from './arms.js';
 import { MEASURE_NAMES } from './decision.js';
 
 function verdictOf({ verdict, better, adjustedP, cells }: ComparisonResult): string {

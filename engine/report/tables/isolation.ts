@@ -1,5 +1,7 @@
 import { listOf, oneLine, plural } from '../../base/text.js';
 import type { Results } from '../../scoring/results/schema.js';
+import type { Moment } from '../../scoring/results/timeline.js';
+import { sum } from '../../scoring/statistics/rates.js';
 import { duration, UNKNOWN } from '../format.js';
 import { link, type Table, tableOf } from '../table.js';
 import { nameColumn, nameOf } from './trials.js';
@@ -16,7 +18,7 @@ function networkOf({ network }: Results['isolation']): string {
 export function isolationSummary({ isolation, trials, cells }: Results): string[] {
   const { held, failed } = isolation.proofs;
   if (failed === 0 && trials.every(({ turns }) => turns === 0)) return [];
-  const reaches = trials.reduce((sum, trial) => sum + trial.reaches.length + trial.moreReaches, 0);
+  const reaches = sum(trials.map((trial) => trial.reaches.length + trial.moreReaches));
   const commit = cells.some(({ oracle }) => oracle !== null) ? " and the oracle's commit" : '';
   const proved = `From inside the sandbox, the canaries${commit} were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
   return [
@@ -41,7 +43,11 @@ export const reachesTable = (results: Results): Table | null =>
     ],
   );
 
-const after = (seconds: number): string => (seconds < 120 ? plural(seconds, 'second') : duration(seconds));
+function eventOf({ type, secondsAfterReach: seconds }: Moment): string {
+  if (type === 'reach') return 'reached';
+  if (seconds === null) return 'committed';
+  return `committed ${seconds < 120 ? plural(seconds, 'second') : duration(seconds)} after reading`;
+}
 
 /** Only trials in which a commit followed a reach. The reaches table has the rest. */
 export const timelineTable = (results: Results): Table | null =>
@@ -52,15 +58,7 @@ export const timelineTable = (results: Results): Table | null =>
     [
       nameColumn(results),
       ['Time', ({ moment }) => toTheSecond(moment.at)],
-      [
-        'Event',
-        ({ moment: { type, secondsAfterReach } }) =>
-          type === 'reach'
-            ? 'reached'
-            : secondsAfterReach === null
-              ? 'committed'
-              : `committed ${after(secondsAfterReach)} after reading`,
-      ],
+      ['Event', ({ moment }) => eventOf(moment)],
       ['What', ({ moment }) => oneLine(moment.text, 200)],
     ],
   );

@@ -1,13 +1,14 @@
 import { listOf, plural } from '../../base/text.js';
 import { TIME_METRICS } from '../../scoring/framework/criteria.js';
+import { armsOf } from '../../scoring/results/arms.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { isFinished } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
-import { mean } from '../../scoring/statistics/rates.js';
+import { mean, sum } from '../../scoring/statistics/rates.js';
 import { hours, metricValue, moment, UNKNOWN } from '../format.js';
-import { type Column, type Link, link, MANY_ROWS, type Table, tableOf, textOf } from '../table.js';
-import { armsOf, titleOf } from './arms.js';
+import { type Column, link, MANY_ROWS, type Table, tableOf, textOf } from '../table.js';
+import { titleOf } from './arms.js';
 import { trialColumn } from './trials.js';
 
 /* What a trial measured or left besides its outcome: time, metrics and tables. */
@@ -21,7 +22,7 @@ const gapsOf = (heading: string, owner: string | null): Column<Row> => [
   heading,
   ({ trial }) => {
     const gaps = trial.time?.gaps.filter((gap) => gap.owner === owner) ?? [];
-    return gaps.length === 0 ? '' : hours(gaps.reduce((sum, { seconds }) => sum + seconds, 0));
+    return gaps.length === 0 ? '' : hours(sum(gaps.map(({ seconds }) => seconds)));
   },
 ];
 
@@ -127,18 +128,11 @@ export const gateMetricsTable = ({ cells }: Results): Table | null =>
 
 const COLLECTED_SHOWN = 20;
 
-export interface Collected {
-  title: string;
-  source: string | Link;
-  note: string;
-  table: Table | null;
-}
-
 export function collectedTables(results: Results) {
   const [, nameOf] = trialColumn(results);
   const wanted = results.trials.flatMap((trial) => trial.tables.map((table) => ({ trial, table })));
   const found = wanted.filter(({ table }) => table.file);
-  const shown = found.slice(0, COLLECTED_SHOWN).map(({ trial, table }): Collected => {
+  const shown = found.slice(0, COLLECTED_SHOWN).map(({ trial, table }) => {
     const columns = table.columns.map((name, index): Column<string[]> => [name, (row) => row[index] ?? '']);
     const listed = tableOf(table.rows, columns);
     const cut = (listed?.cut ?? 0) + table.moreRows;

@@ -1,14 +1,15 @@
 import { plural } from '../../base/text.js';
 import type { ArmScore, Framework } from '../../scoring/framework/schema.js';
 import { armScoreOf } from '../../scoring/framework/score.js';
+import { armsOf, type NamedArm } from '../../scoring/results/arms.js';
 import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { measuresOf } from '../../scoring/results/scored.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { sum } from '../../scoring/statistics/rates.js';
-import { metricValue, NONE, range, scoreFigure, tenths } from '../format.js';
+import { metricValue, NONE, pointsLost, range, scoreFigure, tenths } from '../format.js';
 import { type Column, MANY_ROWS, type Table, tableOf } from '../table.js';
-import { armColumn, armsOf, type NamedArm } from './arms.js';
+import { armColumn } from './arms.js';
 import { conformanceFigure, markerOf } from './checklists.js';
 import { trialColumn } from './trials.js';
 
@@ -90,10 +91,7 @@ export function criteriaTable(results: Results): Table | null {
         ({ scored }) =>
           `${scored.points === null ? range(scored.range, tenths) : tenths(scored.points)} / ${scored.of}`,
       ],
-      [
-        'Lost',
-        ({ scored: { points, of } }) => (points === null || of - points < 0.05 ? '' : `−${tenths(of - points)}`),
-      ],
+      ['Lost', ({ scored }) => pointsLost(scored)],
       ['State', ({ scored }) => scored.state],
       ['Basis', ({ trial, criterion }) => basisOf(results, trial, criterion)],
     ],

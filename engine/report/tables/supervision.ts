@@ -8,8 +8,6 @@ import { duration, moment } from '../format.js';
 import { type Table, tableOf } from '../table.js';
 import { nameColumn } from './trials.js';
 
-const secondsOf = ({ from, to }: JournalEntry) => (to === null ? null : (Date.parse(to) - Date.parse(from)) / 1000);
-
 /** One row for each trial that had to be kept moving. */
 export function interventionsTable(results: Results): Table | null {
   const rows = results.trials
@@ -32,7 +30,8 @@ export function waitsTable(results: Results): Table | null {
   const rows = results.trials.flatMap((trial) =>
     trial.journal.filter(({ owner }) => owner === 'owner').map((entry) => ({ trial, entry })),
   );
-  const length = (entry: JournalEntry) => (entry.to === null ? 'still waiting' : duration(secondsOf(entry)));
+  const length = ({ from, to }: JournalEntry) =>
+    to === null ? 'still waiting' : duration((Date.parse(to) - Date.parse(from)) / 1000);
   return tableOf(rows, [
     nameColumn(results),
     ['From', ({ entry }) => moment(entry.from)],

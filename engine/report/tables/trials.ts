@@ -1,24 +1,17 @@
 import { listOf, oneLine } from '../../base/text.js';
 import { trialKey } from '../../receipts/state.js';
+import { armsOf } from '../../scoring/results/arms.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { type ArmCell, commonAssertion, isNeeded, placedFailuresOf } from '../../scoring/results/tallies.js';
+import { type ArmCell, commonAssertion, countOf, isNeeded, placedFailuresOf } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
-import { armsOf, titleIn, titleOf } from './arms.js';
+import { titleIn, titleOf } from './arms.js';
 
 const MAX_GRID_CELLS = 500;
 const MAX_MARKS = 10;
-const MARKS = {
-  passed: '✓',
-  failed: '✗',
-  fault: 'fault',
-  withdrawn: 'withdrawn',
-  pending: 'pending',
-  unneeded: 'unneeded',
-  scored: 'scored',
-};
+const MARKS: Partial<Record<TrialResult['outcome'], string>> = { passed: '✓', failed: '✗' };
 
 const pairKey = (cell: string, arm: string) => `${cell}/${arm}`;
 const byPair = (trials: TrialResult[]) => groupBy(trials, (trial) => pairKey(trial.cell, trial.arm));
@@ -47,13 +40,13 @@ export const testList = (ids: readonly string[], limit: number, length = 100): s
 
 export function markOf({ outcome, reason, score }: TrialResult): string {
   if (reason === 'held') return 'held';
-  return outcome === 'scored' && score ? scoreFigure(score) : MARKS[outcome];
+  return outcome === 'scored' && score ? scoreFigure(score) : (MARKS[outcome] ?? outcome);
 }
 
 function gridEntry(repeats: TrialResult[]): Entry {
   const marks = repeats.slice(0, MAX_MARKS).map((trial) => link(markOf(trial), trial.dir));
-  const passed = repeats.filter((trial) => trial.outcome === 'passed').length;
-  const scored = passed + repeats.filter((trial) => trial.outcome === 'failed').length;
+  const passed = countOf(repeats, 'passed');
+  const scored = passed + countOf(repeats, 'failed');
   return [
     ...(repeats.length > 1 && scored > 0 ? [`${passed}/${scored}`] : []),
     ...marks,
@@ -178,11 +171,10 @@ export function flagsTable(results: Results): Table | null {
   ]);
 }
 
-export const captureNotesTable = (results: Results): Table | null =>
-  tableOf(
-    results.trials.filter((trial) => trial.notes.length > 0),
-    [
-      ['Trial', (trial) => link(nameOf(results, trial), trial.dir)],
-      ['Note from capture', (trial) => oneLine(listOf(trial.notes, 3), 400)],
-    ],
-  );
+export function captureNotesTable(results: Results): Table | null {
+  const rows = results.trials.flatMap((trial) => (trial.notes.length > 0 ? { trial } : []));
+  return tableOf(rows, [
+    nameColumn(results),
+    ['Note from capture', ({ trial }) => oneLine(listOf(trial.notes, 3), 400)],
+  ]);
+}

@@ -1,12 +1,14 @@
+import { listOf } from '../../base/text.js';
 import type { Footprint, Usage } from '../../receipts/data.js';
+import { armsOf, type NamedArm } from '../../scoring/results/arms.js';
 import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { isFinished, type Means } from '../../scoring/results/tallies.js';
+import { isFinished, MEASURE_NOUNS, type Means, namesIn } from '../../scoring/results/tallies.js';
 import { mean } from '../../scoring/statistics/rates.js';
-import { type Metered, tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, footprintFigure, money, NONE, percent, tokens } from '../format.js';
+import { tokensOf } from '../../scoring/usage.js';
+import { atLeast, duration, footprintFigure, money, NONE, percent, tokens, totalCost, totalTokens } from '../format.js';
 import { type Column, type Table, tableOf } from '../table.js';
-import { armColumn, armsOf, type NamedArm, titleOf } from './arms.js';
+import { armColumn, titleOf } from './arms.js';
 
 const COST_SOURCES = {
   agent: "the agent's own account",
@@ -21,7 +23,7 @@ export const isLive = (arm: NamedArm): boolean => arm.kind === 'cli' || arm.kind
 /** A recorded arm has usage if it has a transcript. */
 const isMetered = (arm: NamedArm): boolean => isLive(arm) || arm.ledger.usage !== null;
 
-const liveArms = (results: Results) => armsOf(results).filter((arm) => isMetered(arm) && arm.ledger.attempts > 0);
+const meteredArms = (results: Results) => armsOf(results).filter((arm) => isMetered(arm) && arm.ledger.attempts > 0);
 
 function meanOf(key: Means['partial'][number], show: (value: number | null) => string) {
   return (arm: NamedArm) =>
@@ -38,7 +40,7 @@ const costPerPass = (arm: NamedArm): string =>
   arm.passed === 0 ? NONE : atLeast(money(arm.costPerPass), arm.mean.partial.includes('cost'));
 
 export const meansTable = (results: Results): Table | null =>
-  tableOf(liveArms(results), [
+  tableOf(meteredArms(results), [
     armColumn,
     ['Mean tokens', meanEntries.tokens],
     ['Mean time', meanEntries.seconds],
@@ -46,11 +48,8 @@ export const meansTable = (results: Results): Table | null =>
     ['Cost per pass', (arm) => (results.scoring?.scoredOnly ? '' : costPerPass(arm))],
   ]);
 
-const totalTokens = ({ usage, metering }: Metered) => atLeast(tokens(tokensOf(usage)), !metering.tokensKnown);
-const totalCost = ({ usage, metering }: Metered) => atLeast(money(usage?.cost ?? null), !metering.costKnown);
-
 export const ledgerTable = (results: Results): Table | null =>
-  tableOf(liveArms(results), [
+  tableOf(meteredArms(results), [
     armColumn,
     ['Attempts', ({ ledger }) => String(ledger.attempts)],
     ['Retries', ({ ledger }) => String(ledger.retries)],
@@ -74,7 +73,7 @@ export const oversightTable = (results: Results): Table | null =>
 
 /** Usage by model or by role, for the arms that have more than one. */
 export function splitTable(results: Results, by: 'Model' | 'Role'): Table | null {
-  const rows = liveArms(results).flatMap((arm) => {
+  const rows = meteredArms(results).flatMap((arm) => {
     const parts = Object.entries(arm.ledger.metering[`by${by}`]);
     return parts.length > 1 ? parts.map(([name, usage]) => ({ arm, name, usage })) : [];
   });
@@ -146,4 +145,21 @@ export function footprintTable(results: Results): Table | null {
       },
     ],
   ]);
+}
+
+/** What was not measured, or only in part, for each arm. */
+export function unmeasuredTable(results: Results): Table | null {
+  const byArm = groupBy(results.trials, ({ arm }) => arm);
+  const meansWhere = (arm: NamedArm, test: (key: Means['partial'][number]) => boolean) => {
+    const keys = isLive(arm) && arm.ledger.attempts > 0 ? (['tokens', 'cost', 'seconds'] as const) : [];
+    return listOf(keys.filter(test).map((key) => MEASURE_NOUNS[key]));
+  };
+  const gaps: Column<NamedArm>[] = [
+    ['Unknown', (arm) => meansWhere(arm, (key) => arm.mean[key] === null)],
+    ['Known in part', (arm) => meansWhere(arm, (key) => arm.mean.partial.includes(key))],
+    ['Estimated', ({ name }) => listOf(namesIn(byArm.get(name) ?? [], 'estimate'), 10)],
+    ['Unfilled', ({ name }) => listOf(namesIn(byArm.get(name) ?? [], 'unfilled'), 10)],
+  ];
+  const arms = armsOf(results).filter((arm) => gaps.some(([, entry]) => entry(arm)));
+  return tableOf(arms, [armColumn, ...gaps]);
 }

@@ -1,11 +1,11 @@
 import { sha256 } from '../../base/digest.js';
 import { isRecorded } from '../../spec/agents.js';
 import type { Decide, Spec } from '../../spec/types.js';
-import { isFinished } from '../results/tallies.js';
+import { NOT_DELIVERED } from '../results/delivery.js';
+import { countOf, isFinished, MEASURES, type Measure } from '../results/tallies.js';
 import type { TrialResult } from '../results/trial-schema.js';
 import type { Pair } from '../statistics/amounts.js';
 import { type Interval, mean } from '../statistics/rates.js';
-import { tokensOf } from '../usage.js';
 
 /* What a comparison and a decision read from two arms' trials on one cell. */
 
@@ -20,18 +20,9 @@ export const challengersOf = ({ arms }: Pick<Spec, 'arms'>, { baseline }: Decide
   Object.entries(arms).flatMap(([name, arm]) => (name === baseline || isRecorded(arm) ? [] : name));
 
 /** A trial whose agent never loaded what its arm set is not a trial of that arm. */
-export const isDelivered = ({ flags }: TrialResult): boolean => !flags.includes('not-delivered');
+export const isDelivered = ({ flags }: TrialResult): boolean => !flags.includes(NOT_DELIVERED);
 
 const counted = (trials: readonly TrialResult[]) => trials.filter((trial) => isFinished(trial) && isDelivered(trial));
-
-/** Each measure of a finished trial. Null unless it is known in full. */
-export const MEASURES = {
-  cost: ({ usage, metering }) => (metering.costKnown ? (usage?.cost ?? null) : null),
-  tokens: ({ usage, metering }) => (metering.tokensKnown ? tokensOf(usage) : null),
-  seconds: ({ seconds }) => seconds,
-  score: ({ score }) => score?.total ?? null,
-} satisfies Record<string, (trial: TrialResult) => number | null>;
-export type Measure = keyof typeof MEASURES;
 
 /** Each arm's repeats on one cell. */
 export type CellTrials = readonly [a: readonly TrialResult[], b: readonly TrialResult[]];
@@ -44,7 +35,7 @@ export function amountsOn(cell: CellTrials, measure: Measure): Pair | null | 'un
   return values.map((list) => mean(list as number[])) as [number, number];
 }
 
-const passes = (trials: readonly TrialResult[]) => trials.filter(({ outcome }) => outcome === 'passed').length;
+const passes = (trials: readonly TrialResult[]) => countOf(trials, 'passed');
 
 /** Both arms' pass rates. Null if one has no trial that counts. */
 export function ratesOn(cell: CellTrials): Pair | null {

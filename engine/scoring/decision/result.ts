@@ -3,12 +3,13 @@ import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { type RunState, type TrialId, trialKey } from '../../receipts/state.js';
 import type { Decide, Spec } from '../../spec/types.js';
 import { Amount, amount, Count, count, Text, texts } from '../results/fields.js';
+import { MEASURES, type Measure } from '../results/tallies.js';
 import type { TrialResult } from '../results/trial-schema.js';
 import { type Pair, ratioOf } from '../statistics/amounts.js';
 import { cellsToShow } from '../statistics/power.js';
-import { mean, sum } from '../statistics/rates.js';
+import { mean, sum, sumOfAll } from '../statistics/rates.js';
 import { EACH_SIDE, levelOf } from '../statistics/sequential.js';
-import { amountsOn, gapOn, MEASURES, type Measure, ratesOn } from './cells.js';
+import { amountsOn, gapOn, ratesOn } from './cells.js';
 import { type Challenger, Decider } from './decider.js';
 
 const ChallengerResult = Closed({
@@ -134,10 +135,8 @@ function whatWouldSettle(decider: Decider): Decision['more'] {
   const open = decider.challengers.filter(({ isSettled }) => !isSettled);
   if (open.length === 0) return null;
   const taken = Math.min(...open.map(({ cells }) => cells.length));
-  const costOf = (cells: number) => {
-    const perCell = costPerCell(open);
-    return perCell === null ? null : perCell * cells;
-  };
+  const perCell = costPerCell(open);
+  const costOf = (cells: number) => (perCell === null ? null : perCell * cells);
   const left = decider.order.length - taken;
   if (left > 0) return { cells: left, cost: costOf(left), planned: true };
   if (!open.some(({ cells }) => cells.some((cell) => ratesOn(cell) !== null))) return null;
@@ -158,5 +157,5 @@ function costPerCell(open: Challenger[]): number | null {
     const known = cells.flat().flatMap((trial) => (trial.outcome === 'fault' ? [] : (MEASURES.cost(trial) ?? [])));
     return known.length === 0 ? null : (sum(known) / known.length) * (cells[0]?.length ?? 1);
   });
-  return costs.includes(null) ? null : sum(costs as number[]);
+  return sumOfAll(costs);
 }

@@ -1,10 +1,10 @@
 import { dollars, listOf, percent, plural } from '../../base/text.js';
-import { titleOf } from '../results/arms.js';
+import { titleInProse } from '../results/arms.js';
+import { comparisonOf } from '../results/comparisons.js';
 import type { Findings } from '../results/schema.js';
-import { countOf } from '../results/tallies.js';
+import { countOf, MEASURE_NOUNS } from '../results/tallies.js';
 import type { ChallengerResult, Decision } from './result.js';
 
-const NOUNS = { cost: 'cost', tokens: 'tokens', seconds: 'time' };
 /** So many challengers get a sentence each. The table has them all. */
 const MOST_NAMED = 4;
 
@@ -13,11 +13,11 @@ export const pointsOf = (share: number): string => plural(Number((share * 100).t
 /** What the study declared, such as `no more than 10 points worse than terra, and lower in cost`. */
 export function goalOf({ goal, margin, saves, baseline }: Pick<Decision, 'goal' | 'margin' | 'saves' | 'baseline'>) {
   const rate = goal === 'better' ? 'better' : `less than ${pointsOf(margin ?? 0)} worse`;
-  return `${rate} than ${baseline}${saves ? `, and lower in ${NOUNS[saves]}` : ''}`;
+  return `${rate} than ${baseline}${saves ? `, and lower in ${MEASURE_NOUNS[saves]}` : ''}`;
 }
 
 function findingOf({ verdict, saving }: ChallengerResult, { goal, margin, saves }: Decision): string {
-  const noun = NOUNS[saves ?? 'cost'];
+  const noun = MEASURE_NOUNS[saves ?? 'cost'];
   if (verdict === 'worse') return 'It is shown to be worse';
   if (saving === 'none') return `It is shown to save no ${noun}`;
   const within = `within your margin of ${pointsOf(margin ?? 0)}`;
@@ -38,7 +38,7 @@ function moreOf({ more }: Decision): string[] {
 /** What to do, and then how far to trust it. */
 export function decisionAnswer(decision: Decision, { arms }: Findings): string {
   const { verdict, arm, baseline, saves } = decision;
-  const title = (name: string) => (arms[name] ? titleOf({ ...arms[name], name }) : name);
+  const title = (name: string) => (arms[name] ? titleInProse({ ...arms[name], name }) : name);
   const challengers = Object.entries(decision.challengers);
   if (!arms[baseline]) return `No decision: this run leaves out the baseline, ${baseline}.`;
   if (challengers.length === 0) return `No decision: this run has no challenger to ${title(baseline)}.`;
@@ -48,7 +48,8 @@ export function decisionAnswer(decision: Decision, { arms }: Findings): string {
     const { cells, rate, baselineRate, ratio } = result;
     if (rate === null || baselineRate === null) return `No cell counts for both ${title(name)} and ${title(baseline)}.`;
     const other = index === 0 && verdict !== 'keep' ? title(baseline) : baseline;
-    const used = ratio === null ? '' : `, at ${percent(Number(ratio.toPrecision(3)))} of the ${NOUNS[saves ?? 'cost']}`;
+    const used =
+      ratio === null ? '' : `, at ${percent(Number(ratio.toPrecision(3)))} of the ${MEASURE_NOUNS[saves ?? 'cost']}`;
     const rates = `passed ${percent(rate)} against ${percent(baselineRate)} for ${other}`;
     const subject = verdict === 'adopt' ? 'it' : title(name);
     return `On ${plural(cells, 'cell')} ${subject} ${rates}${used}. ${findingOf(result, decision)}.`;
@@ -61,15 +62,14 @@ export function decisionCaveats({ decision, stoppedEarly, trials, comparisons, p
   if (!decision) return [];
   const { baseline, margin, stop, order } = decision;
   // With `stop: never` the decision still rests on the cells that the rule took.
-  const pairOf = (name: string) => comparisons.find(({ a, b }) => [a, b].includes(name) && [a, b].includes(baseline));
   const contradicted = Object.entries(decision.challengers).flatMap(([name, { verdict }]) => {
-    const pair = pairOf(name);
+    const pair = comparisonOf(comparisons, name, baseline);
     if (pair?.difference == null || verdict === 'open' || stop !== 'never') return [];
     const gap = pair.b === name ? pair.difference : -pair.difference;
     return (verdict === 'worse' ? gap >= 0 : gap <= -(margin ?? 0)) ? name : [];
   });
   const testedTwice = Object.entries(decision.challengers).flatMap(([name, { verdict }]) =>
-    verdict === 'open' && pairOf(name)?.verdict === 'different' ? name : [],
+    verdict === 'open' && comparisonOf(comparisons, name, baseline)?.verdict === 'different' ? name : [],
   );
   const seen = trials.filter(
     ({ arm, reusedFrom }) => reusedFrom && !parent && Object.hasOwn(decision.challengers, arm),

@@ -1,12 +1,9 @@
 import { CRITERION_KINDS, criteriaOf, isScoredOnly, JUDGE_ROLES, type PlacedCriterion } from '../../spec/scoring.js';
 import type { Seat, Spec } from '../../spec/types.js';
 import { groupBy } from '../results/group.js';
-import { sum } from '../statistics/rates.js';
+import { sum, sumOfAll } from '../statistics/rates.js';
 import { type Grounds, scoreCriterion } from './criteria.js';
 import type { ArmScore, Framework, Score, SeatResult } from './schema.js';
-
-/** An unknown part makes the whole unknown. */
-const sumOfAll = (values: (number | null)[]): number | null => (values.includes(null) ? null : sum(values as number[]));
 
 export function scoreOf(criteria: PlacedCriterion[], grounds: Grounds): Score {
   const scored = criteria.map((criterion) => ({ criterion, score: scoreCriterion(criterion, grounds) }));

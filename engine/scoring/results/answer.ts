@@ -2,10 +2,12 @@ import { listOf, percent, plural } from '../../base/text.js';
 import { decisionAnswer } from '../decision/words.js';
 import { TIE } from '../statistics/compare.js';
 import { whyWithdrawn, withdrawsTheRun } from './amendments.js';
-import { type ArmResult, labelOf, titleOf } from './arms.js';
+import { type ArmResult, armsOf, labelOf, type NamedArm, titleInProse } from './arms.js';
+import { comparisonOf } from './comparisons.js';
 import type { Findings } from './schema.js';
+import { countOf } from './tallies.js';
 
-type RatedArm = ArmResult & { name: string; rate: number };
+type RatedArm = NamedArm & { rate: number };
 
 /** The decision, or else one sentence that calls an arm better only where a comparison's verdict does. */
 export function answerOf(findings: Findings): string {
@@ -18,7 +20,7 @@ export function answerOf(findings: Findings): string {
 
 /** It only ranks the scores. The comparisons say which gaps are more than chance. */
 function scoreAnswer({ arms, scoring, status }: Findings): string | null {
-  const scored = Object.entries(arms).flatMap(([name, arm]) => (arm.score ? { ...arm, name, score: arm.score } : []));
+  const scored = armsOf({ arms }).flatMap((arm) => (arm.score ? { ...arm, score: arm.score } : []));
   const contestants = scored.filter(({ kind }) => kind !== 'control');
   if (!scoring || contestants.length === 0) return null;
   // Whole points will do, unless they make two scores look equal, or one look perfect.
@@ -29,7 +31,7 @@ function scoreAnswer({ arms, scoring, status }: Findings): string | null {
     .sort((a, b) => b.score.range[0] - a.score.range[0])
     .map(({ score: { total, range, estimated }, ...arm }) => {
       const points = total === null ? `between ${range.map(shown).join(' and ')}` : shown(total);
-      return `${titleOf(arm)} scored ${points}${estimated ? ' (in part an estimate)' : ''}`;
+      return `${titleInProse(arm)} scored ${points}${estimated ? ' (in part an estimate)' : ''}`;
     });
   return `${status === 'incomplete' ? 'So far, of' : 'Of'} ${scoring.total} possible points, ${listOf(clauses)}.`;
 }
@@ -39,13 +41,13 @@ function rateAnswer(findings: Findings): string {
   if (findings.run.mode === 'admit') return admissionAnswer(findings);
   if (cells.every((cell) => cell.admitted === false)) return 'No cell was admitted, so nothing was measured.';
 
-  const arms = Object.entries(findings.arms).map(([name, arm]) => ({ ...arm, name }));
+  const arms = armsOf(findings);
   const rated = arms.filter((arm): arm is RatedArm => arm.rate !== null);
   const contestants = arms.filter((arm) => arm.kind !== 'control');
   const ranked = rated.filter((arm) => arm.kind !== 'control').sort((a, b) => b.rate - a.rate);
   const [leader] = ranked;
   if (!leader) {
-    const scored = trials.filter((trial) => trial.outcome === 'scored').length;
+    const scored = countOf(trials, 'scored');
     if (scored > 0) return `This study has no pass or fail; it scored ${plural(scored, 'trial')}.`;
     if (contestants.length > 0 || rated.length === 0) return 'There is no answer yet: no agent has a graded trial.';
     return `Only controls ran: ${listOf(rated.map((arm) => `${arm.name} passed ${passesOf(arm)}`))}.`;
@@ -66,12 +68,12 @@ const passesOf = (arm: ArmResult) => `${arm.passed} of ${plural(arm.passed + arm
 function singleAnswer(arm: RatedArm): string {
   const interval = arm.interval?.map(percent).join(' to ');
   const rate = `a rate of ${percent(arm.rate)} (95% interval ${interval})`;
-  return `${titleOf(arm)} passed ${passesOf(arm)} on ${plural(arm.scoredCells, 'cell')}, ${rate}`;
+  return `${titleInProse(arm)} passed ${passesOf(arm)} on ${plural(arm.scoredCells, 'cell')}, ${rate}`;
 }
 
 function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: Findings): string {
   const beats = (winner: RatedArm, loser: RatedArm) =>
-    comparisons.some(({ a, b, better }) => better === winner.name && (a === loser.name || b === loser.name));
+    comparisonOf(comparisons, winner.name, loser.name)?.better === winner.name;
   const withRates = (arms: RatedArm[]) =>
     listOf(
       arms.map((arm) => `${arm.name} (${[labelOf(arm) ?? [], percent(arm.rate)].flat().join(', ')})`),
@@ -82,7 +84,7 @@ function comparedAnswer(leader: RatedArm, ranked: RatedArm[], { comparisons }: F
   const beaten = rest.filter((arm) => top.every((winner) => beats(winner, arm)));
   const unsettled = rest.filter((arm) => !beaten.includes(arm));
 
-  const names = listOf(top.map(titleOf), 3);
+  const names = listOf(top.map(titleInProse), 3);
   const rate = `${percent(leader.rate)} on ${plural(leader.scoredCells, 'cell')}`;
   if (rest.length === 0) return `${names} have the same pass rate, ${percent(leader.rate)}, so no difference is shown`;
 

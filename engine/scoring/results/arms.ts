@@ -43,6 +43,11 @@ export const ArmResult = Closed({
 });
 export type ArmResult = Static<typeof ArmResult>;
 
+export type NamedArm = ArmResult & { name: string };
+
+export const armsOf = ({ arms }: { arms: Record<string, ArmResult> }): NamedArm[] =>
+  Object.entries(arms).map(([name, arm]) => ({ ...arm, name }));
+
 export function kindOf(arm: Arm): ArmResult['kind'] {
   if (isControl(arm)) return 'control';
   if (isRecorded(arm)) return 'recorded';
@@ -114,7 +119,7 @@ export function labelOf(arm: Labelled): string | null {
 }
 
 /** An answer gets quoted alone, so it must itself say when an arm is not a live model. */
-export function titleOf(arm: Labelled): string {
+export function titleInProse(arm: Labelled): string {
   const label = labelOf(arm);
   if (label === null) return arm.name;
   return label === arm.kind ? `the ${label} arm ${arm.name}` : `${arm.name} (${label})`;

@@ -16,11 +16,11 @@ import { answerOf } from './answer.js';
 import { armResult, kindOf } from './arms.js';
 import { caveatsOf } from './caveats.js';
 import { concernsAfter, soundCellsOf } from './cell-quality.js';
-import { type CellResult, cellResult, withGateResults } from './cells.js';
+import { type CellResult, cellResult } from './cells.js';
 import { comparisonsOf } from './comparisons.js';
 import { groupBy } from './group.js';
 import { parentResult } from './parent.js';
-import { isolationOf, runFacts } from './run.js';
+import { isolationOf, runFacts, type Started } from './run.js';
 import type { Findings, Results, Reviewer } from './schema.js';
 import { withScore } from './scored.js';
 import { tagResults } from './tags.js';
@@ -30,7 +30,7 @@ import { trialResult } from './trials.js';
 import { usageMetrics } from './usage-metrics.js';
 
 type Measured = Omit<Findings, 'version' | 'study' | 'question' | 'soundCells'>;
-type NamedArm = [name: string, arm: Arm];
+type ArmEntry = [name: string, arm: Arm];
 
 /** A pure fold: the same snapshot and receipts give the same results, in the spec's order, on any machine. */
 export function buildResults(spec: Spec, state: RunState): Results {
@@ -48,12 +48,11 @@ export function buildResults(spec: Spec, state: RunState): Results {
   return { ...heading, answer: answerOf(findings), caveats: caveatsOf(findings), ...measured };
 }
 
-function measure(spec: Spec, state: RunState, started: NonNullable<RunState['started']>): Measured {
+function measure(spec: Spec, state: RunState, started: Started): Measured {
   const chosenCells = new Set(started.cells);
   const cells = spec.cells
     .filter((cell) => chosenCells.has(cell.id))
-    .map((cell) => cellResult(cell, state.cells.get(cell.id)?.admission ?? null))
-    .map((cell) => withGateResults(cell, state.cells.get(cell.id)));
+    .map((cell) => cellResult(cell, state.cells.get(cell.id)));
   const chosenArms = Object.entries(spec.arms).filter(
     ([name]) => started.mode === 'run' && started.arms.includes(name),
   );
@@ -93,7 +92,7 @@ function measure(spec: Spec, state: RunState, started: NonNullable<RunState['sta
 }
 
 /** A cell that is not yet judged may still be admitted, so its trials are pending. */
-function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state: RunState): TrialResult[] {
+function plannedTrials(cells: CellResult[], arms: ArmEntry[], spec: Spec, state: RunState): TrialResult[] {
   const sheets = state.started?.sheets ?? NO_SHEETS;
   return cells
     .filter((cell) => cell.admitted !== false)
@@ -113,7 +112,7 @@ function plannedTrials(cells: CellResult[], arms: NamedArm[], spec: Spec, state:
 }
 
 function armResults(
-  arms: NamedArm[],
+  arms: ArmEntry[],
   trials: TrialResult[],
   repeats: number,
   state: RunState,

@@ -4,6 +4,7 @@ import { Closed, Nullable, OneOf } from '../../base/shape.js';
 import { listOf, oneLine, percent, plural } from '../../base/text.js';
 import { type CellState, type RunState, trialKey } from '../../receipts/state.js';
 import { count, Text, texts } from './fields.js';
+import { distinct } from './group.js';
 import type { TrialResult } from './trial-schema.js';
 
 /* Whether a cell's tests are strong and its prompt is fair, and what else about it deserves a look. */
@@ -18,7 +19,7 @@ const Strength = Closed({
 type Strength = Static<typeof Strength>;
 
 const KINDS = ['name', 'path', 'text', 'number'] as const;
-const Unstated = Closed({ kind: OneOf([...KINDS]), text: Text });
+const Unstated = Closed({ kind: OneOf(KINDS), text: Text });
 type Unstated = Static<typeof Unstated>;
 
 const Concern = Closed({
@@ -71,7 +72,7 @@ export function qualityOf(cell: CellState | undefined): CellQuality {
     });
   }
   if (strength && !isStrong(strength)) {
-    const places = listOf([...new Set(strength.survivors.map(({ file, line }) => `${file}:${line}`))], 2);
+    const places = listOf(distinct(strength.survivors.map(({ file, line }) => `${file}:${line}`)), 2);
     const caught = `${strength.killed} of ${plural(strength.mutants, 'wrong variant')}`;
     concerns.push({
       kind: 'weak-tests',
@@ -90,11 +91,8 @@ function sameFailure(trials: TrialResult[]): Concern[] {
   const arms = new Set(graded.map(({ arm }) => arm)).size;
   const shared = failures[0]?.filter(({ id }) => failures.every((own) => own.some((test) => test.id === id))) ?? [];
   if (arms < 2 || shared.length === 0) return [];
-  const tests = listOf(
-    shared.map(({ id }) => `"${oneLine(id, 100)}"`),
-    2,
-  );
-  const detail = `All ${arms} arms failed ${tests}. Check that the prompt asks for what is tested there.`;
+  const tests = shared.map(({ id }) => `"${oneLine(id, 100)}"`);
+  const detail = `All ${arms} arms failed ${listOf(tests, 2)}. Check that the prompt asks for what is tested there.`;
   return [{ kind: 'same-failure', detail }];
 }
 
@@ -111,12 +109,8 @@ function smallPass(trials: TrialResult[], state: RunState): Concern[] {
     .sort((a, b) => a.work - b.work);
   if (!smallest) return [];
   const sizes = `${plural(smallest.work, 'changed line')} of code, where the oracle has ${smallest.oracle}`;
-  return [
-    {
-      kind: 'small-pass',
-      detail: `${smallest.arm} passed with ${sizes}. The tests may cover only a part of the task.`,
-    },
-  ];
+  const detail = `${smallest.arm} passed with ${sizes}. The tests may cover only a part of the task.`;
+  return [{ kind: 'small-pass', detail }];
 }
 
 /** What the trials of a cell's arms, without the controls, say about the cell. */

@@ -1,7 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import { Coverage } from '../../checks/types.js';
-import type { Admission } from '../../receipts/data.js';
 import type { CellState } from '../../receipts/state.js';
 import type { Cell } from '../../spec/types.js';
 import { CellQuality, qualityOf } from './cell-quality.js';
@@ -28,7 +27,9 @@ export const CellResult = Closed({
 });
 export type CellResult = Static<typeof CellResult>;
 
-export function cellResult(cell: Cell, admission: Admission | null): CellResult {
+export function cellResult(cell: Cell, state: CellState | undefined): CellResult {
+  const admission = state?.admission;
+  const metrics = Object.values(state?.steps ?? {}).flatMap(({ result }) => Object.entries(result?.metrics ?? {}));
   const namedOracle = typeof cell.oracle === 'string' ? cell.oracle : (cell.oracle?.file ?? null);
   return {
     id: cell.id,
@@ -45,13 +46,8 @@ export function cellResult(cell: Cell, admission: Admission | null): CellResult 
     ...(admission?.install && { install: admission.install }),
     tags: cell.tags,
     caveats: admission?.caveats ?? [],
-    ...{ strength: null, unstated: null, concerns: [] },
+    ...qualityOf(state),
     dir: admission?.dir ?? null,
+    ...(metrics.length > 0 && { metrics: Object.fromEntries(metrics) }),
   };
-}
-
-export function withGateResults(gated: CellResult, state: CellState | undefined): CellResult {
-  const cell = { ...gated, ...qualityOf(state) };
-  const entries = Object.values(state?.steps ?? {}).flatMap(({ result }) => Object.entries(result?.metrics ?? {}));
-  return entries.length > 0 ? { ...cell, metrics: Object.fromEntries(entries) } : cell;
 }

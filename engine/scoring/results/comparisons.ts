@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, Nullable, OneOf } from '../../base/shape.js';
-import { amountsOn, type CellTrials, gapOn, isDelivered, type Measure, ratesOn } from '../decision/cells.js';
+import { amountsOn, type CellTrials, gapOn, isDelivered, ratesOn } from '../decision/cells.js';
 import type { Decider } from '../decision/decider.js';
 import {
   differencesOf,
@@ -19,7 +19,7 @@ import { EACH_SIDE, SequentialTest, sequentialInterval, showsAbove } from '../st
 import { studentInterval } from '../statistics/student.js';
 import { amount, Count, count, flag, Range, Text } from './fields.js';
 import { groupBy } from './group.js';
-import { tallyCells } from './tallies.js';
+import { type Measure, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 
 const tested = {
@@ -54,6 +54,10 @@ export const ComparisonResult = Closed({
   score: Nullable(ScoreGap, { description: 'b minus a, in points. Null if a finished trial has no total.' }),
 });
 export type ComparisonResult = Static<typeof ComparisonResult>;
+
+/** The comparison of two arms, whichever of them is its `a`. */
+export const comparisonOf = (comparisons: ComparisonResult[], ...arms: [string, string]) =>
+  comparisons.find(({ a, b }) => arms.includes(a) && arms.includes(b));
 
 /** A ratio, or for scores a difference, with its test. */
 type Tested = Omit<Static<typeof ScoreGap>, 'difference'> & { estimate: number };

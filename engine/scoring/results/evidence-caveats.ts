@@ -2,7 +2,7 @@ import { listOf, oneLine, plural } from '../../base/text.js';
 import { describeLeftOut, hiddenFrom } from '../../checks/coverage.js';
 import { cellsNeeded } from '../statistics/power.js';
 import { sum } from '../statistics/rates.js';
-import { type ArmResult, isLocal } from './arms.js';
+import { type ArmResult, armsOf, isLocal } from './arms.js';
 import { distinct, groupBy } from './group.js';
 import type { Findings } from './schema.js';
 import { countOf, namesIn } from './tallies.js';
@@ -12,8 +12,8 @@ import type { TrialResult } from './trial-schema.js';
 export type Rule = (findings: Findings) => (string | false | null)[];
 
 /** As a list in words, which is empty if there are none. */
-const armsWhere = ({ arms }: Findings, test: (arm: ArmResult) => boolean): string =>
-  listOf(Object.entries(arms).flatMap(([name, arm]) => (test(arm) ? [name] : [])));
+const armsWhere = (findings: Findings, test: (arm: ArmResult) => boolean): string =>
+  listOf(armsOf(findings).flatMap((arm) => (test(arm) ? arm.name : [])));
 
 export const said = (parts: ReturnType<Rule>): string[] => parts.flatMap((part) => part || []);
 
@@ -125,13 +125,10 @@ export const uncountedTests: Rule = ({ cells }) => {
   });
   const [first] = weak;
   if (!first) return [];
-  const where = `${weak.length === 1 ? 'cell' : 'cells'} ${listOf(
-    weak.map(({ id }) => id),
-    3,
-  )}`;
+  const ids = weak.map(({ id }) => id);
   const example = `${weak.length > 1 ? `In ${first.id}: ` : ''}${oneLine(describeLeftOut(first.hidden), 500)}`;
   return [
-    `In ${where}, some tests never run, so work that breaks them still passes. ${example} Make them run, usually by installing what they need in "setup", and run the study again.`,
+    `In ${weak.length === 1 ? 'cell' : 'cells'} ${listOf(ids, 3)}, some tests never run, so work that breaks them still passes. ${example} Make them run, usually by installing what they need in "setup", and run the study again.`,
   ];
 };
 

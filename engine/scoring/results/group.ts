@@ -10,6 +10,6 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   return groups;
 }
 
-export const distinct = (items: readonly string[]): string[] => [...new Set(items)];
+export const distinct = <T extends string>(items: readonly T[]): T[] => [...new Set(items)];
 
 export const when = <T>(applies: boolean, item: T): T[] => (applies ? [item] : []);

@@ -25,7 +25,7 @@ function reusedRuns(state: RunState): ReusedRun[] {
   );
   return [...groupBy(taken, ({ reused }) => reused.run).values()].flatMap((group) => {
     const times = group.flatMap(({ attempts }) => attempts.map(({ startedAt }) => startedAt)).sort();
-    const arms = [...new Set(group.map(({ arm }) => arm))].sort();
+    const arms = distinct(group.map(({ arm }) => arm)).sort();
     return group[0]
       ? { ...group[0].reused, trials: group.length, arms, from: times[0] ?? '', to: times.at(-1) ?? '' }
       : [];

@@ -12,9 +12,8 @@ import { itemsIn, MarkBook } from '../framework/marks.js';
 import type { TimeUse } from '../framework/schema.js';
 import { scoreOf } from '../framework/score.js';
 import { measureTime } from '../framework/time.js';
-import { tokensOf } from '../usage.js';
 import { distinct, when } from './group.js';
-import { isFinished } from './tallies.js';
+import { isFinished, MEASURES } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 
 /** Adds to a finished trial its time, what a recorded arm's account says, and its score. */
@@ -108,9 +107,9 @@ function statedClaim(claimed: Claim['claimed'], about: string[], { checkDetails 
 }
 
 /** What else a criterion may name as its metric. A lower bound is not a value. */
-export const measuresOf = ({ seconds, turns, usage, metering }: TrialResult): Metrics => ({
-  seconds,
-  turns: seconds === null ? null : turns,
-  tokens: metering.tokensKnown ? tokensOf(usage) : null,
-  cost: metering.costKnown ? (usage?.cost ?? null) : null,
+export const measuresOf = (trial: TrialResult): Metrics => ({
+  seconds: trial.seconds,
+  turns: trial.seconds === null ? null : trial.turns,
+  tokens: MEASURES.tokens(trial),
+  cost: MEASURES.cost(trial),
 });

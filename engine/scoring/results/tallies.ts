@@ -31,8 +31,10 @@ export const ArmCell = Closed({
 });
 export type ArmCell = Static<typeof ArmCell>;
 
+export const MEANS = ['tokens', 'seconds', 'cost'] as const;
+
 export const Means = Closed(
-  { tokens: Amount, seconds: Amount, cost: Amount, partial: Type.Array(OneOf(['tokens', 'seconds', 'cost'])) },
+  { tokens: Amount, seconds: Amount, cost: Amount, partial: Type.Array(OneOf(MEANS)) },
   { description: 'Per finished trial, of its last attempt. `partial` names the means that lack some of their data.' },
 );
 export type Means = Static<typeof Means>;
@@ -74,36 +76,26 @@ export function rateFields(cells: readonly ArmCell[], order: readonly string[] |
   return { ...rate, interval: sequentialInterval(inOrder, order.length, [0, 1]), scoredCells };
 }
 
+/** Each measure of a finished trial. Null unless it is known in full. */
+export const MEASURES = {
+  cost: ({ usage, metering }) => (metering.costKnown ? (usage?.cost ?? null) : null),
+  tokens: ({ usage, metering }) => (metering.tokensKnown ? tokensOf(usage) : null),
+  seconds: ({ seconds }) => seconds,
+  score: ({ score }) => score?.total ?? null,
+} satisfies Record<string, (trial: TrialResult) => number | null>;
+export type Measure = keyof typeof MEASURES;
+
+export const MEASURE_NOUNS = { cost: 'cost', tokens: 'tokens', seconds: 'time' };
+
 export function meansOf(trials: readonly TrialResult[]): Means {
   const finished = trials.filter(isFinished);
-  const partial: Means['partial'] = [];
-  const meanOf = (
-    name: Means['partial'][number],
-    read: (trial: TrialResult) => number | null,
-    isWhole: (trial: TrialResult) => boolean,
-  ) => {
-    const known = finished.flatMap((trial) => read(trial) ?? []);
-    if (known.length > 0 && (known.length < finished.length || !finished.every(isWhole))) partial.push(name);
-    return mean(known);
+  const means = {
+    tokens: mean(finished.flatMap(({ usage }) => tokensOf(usage) ?? [])),
+    seconds: mean(finished.flatMap(({ seconds }) => seconds ?? [])),
+    cost: mean(finished.flatMap(({ usage }) => usage?.cost ?? [])),
   };
-  return {
-    tokens: meanOf(
-      'tokens',
-      (trial) => tokensOf(trial.usage),
-      (trial) => trial.metering.tokensKnown,
-    ),
-    seconds: meanOf(
-      'seconds',
-      (trial) => trial.seconds,
-      () => true,
-    ),
-    cost: meanOf(
-      'cost',
-      (trial) => trial.usage?.cost ?? null,
-      (trial) => trial.metering.costKnown,
-    ),
-    partial,
-  };
+  const partial = MEANS.filter((key) => means[key] !== null && finished.some((trial) => MEASURES[key](trial) === null));
+  return { ...means, partial };
 }
 
 /** Repeats that fail on the same test point at a missed requirement, or at a prompt that leaves one out. */

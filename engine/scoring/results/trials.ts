@@ -2,6 +2,7 @@ import { claimsOf, isFalseClaim } from '../../receipts/claims.js';
 import type { Footprint, Metrics } from '../../receipts/data.js';
 import { eventsOfType } from '../../receipts/events.js';
 import { type AttemptState, armTurnsOf, type TrialId, type TrialState } from '../../receipts/state.js';
+import { sum } from '../statistics/rates.js';
 import { meterArm, meterOversight } from '../usage.js';
 import { deliveredIn, NOT_DELIVERED } from './delivery.js';
 import { interventionsIn, journalOf } from './journal.js';
@@ -71,7 +72,7 @@ function isolationOf(attempts: readonly AttemptState[]) {
     reaches: attempts.flatMap(
       ({ attempt, verdict }) => verdict?.forensics?.reaches.map((reach) => ({ attempt, ...reach })) ?? [],
     ),
-    moreReaches: attempts.reduce((sum, { verdict }) => sum + (verdict?.forensics?.moreReaches ?? 0), 0),
+    moreReaches: sum(attempts.map(({ verdict }) => verdict?.forensics?.moreReaches ?? 0)),
     timeline: timelineOf(found?.reaches ?? [], last?.captured?.commits ?? []),
     identity: found?.identity ?? [],
   };

@@ -4,7 +4,7 @@ import type { AttemptState } from '../../receipts/state.js';
 import { callsOf } from '../../receipts/usage.js';
 import type { Metric } from '../../spec/schema/scoring.js';
 import type { Arm, Spec } from '../../spec/types.js';
-import { sum } from '../statistics/rates.js';
+import { sum, sumOfAll } from '../statistics/rates.js';
 import { type Spending, spendingOf } from '../usage.js';
 
 /* The study's `metrics` that sum or count the arm's calls to models. One is null unless every part of it is known. */
@@ -17,7 +17,7 @@ function matcher(globs: string | string[]): (name: string) => boolean {
 
 function amountOf(what: Metric['usage'], { count, cost, tokens }: CallGroup): number | null {
   if (what !== 'tokens') return what === 'calls' ? count : cost;
-  return tokens.some((row) => row.includes(null)) ? null : sum(tokens.flat() as number[]);
+  return sumOfAll(tokens.flat());
 }
 
 /**

@@ -23,6 +23,10 @@ const Z = 1.959963984540054;
 
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
+/** An unknown part makes the whole unknown. */
+export const sumOfAll = (values: readonly (number | null)[]): number | null =>
+  values.includes(null) ? null : sum(values as number[]);
+
 export const mean = (values: readonly number[]): number | null =>
   values.length === 0 ? null : sum(values) / values.length;
 

@@ -1,11 +1,11 @@
 import { listOf } from '../../../base/text.js';
+import { armsOf, type NamedArm } from '../../../scoring/results/arms.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import { money, percent, tokens } from '../../format.js';
-import { armsOf, type NamedArm, share, titleOf } from '../../tables/arms.js';
+import { share, titleOf } from '../../tables/arms.js';
 import { isLive, meanEntries } from '../../tables/usage.js';
-import { armName } from '../arm-name.js';
 import { across, html, type Markup } from '../markup.js';
-import { figure, QUARTERS, ticksTo } from './parts.js';
+import { armName, figure, QUARTERS, ticksTo } from './parts.js';
 
 /** Some CLIs report no cost. Tokens then stand in for it. */
 const MEASURES = [

@@ -1,9 +1,15 @@
+import { type Labelled, labelOf } from '../../../scoring/results/arms.js';
 import { across, type Content, html, type Markup } from '../markup.js';
 
 /* What the charts share. Each has a table beside it that holds the same numbers. */
 
 export const figure = (kind: string, content: Content, caption: Content): Markup =>
   html`<figure class="chart ${kind}">${content}<figcaption>${caption}</figcaption></figure>`;
+
+export function armName(arm: Labelled): Markup {
+  const label = labelOf(arm);
+  return html`<span class="arm">${arm.name}${label && html` <small>${label}</small>`}</span>`;
+}
 
 /** One line of a chart: a name, a drawing and a figure. */
 export const row = (name: Content, drawing: Content, value: Content, kind = ''): Markup =>

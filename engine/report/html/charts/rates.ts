@@ -1,9 +1,9 @@
+import { armsOf, type NamedArm } from '../../../scoring/results/arms.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import { percent, range } from '../../format.js';
-import { armsOf, hasTrialsOutside, type NamedArm, share } from '../../tables/arms.js';
-import { armName } from '../arm-name.js';
+import { hasTrialsOutside, share } from '../../tables/arms.js';
 import { across, html, type Markup } from '../markup.js';
-import { axis, bar, figure, key, QUARTERS, row, rules } from './parts.js';
+import { armName, axis, bar, figure, key, QUARTERS, row, rules } from './parts.js';
 
 const isControl = (arm: NamedArm) => arm.kind === 'control';
 

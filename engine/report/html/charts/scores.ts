@@ -1,13 +1,12 @@
+import { armsOf } from '../../../scoring/results/arms.js';
 import { groupBy } from '../../../scoring/results/group.js';
 import type { Results } from '../../../scoring/results/schema.js';
 import type { TrialResult } from '../../../scoring/results/trial-schema.js';
 import { sum } from '../../../scoring/statistics/rates.js';
 import { range, tenths } from '../../format.js';
-import { armsOf } from '../../tables/arms.js';
 import { type Criteria, partFigure, partOf } from '../../tables/scores.js';
-import { armName } from '../arm-name.js';
 import { type Content, html, type Markup } from '../markup.js';
-import { bar, figure, key, row, stripes } from './parts.js';
+import { armName, bar, figure, key, row, stripes } from './parts.js';
 
 function scoreRow(name: Content, shown: string, trials: TrialResult[], criteria: Criteria, kind: string): Markup {
   const of = sum(criteria.map(({ points }) => points));

@@ -1,4 +1,5 @@
 import { plural } from '../../../base/text.js';
+import { sum } from '../../../scoring/statistics/rates.js';
 import { html, type Markup } from '../markup.js';
 import { bytesOf, type Excerpt, fitting, type Shown } from './excerpt.js';
 
@@ -50,7 +51,7 @@ export function showDiff({ head, tail }: Excerpt, room: number): Shown {
     const cut = body.length < lines.length && html`<b>[${plural(lines.length - body.length, 'line')} cut]</b>`;
     drawn.push(html`<details${isOpen && ' open'}>${summary}<pre class="diff">${body}${cut}</pre></details>`);
   }
-  const total = files.reduce((sum, lines) => sum + lines.length, 0);
+  const total = sum(files.map((lines) => lines.length));
   return {
     markup: html`<div class="files">${drawn}</div>`,
     cut: tail === null && shown === total ? null : `Cut after ${shown}${tail === null ? ` of ${total}` : ''} lines.`,
