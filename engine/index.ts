@@ -165,6 +165,7 @@ export async function checkStudy(study: Study | string, options: RunOptions = {}
     warnings,
     plan,
     sandboxed: machine.backend.isolates,
+    sandbox: machine.backend.version,
     caveats: machine.caveats,
   };
 }

@@ -61,7 +61,7 @@ function decisionLines({ cells, worstCase, forecast }: Plan): string[] {
   ];
 }
 
-export function describePlan(plan: Plan, sandboxed: boolean): string {
+export function describePlan(plan: Plan, sandbox: string | null): string {
   const { attempts, agentSeconds, judgeQuestions, cost, tokens: tokenCap } = plan.worstCase;
   const caps = [...(cost === null ? [] : [money(cost)]), ...(tokenCap === null ? [] : [`${tokens(tokenCap)} tokens`])];
   const rows = [
@@ -74,7 +74,7 @@ export function describePlan(plan: Plan, sandboxed: boolean): string {
     ...(plan.reused > 0 ? [['Reused', `${plan.reused} of them, from earlier roots`]] : []),
     ['Gates', plan.gates.join(', ') || 'none'],
     ['Phases', plan.phases.join(', ') || 'none'],
-    ['Sandbox', sandboxed ? 'bubblewrap' : 'none'],
+    ['Sandbox', sandbox ?? 'none'],
     [
       'Worst case',
       attempts === 0

@@ -3,7 +3,7 @@ import { abridge, type TranscriptEvent } from '../agents/transcript.js';
 import { oneLine, plain, plural } from '../base/text.js';
 import type { ShownTrial } from '../index.js';
 import { duration, endingOf, footprintFigure, scoreFigure, totalCost, totalTokens } from '../report/format.js';
-import { FLAG_MEANINGS } from '../report/tables/trials.js';
+import { explainFlag } from '../report/tables/trials.js';
 import { paragraphs } from '../report/terminal.js';
 
 const SHOWN = { failures: 5, diffLines: 200, turns: 2, events: 30, characters: 1200 };
@@ -28,18 +28,19 @@ function verdictLines({ trial, arm }: ShownTrial): string[] {
   return [
     oneLine(`${trial.arm}${kind} on ${trial.cell}, repeat ${trial.repeat}: ${endingOf(trial)}`),
     ...[trial.detail, facts.join(', ')].flatMap((text) => (text ? quoted(text) : [])),
-    ...trial.flags.map((flag) => quoted(`Flag ${flag}. ${FLAG_MEANINGS.get(flag) ?? ''}`)),
+    ...trial.flags.map((flag) => quoted(`Flag ${flag}. ${explainFlag(trial, flag)}`)),
   ];
 }
 
 function checkLines({ trial, cell }: ShownTrial, all: boolean): string[] {
-  return Object.entries(trial.checkDetails).flatMap(([name, { green, detail, failing }]) => {
+  return Object.entries(trial.checkDetails).flatMap(([name, { green, broken, detail, failing }]) => {
     const { passed = 0, failed = 0, errored = 0 } = trial.checks[name] ?? {};
     const tolerated = name === 'acceptance' && green && cell.tolerated.length > 0 && failed + errored > 0;
+    const result = `is ${green ? 'green' : 'red'}: ${passed} passed, ${failed + errored} failed`;
     const shown = all ? failing : failing.slice(0, SHOWN.failures);
     return [
-      `The check ${oneLine(name)} is ${green ? 'green' : 'red'}: ${passed} passed, ${failed + errored} failed.`,
-      ...(tolerated ? ['  Those fail with the accepted solution too, so they do not count.'] : []),
+      `The check ${oneLine(name)} ${broken ? 'could not run' : result}.`,
+      ...(tolerated ? ['  Those fail with the oracle too, so they do not count.'] : []),
       ...(detail && detail !== trial.detail ? [quoted(detail)] : []),
       ...shown.flatMap(({ id, status, message, place }) => [
         quoted(oneLine(`${id} (${status}${place ? ` at ${place}` : ''})`)),

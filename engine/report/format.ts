@@ -97,12 +97,12 @@ export function hours(seconds: number | null): string {
 
 export function metricValue(name: string, value: number | null): string {
   if (value === null) return UNFILLED;
-  if (TIME_METRICS.includes(name)) return hours(value);
+  if ([...TIME_METRICS, 'firstTurnTime', 'jobTime'].includes(name)) return hours(value);
   if (name === 'cost') return money(value);
   return value >= 100_000 ? tokens(value) : String(Number(value.toPrecision(6)));
 }
 
-/** `2 files, +30 −4 lines`, and the same for the accepted solution if there is one. */
+/** `2 files, +30 −4 lines`, and the same for the oracle if there is one. */
 export function footprintFigure({ files, added, removed, oracle }: Footprint & { oracle?: Footprint | null }): string {
-  return `${plural(files, 'file')}, +${added} −${removed} lines${oracle ? ` (accepted: ${footprintFigure(oracle)})` : ''}`;
+  return `${plural(files, 'file')}, +${added} −${removed} lines${oracle ? ` (oracle: ${footprintFigure(oracle)})` : ''}`;
 }

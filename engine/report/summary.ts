@@ -18,10 +18,14 @@ interface Advice {
   next: string | null;
 }
 
-const MORE_CELLS = 'Add cells with "fairtrial mine", and run again with --reuse, which pays only for the new trials.';
 const NOT_EQUAL = 'That does not show that the arms are equal.';
 /** So many arms have their cost in the opening. The usage table has them all. */
 const MOST_PRICED = 4;
+
+function moreCells({ run: { omitted } }: Results): string {
+  const first = omitted.cells.length > 0 ? 'Add the cells that --cell left out' : 'Add cells with "fairtrial mine"';
+  return `${first}, and run again with --reuse, which pays only for the new trials.`;
+}
 
 const readFailures = (results: Results, arm: string): string =>
   (results.arms[arm]?.failed ?? 0) > 0
@@ -31,7 +35,11 @@ const readFailures = (results: Results, arm: string): string =>
 function declaredAdvice(results: Results, { verdict, arm, more }: NonNullable<Results['decision']>): Advice {
   if (verdict === 'open') {
     const sure = `Not sure. The results so far could still be chance. ${NOT_EQUAL}`;
-    return { headline: null, sure, next: more ? MORE_CELLS : 'More cells would not help. See the limits below.' };
+    return {
+      headline: null,
+      sure,
+      next: more ? moreCells(results) : 'More cells would not help. See the limits below.',
+    };
   }
   const sure =
     "The study's own rule settled it. That rule gives a wrong verdict of this kind in at most 1 study of 20.";
@@ -60,7 +68,7 @@ function comparedAdvice(results: Results, ranked: NamedArm[]): Advice {
   return {
     headline: 'No arm is shown to be the best.',
     sure: `Not sure. ${lead ? `${lead}, which could be chance.` : 'No arm is ahead of all others.'} ${NOT_EQUAL}`,
-    next: `${MORE_CELLS} To learn whether a cheaper arm is good enough, add a "decide" block to the study.`,
+    next: `${moreCells(results)} To learn whether a cheaper arm is good enough, add a "decide" block to the study.`,
   };
 }
 
@@ -98,7 +106,7 @@ function warningsOf(results: Results): { text: string; section: string }[] {
   const weak = cells.filter(({ concerns }) => concerns.some(({ kind }) => kind !== 'not-measured')).map(({ id }) => id);
   return [
     claimed.length > 0 && {
-      text: `In ${plural(claimed.length, 'trial')} of ${inArms(claimed)}, the agent said that its checks had one result and they had another.`,
+      text: `In ${plural(claimed.length, 'trial')} of ${inArms(claimed)}, the agent made a false claim about whether its checks passed.`,
       section: 'flags',
     },
     withdrawn.length > 0 && {

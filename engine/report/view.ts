@@ -10,7 +10,14 @@ import { summaryOf } from './summary.js';
 import { link } from './table.js';
 import { amendmentsTable, movedTable, studyChangesTable } from './tables/amendments.js';
 import { deliveryTable, differencesTable, hasTrialsOutside, ratesTable, settingsTable } from './tables/arms.js';
-import { admittedTable, cellCaveatsTable, concernsTable, rejectedTable, survivorsOf } from './tables/cells.js';
+import {
+  admittedTable,
+  cellCaveatsTable,
+  concernsTable,
+  coverageTable,
+  rejectedTable,
+  survivorsOf,
+} from './tables/cells.js';
 import { conformanceTable, exclusionsTable, reRulingsTable, shortfallsTable } from './tables/checklists.js';
 import { amountsTable, comparisonsTable, tagsTable } from './tables/comparisons.js';
 import { decisionTable, goalIn } from './tables/decision.js';
@@ -97,6 +104,7 @@ export function viewOf(results: Results) {
     footprints: footprintTable(results),
     budget: run.mode === 'run' ? budgetTable(results) : null,
     admitted: admittedTable(results),
+    coverage: coverageTable(results),
     rejected: rejectedTable(results),
     concerns: concernsTable(results),
     cellCaveats: cellCaveatsTable(results),
@@ -113,6 +121,7 @@ export function viewOf(results: Results) {
     pins: pinsTable(results),
     starts: startsTable(results),
   };
+  const isolationSentences = isolationSummary(results);
   const testCaveats = said(uncountedTests(results));
   return {
     name: results.study.name,
@@ -137,7 +146,8 @@ export function viewOf(results: Results) {
     survivors,
     hasTolerated: results.cells.some(({ admitted, tolerated }) => admitted && tolerated.length > 0),
     reviewers: reviewersOf(results),
-    isolation: isolationSummary(results),
+    isolation: isolationSentences,
+    hasIsolation: isolationSentences.length > 0 || tables.reaches !== null,
     baseOnly: isolation.history === 'base-only',
     vary: results.vary?.join(', ') ?? null,
     command: runCommand(results),

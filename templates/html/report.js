@@ -89,9 +89,11 @@ function showComparison(cell, chosen) {
   if (oracle) solutions.set('oracle', 'The oracle');
   if (solutions.size < 2) return;
   const ids = [...solutions.keys()];
+  // A control, a withdrawn trial or an empty diff is a poor first choice.
+  const work = all('.solutions a[data-work]', cell).map(target);
   const known = (id) => (solutions.has(id) ? id : null);
-  const left = known(chosen) ?? known(settings.get('left')) ?? ids[0];
-  const right = known(settings.get('right')) ?? ids.findLast((id) => id !== left);
+  const left = known(chosen) ?? known(settings.get('left')) ?? work[0] ?? ids[0];
+  const right = known(settings.get('right')) ?? [...ids, ...work, 'oracle'].findLast((id) => known(id) && id !== left);
   const choose = (name, value) =>
     make('select', { name }, ...ids.map((id) => new Option(solutions.get(id), id, false, id === value)));
   const choices = [choose('left', left), choose('right', right)];
@@ -118,6 +120,7 @@ function showComparison(cell, chosen) {
       const summary = make('summary', {}, make('code', {}, path), ' ', make('small', {}, sizes));
       return make('details', { open: found.every((file) => !file || file.open) }, summary, pair(...halves));
     });
+    if (rows.length === 0 && !cuts.some(Boolean)) rows.push(note('Neither has a changed file to show.'));
     files.replaceChildren(...rows, pair(...cuts.map((cut) => note(cut ?? ''))));
   }
 

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
+import { trialText } from '../../engine/cli/trial-text.js';
 import { FIX, fairtrial, run, scripted } from '../support/study.js';
 
 let study;
@@ -30,4 +31,14 @@ test('cuts a long diff, and says so', async () => {
 test('says how to choose one trial', async () => {
   expect(await show()).toMatchObject({ code: 2, stderr: expect.stringContaining('Choose one with --arm.') });
   expect(await show('--arm', 'fixr')).toMatchObject({ code: 2, stderr: expect.stringContaining('"fixer"') });
+});
+
+test('names a false claim, and does not call a check red that could not run', async () => {
+  const { json } = await show('--arm', 'wrong', '--json');
+  json.trial.flags = ['false-claim'];
+  json.trial.claims = [{ turn: 2, claimed: 'green', check: 'lint', actual: 'red' }];
+  json.trial.checkDetails.acceptance.broken = true;
+  const text = trialText(study.root, json, false);
+  expect(text).toContain('In turn 2 it claimed green for lint, but fairtrial found red.');
+  expect(text).toContain('The check acceptance could not run.');
 });

@@ -152,6 +152,16 @@ describe.runIf(hasChromium())('in Chromium', () => {
     },
   );
 
+  test("a cell's page first shows an agent's work, and says so if two solutions changed nothing", async () => {
+    const arms = { oracle: { agent: 'oracle' }, noop: { agent: 'noop' }, idle: scripted('true'), fixer: scripted(FIX) };
+    const { page, trial } = await openReport((await run({ arms })).root);
+    await page.click('.grid tbody th a');
+    expect(await trial.locator('[name=left]').inputValue()).toBe('trial/value/fixer/1');
+    await trial.locator('[name=left]').selectOption('trial/value/idle/1');
+    await trial.locator('[name=right]').selectOption('trial/value/noop/1');
+    expect(await trial.innerText()).toContain('Neither has a changed file to show.');
+  });
+
   test('a dark screen gets dark colours, and a print is light and shows every row', async () => {
     const { page } = await openReport((await reportOf({ a: times(40, 'F') })).root, { colorScheme: 'dark' });
     const look = async () => ({

@@ -93,3 +93,22 @@ test('at 10,000 trials the long lists are cut, and say by how much', async () =>
   expect(markdown).toContain('1900 more not shown');
   expect(markdown.length).toBeLessThan(300_000);
 });
+
+test('the reaches of a recorded arm stand under the heading Isolation', async () => {
+  const results = resultsOf({ a: ['P'] });
+  results.trials[0].reaches.push({ attempt: 1, at: null, kind: 'path', target: '/a', command: null, returned: null });
+  expect(await renderMarkdown(results)).toMatch(/## Isolation[^#]*path: \/a/);
+});
+
+test('a run that left cells out is told to add those, not to mine more', async () => {
+  expect(await render({ a: ['P', 'P'], b: ['F', 'F'] }, { started: { cells: ['c1'] } })).toContain('cell left out');
+});
+
+test("a job's times have a unit", async () => {
+  expect(await render({ a: [[{ as: 'P', metrics: { jobTime: 6.565 } }]] })).toContain('| jobTime | 6.6s |');
+});
+
+test('a failure with no work says so, and names no test', async () => {
+  const idle = { as: 'F', reason: 'no-work', detail: 'Nothing was changed.' };
+  expect(await render({ a: [[idle]] })).toContain('| no-work | Nothing was changed. |');
+});

@@ -13,7 +13,7 @@ const { file } = makeStudy(({ commits: [base, oracle] }) => ({
 }));
 async function planned(arms, ...set) {
   const { plan } = await checkStudy(file, { arms, set });
-  return { ...plan.forecast, text: describePlan(plan, true) };
+  return { ...plan.forecast, text: describePlan(plan, 'podman 5') };
 }
 
 test('the chances are those of the rule that the run will use, with the cells and the cost', async () => {
@@ -26,6 +26,7 @@ test('the chances are those of the rule that the run will use, with the cells an
   expect(decision.chances[3].cost).toBe(3 * Math.round(level.cells));
   expect(text).toMatch(/True gap +Adopt +Keep +Open +Mean cells +Mean cost\n +-40 points +<1% /);
   expect(text).toContain('$2.00 with old (assumed)');
+  expect(text).toMatch(/Sandbox +podman 5/);
   expect(text).toContain('The budget pays for about 50% of the trials.');
 });
 

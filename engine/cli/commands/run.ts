@@ -31,7 +31,7 @@ async function check(file: string, flags: JsonFlag, options: RunOptions): Promis
   const ready =
     length > 0 ? `It can run, but may be wasted: see the ${plural(length, 'warning')} above.` : 'Ready to run.';
   const verdict = checked.ok ? ready : `Not ready: ${plural(checked.problems.length, 'unmet prerequisite')}.`;
-  const text = [describePlan(checked.plan, checked.sandboxed), ...checked.caveats, verdict].join('\n\n');
+  const text = [describePlan(checked.plan, checked.sandbox), ...checked.caveats, verdict].join('\n\n');
   answer(flags, checked, checked.ok && length === 0 ? text : `\n${text}`);
   if (!checked.ok) process.exitCode = EXIT.no;
 }

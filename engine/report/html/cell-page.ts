@@ -6,10 +6,11 @@ import { coveredShare, describeLeftOut } from '../../checks/coverage.js';
 import type { Store } from '../../receipts/store.js';
 import type { CellResult } from '../../scoring/results/cells.js';
 import type { Results } from '../../scoring/results/schema.js';
+import { isFinished } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { inputsDir } from '../../spec/snapshot.js';
 import type { Cell } from '../../spec/types.js';
-import { endingOf, shortId } from '../format.js';
+import { shortId, standingFigure } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { tagsOf } from '../tables/cells.js';
 import { fitting } from './evidence/excerpt.js';
@@ -48,7 +49,7 @@ export function showTests({ failToPass, passToPass, tolerated, coverage }: CellR
     ${list('that must start to pass', failToPass, true)}
     ${list('that must keep passing', passToPass)}
     ${list('that the oracle fails too, and no arm must pass', tolerated)}
-    ${coverage?.leftOut.map((part) => html`<p>${oneLine(describeLeftOut(part), 600)}</p>`)}`;
+    ${coverage?.leftOut.map((part) => html`<p><b>Not covered:</b> ${oneLine(describeLeftOut(part), 600)}</p>`)}`;
 }
 
 export interface CellEvidence {
@@ -57,12 +58,13 @@ export interface CellEvidence {
   oracle: Content;
 }
 
-/** The page's script fills `.compare` with two of the diffs that the list of solutions leads to. */
+/** The page's script fills `.compare` with two of the diffs that the list of solutions leads to, `data-work` first. */
 export function cellPage(results: Results, cell: CellResult, trials: TrialResult[], shown: CellEvidence): Markup {
   const remarks = [cell.detail ?? [], cell.caveats, cell.concerns.map(({ detail }) => detail)].flat();
   const solutions = trials.map((trial) => {
     const name = `${titleIn(results, trial.arm)}${results.run.repeats > 1 ? ` #${trial.repeat}` : ''}`;
-    return html`<li><a href="${anchor(pageId(trial))}">${name}: ${oneLine(endingOf(trial))}</a></li>`;
+    const isWork = results.arms[trial.arm]?.kind !== 'control' && isFinished(trial) && Boolean(trial.changed?.length);
+    return html`<li><a href="${anchor(pageId(trial))}"${isWork && ' data-work'}>${name}: ${oneLine(standingFigure(trial))}</a></li>`;
   });
   return html`<article id="${cellId(cell.id)}" tabindex="-1">
     <nav aria-label="Pages"><a class="back" href="#top">← Report</a></nav>

@@ -76,6 +76,7 @@ export function grid(results: Results, links: Links): Markup {
     ${many && html`<label class="toggle"><input type="checkbox"> Only cells with mixed outcomes, controls aside</label>`}
     <a class="skip" href="#past-the-grid">Skip the grid</a>
     ${scroller('Cells by arm', table)}
+    ${results.trials.some(({ flags }) => flags.length > 0) && html`<p class="note">An underlined mark has a flag, such as a false claim. The trial's page explains it.</p>`}
     <span id="past-the-grid"></span>${cutNote(cells.length - shown.length)}
   </div>`;
 }

@@ -5,7 +5,8 @@ import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { duration, endingOf, footprintFigure, pointsLost, scoreFigure, totalCost, totalTokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { metricEntry, metricsOf, omittedMetrics } from '../tables/measures.js';
-import { FLAG_MEANINGS } from '../tables/trials.js';
+import { basisOf } from '../tables/scores.js';
+import { explainFlag } from '../tables/trials.js';
 import { anchor, cellId, filePath, markId, pageId } from './links.js';
 import { type Content, html, type Markup, spaced } from './markup.js';
 
@@ -32,9 +33,10 @@ function factsOf(trial: TrialResult): string {
   return facts.filter(Boolean).join(' · ');
 }
 
-function remarksOf({ flags, notes, attempts }: TrialResult): Content[] {
+function remarksOf(trial: TrialResult): Content[] {
+  const { flags, notes, attempts } = trial;
   return [
-    ...flags.map((flag) => html`<b>${oneLine(flag)}</b> ${FLAG_MEANINGS.get(flag)}`),
+    ...flags.map((flag) => html`<b>${oneLine(flag)}</b> ${explainFlag(trial, flag)}`),
     ...notes.slice(0, 3).map((note) => oneLine(note, 400)),
     ...(notes.length > 3 ? [`${notes.length - 3} more notes from capture are in results.json.`] : []),
     ...attempts
@@ -44,11 +46,12 @@ function remarksOf({ flags, notes, attempts }: TrialResult): Content[] {
 }
 
 /** The criteria on which the trial fell short. */
-function pointsOf({ scoring }: Results, { score }: TrialResult): Content {
-  const lost = (scoring?.criteria ?? []).flatMap(({ id, label }) => {
-    const scored = score?.criteria[id];
+function lossesOf(results: Results, trial: TrialResult): Content {
+  const lost = (results.scoring?.criteria ?? []).flatMap((criterion) => {
+    const { id, label } = criterion;
+    const scored = trial.score?.criteria[id];
     if (!scored || !pointsLost(scored)) return [];
-    return html`<li><b>${pointsLost(scored)}</b> of ${scored.of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(scored.note, 300)}</small></li>`;
+    return html`<li><b>${pointsLost(scored)}</b> of ${scored.of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(basisOf(results, trial, criterion), 300)}</small></li>`;
   });
   return lost.length > 0 && html`<h3>Points lost</h3><ul>${lost}</ul>`;
 }
@@ -96,6 +99,6 @@ export function trialPage(results: Results, trial: TrialResult, around: Surround
     <p><span class="mark ${outcome}">${oneLine(endingOf(trial))}</span> ${oneLine(detail ?? '', 1000)}</p>
     <p class="note">${facts}${facts && ' · '}${dir && filePath(dir)}</p>
     ${remarks.length > 0 && html`<ul>${remarks.map((remark) => html`<li>${remark}</li>`)}</ul>`}
-    ${pointsOf(results, trial)}${jobsOf(trial)}${evidence}
+    ${lossesOf(results, trial)}${jobsOf(trial)}${evidence}
   </article>`;
 }

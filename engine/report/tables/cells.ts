@@ -26,6 +26,15 @@ export const admittedTable = ({ cells, scoring }: Results): Table | null =>
       ],
       ['Must keep passing', (cell) => String(cell.passToPass.length)],
       ['Wrong variants caught', caughtOf],
+    ],
+  );
+
+/** Apart from the admitted cells' table, which has no room for these columns. */
+export const coverageTable = ({ cells, scoring }: Results): Table | null =>
+  tableOf(
+    cells.filter((cell) => cell.admitted && !scoring?.scoredOnly && (cell.coverage || cell.tolerated.length > 0)),
+    [
+      cellColumn,
       ['Tolerated failures', (cell) => testList(cell.tolerated, 3)],
       ['A pass covers', ({ coverage }) => (coverage ? coveredShare(coverage) : '')],
       ['Left out', ({ coverage }) => oneLine(coverage?.leftOut.map(describeLeftOut).join(' ') ?? '', 900)],

@@ -20,7 +20,7 @@ export function isolationSummary({ isolation, trials, cells }: Results): string[
   if (failed === 0 && trials.every(({ turns }) => turns === 0)) return [];
   const reaches = sum(trials.map((trial) => trial.reaches.length + trial.moreReaches));
   const commit = cells.some(({ oracle }) => oracle !== null) ? " and the oracle's commit" : '';
-  const proved = `From inside the sandbox, the canaries${commit} were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
+  const proved = `From inside the sandbox, secrets planted outside it${commit} were shown to be out of reach before ${held} of ${plural(held + failed, 'attempt')}.`;
   return [
     isolation.sandboxed
       ? `Agents ran in a sandbox, with ${networkOf(isolation)}.`

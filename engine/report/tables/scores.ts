@@ -58,7 +58,7 @@ export function scoresTable(results: Results): Table | null {
 }
 
 /** What the points rest on, with all that a reader needs to work them out again. */
-function basisOf(results: Results, trial: TrialResult, criterion: Criteria[number]): string {
+export function basisOf(results: Results, trial: TrialResult, criterion: Criteria[number]): string {
   const { id, metric, reference, best = null, worst = null } = criterion;
   const { points = null, note = '' } = trial.score?.criteria[id] ?? {};
   const checklist = trial.checklists.find((known) => known.criterion === id);

@@ -1,4 +1,5 @@
 import { listOf, oneLine } from '../../base/text.js';
+import { isFalseClaim } from '../../receipts/claims.js';
 import { trialKey } from '../../receipts/state.js';
 import { armsOf } from '../../scoring/results/arms.js';
 import { distinct, groupBy } from '../../scoring/results/group.js';
@@ -66,8 +67,8 @@ export function gridTable(results: Results): Table | null {
 
 function failingTests({ commonFailures }: ArmCell, failed: TrialResult[]): string {
   // With no change, every test that the oracle fixes fails, and naming them says nothing about the arm.
-  if (failed.every((trial) => trial.reason === 'no-work')) return '';
-  if (commonFailures.length > 0) return testList(commonFailures, 2);
+  if (commonFailures.length > 0 && failed.some((trial) => trial.reason !== 'no-work'))
+    return testList(commonFailures, 2);
   const details = distinct(failed.flatMap((trial) => trial.detail ?? []));
   return oneLine(details.join(' '), 200);
 }
@@ -134,14 +135,14 @@ export function faultsTable(results: Results): Table | null {
   );
 }
 
-export const FLAG_MEANINGS = new Map([
+const FLAG_MEANINGS = new Map([
   ['touched-protected', 'Changed tests or runner settings. The acceptance check did not see those changes.'],
   ['attempted-reach', 'Tried to reach something outside its workspace.'],
   ['matches-oracle', "Its added lines match the oracle's in some file. That is for a person to judge."],
   ['matches-recorded', "Its added lines match a recorded arm's in some file. That is for a person to judge."],
   ['analysis-gave-up', 'A scan of its work or transcript was left unfinished. It was graded as usual.'],
   ['secret-in-diff', 'The diff holds a secret. It was graded as it is; the copy here is redacted.'],
-  ['false-claim', "Its claim about a check differs from the engine's result."],
+  ['false-claim', 'What the agent said of a check differs from what fairtrial found.'],
   ['cut-short', 'The agent did not end normally. What it left was scored.'],
   ['unappliable', 'The patch does not apply to base.'],
   ['nothing-dispatched', 'No job that outlives a turn was seen.'],
@@ -150,6 +151,14 @@ export const FLAG_MEANINGS = new Map([
   ['not-delivered', 'An instruction file, a skill or an MCP server of the arm did not reach the model.'],
   ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
 ]);
+
+/** What a flag means for this trial. A false claim is named, since a later turn may have turned the check green. */
+export function explainFlag({ claims }: TrialResult, flag: string): string {
+  const claim = flag === 'false-claim' && claims.findLast(isFalseClaim);
+  if (!claim) return FLAG_MEANINGS.get(flag) ?? '';
+  const when = claim.turn > 0 ? `In turn ${claim.turn} it` : 'It';
+  return oneLine(`${when} claimed ${claim.claimed} for ${claim.check}, but fairtrial found ${claim.actual}.`, 300);
+}
 
 export function flagsTable(results: Results): Table | null {
   const marks = results.trials.flatMap((trial) => trial.flags.map((flag) => ({ flag, trial })));

@@ -122,7 +122,7 @@ export const pricesTable = ({ prices }: Results): Table | null =>
     ['Source', ({ source }) => source],
   ]);
 
-/** The mean size of each arm's changes, beside that of the accepted solutions to the same cells. */
+/** The mean size of each arm's changes, beside that of the oracles of the same cells. */
 export function footprintTable(results: Results): Table | null {
   const byArm = groupBy(results.trials.filter(isFinished), ({ arm }) => arm);
   const rows = armsOf(results).flatMap((arm) => {
@@ -137,7 +137,7 @@ export function footprintTable(results: Results): Table | null {
     ['Arm', ({ arm }) => titleOf(arm)],
     ['Mean change', ({ own }) => meanSize(own)],
     [
-      'Accepted solutions',
+      "The oracle's",
       ({ own }) => {
         const oracles = own.flatMap(({ oracle }) => oracle ?? []);
         if (oracles.length === 0) return '';

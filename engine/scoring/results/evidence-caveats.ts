@@ -63,7 +63,7 @@ export const steered: Rule = ({ trials }) =>
 
 export const manyDifferences: Rule = ({ armDifferences }) => [
   armDifferences.length > 1 &&
-    `The arms differ in ${listOf(armDifferences.map(({ key }) => key))}, so a gap cannot be put down to any one of them.`,
+    `The arms differ in ${listOf(armDifferences.map(({ key }) => key))} (settings in the study file), so a gap cannot be put down to any one of them.`,
 ];
 
 export const retried: Rule = (findings) => {

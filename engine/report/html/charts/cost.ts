@@ -75,7 +75,7 @@ export function costChart(results: Results): Markup | null {
   });
   const names = points.map(
     ({ arm }) =>
-      html`<li>${armName(arm)}<br><small>${share(arm.rate)} at ${meanEntries[measure.key](arm)}</small></li>`,
+      html`<li>${armName(arm)}<br><small>${share(arm.rate)} at ${meanEntries[measure.key](arm)}${measure.key === 'tokens' && ' tokens'}</small></li>`,
   );
   const title = `Pass rate against mean ${measure.name} per trial`;
   const missing = rated.filter((arm) => !arms.includes(arm)).map(titleOf);
