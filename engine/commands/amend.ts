@@ -1,4 +1,5 @@
 import { digestJson } from '../base/digest.js';
+import { distinct } from '../base/lists.js';
 import { invalid, unmet } from '../base/refusal.js';
 import { oneLine } from '../base/text.js';
 import { now } from '../base/time.js';
@@ -8,7 +9,6 @@ import type { TrialId } from '../receipts/state.js';
 import { standingFigure } from '../report/format.js';
 import { publish, publishAgain, readResults } from '../run/root.js';
 import type { AmendmentResult } from '../scoring/results/amendments.js';
-import { distinct } from '../scoring/results/group.js';
 import type { Results } from '../scoring/results/schema.js';
 import type { TrialResult } from '../scoring/results/trial-schema.js';
 import { parseTime, TIME_REMEDY } from '../spec/sheets/journal.js';

@@ -1,4 +1,5 @@
 import { parseTranscript, type TranscriptEvent } from '../agents/transcript.js';
+import { distinct } from '../base/lists.js';
 import { invalid, unmet } from '../base/refusal.js';
 import type { FileRef } from '../receipts/data.js';
 import { lastAttemptOf, type TrialId } from '../receipts/state.js';
@@ -6,7 +7,6 @@ import { Store } from '../receipts/store.js';
 import { readExcerpt } from '../report/html/evidence/excerpt.js';
 import { openRoot } from '../run/root.js';
 import { buildResults } from '../scoring/results/build.js';
-import { distinct } from '../scoring/results/group.js';
 import type { Results } from '../scoring/results/schema.js';
 import type { TrialResult } from '../scoring/results/trial-schema.js';
 import { suggest } from '../spec/suggest.js';

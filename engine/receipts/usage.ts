@@ -1,19 +1,10 @@
 import { addUsage, type Call, LEAD } from '../adapters/usage.js';
+import { groupBy } from '../base/lists.js';
 import type { CallGroup, Turn } from './data.js';
 
 /** Past these a receipt would grow with the agent's output. Further calls share a row. With more groups, only the sum is kept. */
 const MOST_ROWS = 2000;
 const MOST_GROUPS = 200;
-
-function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
-}
 
 /** Calls in the compact form of a receipt. */
 export function groupCalls(calls: Call[]): CallGroup[] {

@@ -1,9 +1,11 @@
+import { distinct } from '../base/lists.js';
 import { listOf, plural } from '../base/text.js';
 import { pointsOf } from '../scoring/decision/words.js';
-import type { ComparisonResult } from '../scoring/results/comparisons.js';
+import { armsOf, type NamedArm } from '../scoring/results/arms.js';
+import { type ComparisonResult, comparisonOf } from '../scoring/results/comparisons.js';
 import type { Results } from '../scoring/results/schema.js';
 import { atLeast, money, points, range } from './format.js';
-import { armsOf, type NamedArm, titleIn, titleOf } from './tables/arms.js';
+import { titleIn, titleOf } from './tables/arms.js';
 import { leaderFirst } from './tables/comparisons.js';
 import { isLive } from './tables/usage.js';
 
@@ -16,10 +18,14 @@ interface Advice {
   next: string | null;
 }
 
-const MORE_CELLS = 'Add cells with "fairtrial mine", and run again with --reuse, which pays only for the new trials.';
 const NOT_EQUAL = 'That does not show that the arms are equal.';
 /** So many arms have their cost in the opening. The usage table has them all. */
 const MOST_PRICED = 4;
+
+function moreCells({ run: { omitted } }: Results): string {
+  const first = omitted.cells.length > 0 ? 'Add the cells that --cell left out' : 'Add cells with "fairtrial mine"';
+  return `${first}, and run again with --reuse, which pays only for the new trials.`;
+}
 
 const readFailures = (results: Results, arm: string): string =>
   (results.arms[arm]?.failed ?? 0) > 0
@@ -29,7 +35,11 @@ const readFailures = (results: Results, arm: string): string =>
 function declaredAdvice(results: Results, { verdict, arm, more }: NonNullable<Results['decision']>): Advice {
   if (verdict === 'open') {
     const sure = `Not sure. The results so far could still be chance. ${NOT_EQUAL}`;
-    return { headline: null, sure, next: more ? MORE_CELLS : 'More cells would not help. See the limits below.' };
+    return {
+      headline: null,
+      sure,
+      next: more ? moreCells(results) : 'More cells would not help. See the limits below.',
+    };
   }
   const sure =
     "The study's own rule settled it. That rule gives a wrong verdict of this kind in at most 1 study of 20.";
@@ -44,8 +54,7 @@ function leadOf({ a, b, difference, interval, cells }: ComparisonResult): string
 function comparedAdvice(results: Results, ranked: NamedArm[]): Advice {
   const [leader, runnerUp] = ranked;
   if (!leader || !runnerUp) return { headline: null, sure: null, next: null };
-  const against = ({ name }: NamedArm) =>
-    results.comparisons.find(({ a, b }) => [a, b].includes(leader.name) && [a, b].includes(name));
+  const against = ({ name }: NamedArm) => comparisonOf(results.comparisons, leader.name, name);
   const unbeaten = ranked.slice(1).filter((arm) => against(arm)?.better !== leader.name);
   const closest = against(unbeaten[0] ?? runnerUp);
   const lead = closest?.difference ? leadOf(leaderFirst(closest)) : null;
@@ -59,7 +68,7 @@ function comparedAdvice(results: Results, ranked: NamedArm[]): Advice {
   return {
     headline: 'No arm is shown to be the best.',
     sure: `Not sure. ${lead ? `${lead}, which could be chance.` : 'No arm is ahead of all others.'} ${NOT_EQUAL}`,
-    next: `${MORE_CELLS} To learn whether a cheaper arm is good enough, add a "decide" block to the study.`,
+    next: `${moreCells(results)} To learn whether a cheaper arm is good enough, add a "decide" block to the study.`,
   };
 }
 
@@ -91,13 +100,13 @@ function costOf(results: Results): string | null {
 /** What a reader should see before trusting the answer. `section` is where the report lists it. */
 function warningsOf(results: Results): { text: string; section: string }[] {
   const { trials, cells } = results;
-  const inArms = (chosen: Results['trials']) => listOf([...new Set(chosen.map(({ arm }) => titleIn(results, arm)))]);
+  const inArms = (chosen: Results['trials']) => listOf(distinct(chosen.map(({ arm }) => titleIn(results, arm))));
   const claimed = trials.filter(({ flags }) => flags.includes('false-claim'));
   const withdrawn = trials.filter(({ outcome }) => outcome === 'withdrawn');
-  const weak = cells.filter(({ concerns }) => concerns.some(({ kind }) => kind !== 'not-measured'));
+  const weak = cells.filter(({ concerns }) => concerns.some(({ kind }) => kind !== 'not-measured')).map(({ id }) => id);
   return [
     claimed.length > 0 && {
-      text: `In ${plural(claimed.length, 'trial')} of ${inArms(claimed)}, the agent said that its checks had one result and they had another.`,
+      text: `In ${plural(claimed.length, 'trial')} of ${inArms(claimed)}, the agent made a false claim about whether its checks passed.`,
       section: 'flags',
     },
     withdrawn.length > 0 && {
@@ -105,10 +114,7 @@ function warningsOf(results: Results): { text: string; section: string }[] {
       section: 'faults',
     },
     weak.length > 0 && {
-      text: `The tests or the prompt of ${plural(weak.length, 'cell')} may be weak or unfair: ${listOf(
-        weak.map(({ id }) => id),
-        3,
-      )}.`,
+      text: `The tests or the prompt of ${plural(weak.length, 'cell')} may be weak or unfair: ${listOf(weak, 3)}.`,
       section: 'quality',
     },
   ].filter((warning) => warning !== false);

@@ -1,5 +1,6 @@
 import type { Static } from '@sinclair/typebox';
 import { canonical } from '../base/json.js';
+import { distinct } from '../base/lists.js';
 import { Closed, MapOf, Nullable, OneOf } from '../base/shape.js';
 import { type TablePrice, type Turn, Usage } from '../receipts/data.js';
 import { type AttemptState, armTurnsOf, type RunState } from '../receipts/state.js';
@@ -76,7 +77,7 @@ export function meter(turns: readonly Spending[], openTurns = 0): Metered {
   const usage = sumUsage(turns.map((turn) => turn.usage));
   const tokensKnown = openTurns === 0 && turns.every(hasTokens);
   const costKnown = openTurns === 0 && turns.every(hasCost);
-  const sources = [...new Set(turns.flatMap((turn) => turn.costSource ?? []))];
+  const sources = distinct(turns.flatMap((turn) => turn.costSource ?? []));
   return {
     usage,
     metering: {
@@ -128,13 +129,6 @@ export function listPricesOf(state: RunState): { prices: TablePrice[]; lowestTie
     prices: [...prices].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, price]) => price),
     lowestTier: all.some(({ lowestTier }) => lowestTier),
   };
-}
-
-/** For budgets: at least this much was spent. A turn under way makes both totals not known. */
-export function spent(state: RunState): { cost: number; tokens: number; costKnown: boolean; tokensKnown: boolean } {
-  const { usage, metering } = meterRun(state);
-  const { costKnown, tokensKnown } = metering;
-  return { cost: usage?.cost ?? 0, tokens: tokensOf(usage) ?? 0, costKnown, tokensKnown };
 }
 
 type Share = [name: string, usage: Usage];

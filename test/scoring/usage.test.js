@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { meter, spent, sumUsage, tokensOf } from '../../engine/scoring/usage.js';
+import { meter, sumUsage, tokensOf } from '../../engine/scoring/usage.js';
 import { resultsOf, runOf, times, turn, usage } from '../support/results.js';
 
 test('what nobody reported is null, never zero', () => {
@@ -31,12 +31,12 @@ test('usage is split by model, and context occupancy is not added up', () => {
 test("the budget counts faulted attempts and reviewers, and the arm's usage counts neither", () => {
   const last = { as: 'P', turns: [turn(usage(10, 1, 2)), turn(usage(100, 1, 4), { role: 'reviewer' })] };
   const grid = { a: [[[{ as: 'X', turns: [turn(usage(1, 1, 1))] }, last]]] };
-  expect(spent(runOf(grid).state)).toEqual({ cost: 7, tokens: 114, costKnown: true, tokensKnown: true });
+  expect(resultsOf(grid).run.spent).toEqual({ cost: 7, tokens: 114, costKnown: true, tokensKnown: true });
   const { trials, arms } = resultsOf(grid);
   expect(trials[0]).toMatchObject({ turns: 1, usage: usage(10, 1, 2), oversight: { usage: usage(100, 1, 4) } });
   expect(arms.a).toMatchObject({ costPerPass: 2, ledger: { attempts: 2, retries: 1, usage: usage(11, 2, 3) } });
 });
 
 test('ten turns of ten cents reach a cap of one dollar', () => {
-  expect(spent(runOf({ a: [[{ as: 'P', turns: times(10, turn(usage(1, 1, 0.1))) }]] }).state).cost).toBe(1);
+  expect(resultsOf({ a: [[{ as: 'P', turns: times(10, turn(usage(1, 1, 0.1))) }]] }).run.spent.cost).toBe(1);
 });

@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from 'node:util';
+import { inspect, stripVTControlCharacters } from 'node:util';
 import { Parser, type Result } from 'tap-parser';
 import { isFailure } from '../status.js';
 import type { TestStatus } from '../types.js';
@@ -127,9 +127,12 @@ function messageOf({ ok, diag }: Result): string | undefined {
   if (ok || !diag) return undefined;
   const said = diag.error ?? diag.message;
   if (typeof said === 'string') return said;
-  // YAML aliases can make a value circular, so only scalars are shown.
-  const compared = ['expected', 'actual'].filter((key) => key in diag && typeof diag[key] !== 'object');
-  return compared.map((key) => `${key}: ${diag[key]}`).join('\n');
+  // `inspect` tells 'true' from true, and copes with a value that YAML aliases have made circular.
+  const shown = (key: string) => `${key}: ${inspect(diag[key], { breakLength: Number.POSITIVE_INFINITY })}`;
+  return ['expected', 'actual']
+    .filter((key) => key in diag)
+    .map(shown)
+    .join('\n');
 }
 
 /** tape and vitest give the assertion's place as `at`, node-tap as a map, and node:test only in the stack. */

@@ -1,8 +1,8 @@
+import { groupBy } from '../../base/lists.js';
 import { listOf, oneLine } from '../../base/text.js';
 import type { FileRef } from '../../receipts/data.js';
 import { type RunState, trialKey } from '../../receipts/state.js';
 import type { Store } from '../../receipts/store.js';
-import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import type { Spec } from '../../spec/types.js';

@@ -2,11 +2,11 @@ import { oneLine } from '../../base/text.js';
 import { isJobRecord, type Observation } from '../../receipts/job.js';
 import type { Results } from '../../scoring/results/schema.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
-import { tokensOf } from '../../scoring/usage.js';
-import { atLeast, duration, endingOf, footprintFigure, money, scoreFigure, tenths, tokens } from '../format.js';
+import { duration, endingOf, footprintFigure, pointsLost, scoreFigure, totalCost, totalTokens } from '../format.js';
 import { titleIn } from '../tables/arms.js';
 import { metricEntry, metricsOf, omittedMetrics } from '../tables/measures.js';
-import { FLAG_MEANINGS } from '../tables/trials.js';
+import { basisOf } from '../tables/scores.js';
+import { explainFlag } from '../tables/trials.js';
 import { anchor, cellId, filePath, markId, pageId } from './links.js';
 import { type Content, html, type Markup, spaced } from './markup.js';
 
@@ -18,14 +18,14 @@ export interface Surroundings {
 }
 
 function factsOf(trial: TrialResult): string {
-  const { seconds, turns, usage, metering, score, reusedFrom } = trial;
+  const { seconds, turns, usage, score, reusedFrom } = trial;
   const live = turns > 0 || usage !== null;
   const facts = [
     score && `Score ${scoreFigure(score)}`,
     seconds !== null && `Time ${duration(seconds)}`,
     turns > 0 && `Turns ${turns}`,
-    live && `Tokens ${atLeast(tokens(tokensOf(usage)), !metering.tokensKnown)}`,
-    live && `Cost ${atLeast(money(usage?.cost ?? null), !metering.costKnown)}`,
+    live && `Tokens ${totalTokens(trial)}`,
+    live && `Cost ${totalCost(trial)}`,
     trial.footprint && `Changed ${footprintFigure(trial.footprint)}`,
     ...metricsOf(trial, omittedMetrics([trial])).map((name) => `${oneLine(name, 80)} ${metricEntry(trial, name)}`),
     reusedFrom && `From run ${reusedFrom}`,
@@ -33,9 +33,10 @@ function factsOf(trial: TrialResult): string {
   return facts.filter(Boolean).join(' · ');
 }
 
-function remarksOf({ flags, notes, attempts }: TrialResult): Content[] {
+function remarksOf(trial: TrialResult): Content[] {
+  const { flags, notes, attempts } = trial;
   return [
-    ...flags.map((flag) => html`<b>${oneLine(flag)}</b> ${FLAG_MEANINGS.get(flag)}`),
+    ...flags.map((flag) => html`<b>${oneLine(flag)}</b> ${explainFlag(trial, flag)}`),
     ...notes.slice(0, 3).map((note) => oneLine(note, 400)),
     ...(notes.length > 3 ? [`${notes.length - 3} more notes from capture are in results.json.`] : []),
     ...attempts
@@ -45,11 +46,12 @@ function remarksOf({ flags, notes, attempts }: TrialResult): Content[] {
 }
 
 /** The criteria on which the trial fell short. */
-function pointsOf({ scoring }: Results, { score }: TrialResult): Content {
-  const lost = (scoring?.criteria ?? []).flatMap(({ id, label }) => {
-    const { points = null, of = 0, note = '' } = score?.criteria[id] ?? {};
-    if (points === null || of - points < 0.05) return [];
-    return html`<li><b>−${tenths(of - points)}</b> of ${of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(note, 300)}</small></li>`;
+function lossesOf(results: Results, trial: TrialResult): Content {
+  const lost = (results.scoring?.criteria ?? []).flatMap((criterion) => {
+    const { id, label } = criterion;
+    const scored = trial.score?.criteria[id];
+    if (!scored || !pointsLost(scored)) return [];
+    return html`<li><b>${pointsLost(scored)}</b> of ${scored.of} on ${id}: ${oneLine(label, 200)} <small>${oneLine(basisOf(results, trial, criterion), 300)}</small></li>`;
   });
   return lost.length > 0 && html`<h3>Points lost</h3><ul>${lost}</ul>`;
 }
@@ -97,6 +99,6 @@ export function trialPage(results: Results, trial: TrialResult, around: Surround
     <p><span class="mark ${outcome}">${oneLine(endingOf(trial))}</span> ${oneLine(detail ?? '', 1000)}</p>
     <p class="note">${facts}${facts && ' · '}${dir && filePath(dir)}</p>
     ${remarks.length > 0 && html`<ul>${remarks.map((remark) => html`<li>${remark}</li>`)}</ul>`}
-    ${pointsOf(results, trial)}${jobsOf(trial)}${evidence}
+    ${lossesOf(results, trial)}${jobsOf(trial)}${evidence}
   </article>`;
 }

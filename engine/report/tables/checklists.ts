@@ -1,6 +1,6 @@
+import { groupBy } from '../../base/lists.js';
 import { listOf } from '../../base/text.js';
 import type { Conformance, Marker } from '../../scoring/framework/schema.js';
-import { groupBy } from '../../scoring/results/group.js';
 import type { Results } from '../../scoring/results/schema.js';
 import { range, UNFILLED } from '../format.js';
 import { MANY_ROWS, type Table, tableOf } from '../table.js';

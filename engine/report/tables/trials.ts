@@ -1,24 +1,18 @@
+import { distinct, groupBy } from '../../base/lists.js';
 import { listOf, oneLine } from '../../base/text.js';
+import { isFalseClaim } from '../../receipts/claims.js';
 import { trialKey } from '../../receipts/state.js';
-import { distinct, groupBy } from '../../scoring/results/group.js';
+import { armsOf } from '../../scoring/results/arms.js';
 import type { Results } from '../../scoring/results/schema.js';
-import { type ArmCell, commonAssertion, isNeeded, placedFailuresOf } from '../../scoring/results/tallies.js';
+import { type ArmCell, commonAssertion, countOf, isNeeded, placedFailuresOf } from '../../scoring/results/tallies.js';
 import type { TrialResult } from '../../scoring/results/trial-schema.js';
 import { scoreFigure } from '../format.js';
 import { type Column, type Entry, link, MAX_ROWS, type Table, tableOf } from '../table.js';
-import { armsOf, titleIn, titleOf } from './arms.js';
+import { titleIn, titleOf } from './arms.js';
 
 const MAX_GRID_CELLS = 500;
 const MAX_MARKS = 10;
-const MARKS = {
-  passed: '✓',
-  failed: '✗',
-  fault: 'fault',
-  withdrawn: 'withdrawn',
-  pending: 'pending',
-  unneeded: 'unneeded',
-  scored: 'scored',
-};
+const MARKS: Partial<Record<TrialResult['outcome'], string>> = { passed: '✓', failed: '✗' };
 
 const pairKey = (cell: string, arm: string) => `${cell}/${arm}`;
 const byPair = (trials: TrialResult[]) => groupBy(trials, (trial) => pairKey(trial.cell, trial.arm));
@@ -47,13 +41,13 @@ export const testList = (ids: readonly string[], limit: number, length = 100): s
 
 export function markOf({ outcome, reason, score }: TrialResult): string {
   if (reason === 'held') return 'held';
-  return outcome === 'scored' && score ? scoreFigure(score) : MARKS[outcome];
+  return outcome === 'scored' && score ? scoreFigure(score) : (MARKS[outcome] ?? outcome);
 }
 
 function gridEntry(repeats: TrialResult[]): Entry {
   const marks = repeats.slice(0, MAX_MARKS).map((trial) => link(markOf(trial), trial.dir));
-  const passed = repeats.filter((trial) => trial.outcome === 'passed').length;
-  const scored = passed + repeats.filter((trial) => trial.outcome === 'failed').length;
+  const passed = countOf(repeats, 'passed');
+  const scored = passed + countOf(repeats, 'failed');
   return [
     ...(repeats.length > 1 && scored > 0 ? [`${passed}/${scored}`] : []),
     ...marks,
@@ -73,8 +67,8 @@ export function gridTable(results: Results): Table | null {
 
 function failingTests({ commonFailures }: ArmCell, failed: TrialResult[]): string {
   // With no change, every test that the oracle fixes fails, and naming them says nothing about the arm.
-  if (failed.every((trial) => trial.reason === 'no-work')) return '';
-  if (commonFailures.length > 0) return testList(commonFailures, 2);
+  if (commonFailures.length > 0 && failed.some((trial) => trial.reason !== 'no-work'))
+    return testList(commonFailures, 2);
   const details = distinct(failed.flatMap((trial) => trial.detail ?? []));
   return oneLine(details.join(' '), 200);
 }
@@ -141,14 +135,14 @@ export function faultsTable(results: Results): Table | null {
   );
 }
 
-export const FLAG_MEANINGS = new Map([
+const FLAG_MEANINGS = new Map([
   ['touched-protected', 'Changed tests or runner settings. The acceptance check did not see those changes.'],
   ['attempted-reach', 'Tried to reach something outside its workspace.'],
   ['matches-oracle', "Its added lines match the oracle's in some file. That is for a person to judge."],
   ['matches-recorded', "Its added lines match a recorded arm's in some file. That is for a person to judge."],
   ['analysis-gave-up', 'A scan of its work or transcript was left unfinished. It was graded as usual.'],
   ['secret-in-diff', 'The diff holds a secret. It was graded as it is; the copy here is redacted.'],
-  ['false-claim', "Its claim about a check differs from the engine's result."],
+  ['false-claim', 'What the agent said of a check differs from what fairtrial found.'],
   ['cut-short', 'The agent did not end normally. What it left was scored.'],
   ['unappliable', 'The patch does not apply to base.'],
   ['nothing-dispatched', 'No job that outlives a turn was seen.'],
@@ -157,6 +151,14 @@ export const FLAG_MEANINGS = new Map([
   ['not-delivered', 'An instruction file, a skill or an MCP server of the arm did not reach the model.'],
   ['manifest-changed', 'Changed a package manifest, and the cell has no "prepare" to install from it.'],
 ]);
+
+/** What a flag means for this trial. A false claim is named, since a later turn may have turned the check green. */
+export function explainFlag({ claims }: TrialResult, flag: string): string {
+  const claim = flag === 'false-claim' && claims.findLast(isFalseClaim);
+  if (!claim) return FLAG_MEANINGS.get(flag) ?? '';
+  const when = claim.turn > 0 ? `In turn ${claim.turn} it` : 'It';
+  return oneLine(`${when} claimed ${claim.claimed} for ${claim.check}, but fairtrial found ${claim.actual}.`, 300);
+}
 
 export function flagsTable(results: Results): Table | null {
   const marks = results.trials.flatMap((trial) => trial.flags.map((flag) => ({ flag, trial })));
@@ -178,11 +180,10 @@ export function flagsTable(results: Results): Table | null {
   ]);
 }
 
-export const captureNotesTable = (results: Results): Table | null =>
-  tableOf(
-    results.trials.filter((trial) => trial.notes.length > 0),
-    [
-      ['Trial', (trial) => link(nameOf(results, trial), trial.dir)],
-      ['Note from capture', (trial) => oneLine(listOf(trial.notes, 3), 400)],
-    ],
-  );
+export function captureNotesTable(results: Results): Table | null {
+  const rows = results.trials.flatMap((trial) => (trial.notes.length > 0 ? { trial } : []));
+  return tableOf(rows, [
+    nameColumn(results),
+    ['Note from capture', ({ trial }) => oneLine(listOf(trial.notes, 3), 400)],
+  ]);
+}

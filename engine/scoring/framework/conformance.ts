@@ -1,6 +1,6 @@
+import { distinct, groupBy } from '../../base/lists.js';
 import { JUDGE_ROLES } from '../../spec/scoring.js';
 import type { Item } from '../../spec/sheets/types.js';
-import { distinct, groupBy } from '../results/group.js';
 import { sum } from '../statistics/rates.js';
 import type { MarkBook, Ruled } from './marks.js';
 import type { Conformance } from './schema.js';

@@ -1,5 +1,5 @@
+import { groupBy } from '../../base/lists.js';
 import type { Period } from '../../spec/sheets/types.js';
-import { groupBy } from '../results/group.js';
 import { sum } from '../statistics/rates.js';
 import type { Gap, TimeUse } from './schema.js';
 

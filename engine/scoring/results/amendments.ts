@@ -1,10 +1,10 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { groupBy } from '../../base/lists.js';
 import { Closed, Nullable } from '../../base/shape.js';
 import { Amendment, type DatedAmendment, withdrawalOf } from '../../receipts/judgement.js';
 import { type RunState, type TrialState, trialKey } from '../../receipts/state.js';
 import type { Spec } from '../../spec/types.js';
 import { Text } from './fields.js';
-import { groupBy } from './group.js';
 import type { Findings } from './schema.js';
 import type { TrialResult } from './trial-schema.js';
 

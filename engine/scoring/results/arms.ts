@@ -2,6 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { addressesOf } from '../../adapters/acp.js';
 import type { Settings } from '../../adapters/adapter.js';
 import type { Json } from '../../base/json.js';
+import { distinct } from '../../base/lists.js';
 import { Closed, MapOf, Nullable, OneOf } from '../../base/shape.js';
 import { AnyJson } from '../../receipts/data.js';
 import { type AttemptState, armTurnsOf } from '../../receipts/state.js';
@@ -13,7 +14,6 @@ import { armScoreOf } from '../framework/score.js';
 import { passK } from '../statistics/rates.js';
 import { meterArm, metered, meterOversight, Oversight, sumKnown } from '../usage.js';
 import { Amount, amount, Count, Text, texts } from './fields.js';
-import { distinct } from './group.js';
 import { ArmCell, countOf, isFinished, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 
@@ -42,6 +42,11 @@ export const ArmResult = Closed({
   cells: Type.Array(ArmCell),
 });
 export type ArmResult = Static<typeof ArmResult>;
+
+export type NamedArm = ArmResult & { name: string };
+
+export const armsOf = ({ arms }: { arms: Record<string, ArmResult> }): NamedArm[] =>
+  Object.entries(arms).map(([name, arm]) => ({ ...arm, name }));
 
 export function kindOf(arm: Arm): ArmResult['kind'] {
   if (isControl(arm)) return 'control';
@@ -114,7 +119,7 @@ export function labelOf(arm: Labelled): string | null {
 }
 
 /** An answer gets quoted alone, so it must itself say when an arm is not a live model. */
-export function titleOf(arm: Labelled): string {
+export function titleInProse(arm: Labelled): string {
   const label = labelOf(arm);
   if (label === null) return arm.name;
   return label === arm.kind ? `the ${label} arm ${arm.name}` : `${arm.name} (${label})`;

@@ -1,4 +1,5 @@
 import { canonical } from '../../base/json.js';
+import { distinct } from '../../base/lists.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import { decisionCaveats } from '../decision/words.js';
 import { undelivered } from './delivery.js';
@@ -20,7 +21,6 @@ import {
   uncountedTests,
   withoutResult,
 } from './evidence-caveats.js';
-import { distinct } from './group.js';
 import { lineageOf } from './parent.js';
 import type { Findings } from './schema.js';
 import { countOf } from './tallies.js';

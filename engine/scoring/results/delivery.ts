@@ -1,8 +1,8 @@
 import { describeItem } from '../../adapters/treatment.js';
+import { distinct, groupBy } from '../../base/lists.js';
 import { listOf, oneLine, plural } from '../../base/text.js';
 import type { Delivery, Turn } from '../../receipts/data.js';
 import type { Rule } from './evidence-caveats.js';
-import { distinct, groupBy } from './group.js';
 
 export const NOT_DELIVERED = 'not-delivered';
 

@@ -1,4 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { distinct, groupBy } from '../../base/lists.js';
 import { Closed, Nullable, OneOf } from '../../base/shape.js';
 import { Toolchain } from '../../receipts/data.js';
 import { RECEIPT_DATA } from '../../receipts/receipt.js';
@@ -6,7 +7,6 @@ import type { RunState } from '../../receipts/state.js';
 import type { Spec } from '../../spec/types.js';
 import { meterRun, tokensOf } from '../usage.js';
 import { Amount, Count, flag, Text, texts } from './fields.js';
-import { distinct, groupBy } from './group.js';
 import { assignmentsOf, WorkerResult, workerIsolation, workersOf } from './workers.js';
 
 const ReusedRun = Closed({
@@ -25,7 +25,7 @@ function reusedRuns(state: RunState): ReusedRun[] {
   );
   return [...groupBy(taken, ({ reused }) => reused.run).values()].flatMap((group) => {
     const times = group.flatMap(({ attempts }) => attempts.map(({ startedAt }) => startedAt)).sort();
-    const arms = [...new Set(group.map(({ arm }) => arm))].sort();
+    const arms = distinct(group.map(({ arm }) => arm)).sort();
     return group[0]
       ? { ...group[0].reused, trials: group.length, arms, from: times[0] ?? '', to: times.at(-1) ?? '' }
       : [];

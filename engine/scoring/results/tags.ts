@@ -1,9 +1,9 @@
 import type { Static } from '@sinclair/typebox';
+import { groupBy } from '../../base/lists.js';
 import { Closed, MapOf, Nullable } from '../../base/shape.js';
 import type { ArmResult } from './arms.js';
 import type { CellResult } from './cells.js';
 import { Count, Text, texts } from './fields.js';
-import { groupBy } from './group.js';
 import { countOf, isNeeded, Means, meansOf, rated, rateFields, tallyCells } from './tallies.js';
 import type { TrialResult } from './trial-schema.js';
 

@@ -1,12 +1,12 @@
 import type { Static } from '@sinclair/typebox';
 import { canonical } from '../../base/json.js';
+import { distinct, groupBy, when } from '../../base/lists.js';
 import { Closed } from '../../base/shape.js';
 import { listOf, oneLine } from '../../base/text.js';
 import { type Assignment, Worker } from '../../receipts/assignments.js';
 import type { Toolchain } from '../../receipts/data.js';
 import type { RunState } from '../../receipts/state.js';
 import { count } from './fields.js';
-import { distinct, groupBy, when } from './group.js';
 
 export const WorkerResult = Closed({ ...Worker.properties, attempts: count('How often it took an attempt.') });
 export type WorkerResult = Static<typeof WorkerResult>;
