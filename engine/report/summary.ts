@@ -4,6 +4,7 @@ import { pointsOf } from '../scoring/decision/words.js';
 import { armsOf, type NamedArm } from '../scoring/results/arms.js';
 import { type ComparisonResult, comparisonOf } from '../scoring/results/comparisons.js';
 import type { Results } from '../scoring/results/schema.js';
+import { cellsNeeded } from '../scoring/statistics/power.js';
 import { atLeast, money, points, range } from './format.js';
 import { titleIn, titleOf } from './tables/arms.js';
 import { leaderFirst } from './tables/comparisons.js';
@@ -72,6 +73,13 @@ function comparedAdvice(results: Results, ranked: NamedArm[]): Advice {
   };
 }
 
+function scoredAdvice({ trials }: Results): Advice {
+  const cells = distinct(trials.map(({ cell }) => cell)).length;
+  const sure = `The points describe these runs alone. With ${plural(cells, 'cell')}, a gap between arms could be chance.`;
+  const next = 'Read where each arm lost points, to see which losses matter for your work.';
+  return { headline: null, sure: cells > 0 && cells < cellsNeeded(1) ? sure : null, next: cells > 0 ? next : null };
+}
+
 function adviceOf(results: Results): Advice {
   const { status, decision, trials, scoring } = results;
   if (status === 'withdrawn') return { headline: 'Do not rely on this run.', sure: null, next: null };
@@ -80,9 +88,12 @@ function adviceOf(results: Results): Advice {
     return { headline: 'This run is not finished.', sure: null, next };
   }
   if (decision && trials.length > 0) return declaredAdvice(results, decision);
+  if (scoring?.scoredOnly) return scoredAdvice(results);
   const contestants = armsOf(results).filter(({ kind, rate }) => kind !== 'control' && rate !== null);
-  const ranked = scoring?.scoredOnly ? [] : contestants.sort((a, b) => (b.rate ?? 0) - (a.rate ?? 0));
-  return comparedAdvice(results, ranked);
+  return comparedAdvice(
+    results,
+    contestants.sort((a, b) => (b.rate ?? 0) - (a.rate ?? 0)),
+  );
 }
 
 function costOf(results: Results): string | null {

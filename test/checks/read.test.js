@@ -131,3 +131,11 @@ describe('libtest', () => {
     expect((await read('libtest', `running 1 test\n.\n${summary(1)}`)).obstacle.detail).toContain('--quiet');
   });
 });
+
+test("a TAP comparison tells the text 'true' from true, and shows null", async () => {
+  const messageOf = async (expected, actual) =>
+    (await read('tap', `not ok 1 - a\n  ---\n  expected: ${expected}\n  actual: ${actual}\n  ...\n1..1`)).tests[0]
+      .message;
+  expect(await messageOf('true', "'true'")).toBe("expected: true\nactual: 'true'");
+  expect(await messageOf('null', '&a [*a]')).toMatch(/^expected: null\nactual: .*Circular/);
+});

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { meter, sumUsage, tokensOf } from '../../engine/scoring/usage.js';
-import { resultsOf, runOf, times, turn, usage } from '../support/results.js';
+import { resultsOf, times, turn, usage } from '../support/results.js';
 
 test('what nobody reported is null, never zero', () => {
   expect([sumUsage([]), sumUsage([null]), tokensOf(null)]).toEqual([null, null, null]);

@@ -32,6 +32,7 @@ test.each([
   ['its timeline', '| committed 82 seconds after reading |'],
   ['its copy', '| migrations/V94\\_\\_max_businesses.sql | the recorded arm opus | 6 | 0 lines differ |'],
   ['its label', '- This is a reconstruction.'],
+  ['how sure it is', 'With 1 cell, a gap between arms could be chance.'],
 ])('the report shows %s', (_, text) => {
   expect(rows).toContain(text);
 });
