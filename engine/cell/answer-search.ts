@@ -2,6 +2,7 @@ import { basename, dirname, extname, relative } from 'node:path';
 import type { Runtime } from '../attempt/attempt.js';
 import { isWithin } from '../base/files.js';
 import { Once } from '../base/tasks.js';
+import { projectName } from '../git/locate.js';
 import type { Session } from '../sandbox/session.js';
 import type { Change } from '../step/context.js';
 import type { SealedCell } from '../workspace/prepared-cell.js';
@@ -64,7 +65,7 @@ function searchToolchain(runtime: Runtime, paths: string[], names: string[], lin
         .filter(({ length }) => length <= FILES_READ_IN_FULL);
       const words = new Set([...names, ...paths.flatMap((path) => [...dirname(path).split('/'), stemOf(path)])]);
       const telling = new Set(
-        [...words].filter((word) => !COMMON_NAME.test(word)).map((word) => word.replaceAll('-', '_')),
+        [...words].filter((word) => word && !COMMON_NAME.test(word)).map((word) => word.replaceAll('-', '_')),
       );
       const isLikely = (file: string) =>
         (stemOf(file) !== '__init__' && words.has(stemOf(file))) ||
@@ -103,7 +104,7 @@ export async function answerCaveats(runtime: Runtime, sealed: SealedCell, oracle
   const found = await findLines([...places.keys(), ...mounts], lines);
   const atBase = await baseline.filesAfter(null, (path) => found.has(`${baseline.tree}/${path}`));
   for (const { path } of atBase) found.delete(`${baseline.tree}/${path}`);
-  const project = typeof repo === 'string' ? [basename(repo).replace(/\.(git|bundle)$/, '')] : [];
+  const project = typeof repo === 'string' ? [projectName(repo)] : [];
   const readable = await searchToolchain(runtime, paths, project, lines);
   for (const [file, held] of found) {
     const [folder, prefix] = [...places].find(([place]) => isWithin(place, file)) ?? [];

@@ -7,6 +7,9 @@ import { unmet } from '../base/refusal.js';
 /** A URL as it may be shown. */
 export const withoutCredentials = (text: string): string => text.replace(/(:\/\/)[^/@\s]+@/g, '$1');
 
+/** `app`, for `app/.git`, `app.bundle` or a URL that ends in `app.git`. */
+export const projectName = (location: string): string => basename(location.replace(/\/?\.(?:git|bundle)\/?$/, ''));
+
 const readLines = (file: string): string[] =>
   existsSync(file) ? readFileSync(file, 'utf8').split(/\r?\n/).filter(Boolean) : [];
 

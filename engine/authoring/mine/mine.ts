@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { sha256 } from '../../base/digest.js';
 import { isWithin, realPath } from '../../base/files.js';
 import { invalid, Refusal, unmet } from '../../base/refusal.js';
 import { makeWorkFolder } from '../../base/scratch.js';
 import { plural } from '../../base/text.js';
-import { commonDirOf, withoutCredentials } from '../../git/locate.js';
+import { commonDirOf, projectName, withoutCredentials } from '../../git/locate.js';
 import { openSource, type Source } from '../../git/source.js';
 import { tryLock } from '../../receipts/lock.js';
 import { findBubblewrap } from '../../sandbox/bubblewrap/backend.js';
@@ -114,7 +114,7 @@ export async function mineStudy(repo: string, given: MineOptions, engine: Engine
     throw unmet(`Another fairtrial mine is writing to ${out}.`, 'Wait for it to end, or choose another folder.');
   try {
     const source = await openSource(location, makeWorkFolder('cache', 'fetched')).catch(reword);
-    const name = basename(location.replace(/\/?\.(?:git|bundle)\/?$/, '')) || 'mined';
+    const name = projectName(location) || 'mined';
     refuseInside(source, realPath(out), name);
     const output = new Output(out, origin);
     const options = { ...output.withLastFlags(given), out, signal: given.signal ?? new AbortController().signal };
