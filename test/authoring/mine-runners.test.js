@@ -112,6 +112,17 @@ test('the looser install leaves out tools that come from git', async () => {
   );
 });
 
+test('the last installs leave out the tools that no code and no test script names', async () => {
+  const devDependencies = { tape: '5', sinon: '1', nyc: '1', evalmd: '1', '@types/node': '20' };
+  const change = await nodeChange(
+    { devDependencies, scripts: { test: 'nyc tape', readme: 'evalmd' } },
+    "require('sinon')",
+  );
+  const { installs } = await detect(change, {});
+  const leftOut = installs.map(({ shared }) => shared.run.match(/(?<=devDependencies\[)[^\]]+/g));
+  expect(leftOut).toEqual([null, null, ['evalmd'], ['evalmd']]);
+});
+
 test("tests that import a build's output get a build, and flags outrank what was detected", async () => {
   const change = await nodeChange({ scripts: { test: 'node --test', build: 'tsc' } }, "require('../dist/a.js')");
   expect((await detect(change, {})).installs).toEqual([{ setup: null, prepare: 'npm run build || true' }]);

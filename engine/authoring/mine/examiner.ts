@@ -95,7 +95,9 @@ export class Examiner {
     let result: Kept | DroppedCell = drop(candidate, 'no-tests', `It changes no test that ${runner.name} runs.`);
     if (suites.length === 0) return result;
     const prompt = await draftPrompt(messages, change, sizeOf(candidate).lines);
-    const commandsOf = ({ shared, setup }: Install) => JSON.stringify([shared?.run, setup]);
+    // An install that is fixed to its commit's date counts as the same for every commit.
+    const commandsOf = ({ shared, setup }: Install) =>
+      JSON.stringify([shared?.run, setup]).replace(/\d{4}-\d\d-\d\dT\S+/g, '');
     const usable = installs.filter(
       (install, at) => at === installs.length - 1 || !this.#isHopeless(commandsOf(install)),
     );

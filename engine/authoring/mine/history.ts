@@ -18,6 +18,8 @@ export interface Tree {
   read(path: string): Promise<string>;
   /** The date of the last commit that changed a file. */
   changedAt(path: string): Promise<string>;
+  /** Those of the words that some file of the repository holds. `files` are git's pathspecs. */
+  mentions(words: string[], files: string[]): Promise<Set<string>>;
 }
 
 const REMEMBERED_BLOBS = 200;
@@ -90,6 +92,24 @@ export class History {
         (
           await this.#run(['log', '-1', '--no-show-signature', '--format=%cI', commit, '--', `:(top,literal)${path}`])
         ).trim(),
+      mentions: async (words, files) => {
+        const search = [
+          'grep',
+          '-IohwF',
+          '--no-color',
+          '--no-line-number',
+          '--no-column',
+          '-f',
+          '-',
+          commit,
+          '--',
+          ...files,
+        ];
+        const found = await this.#run(search, asLines(words)).catch((error) =>
+          error instanceof CommandError ? '' : Promise.reject(error),
+        );
+        return new Set(found.split('\n'));
+      },
     };
   }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { parseDocument } from 'yaml';
 import { textsAt, valueAt } from '../../../base/json.js';
 import { shellQuoted } from '../../../base/shell.js';
+import type { Change } from '../change.js';
 import type { Tree } from '../history.js';
 import type { Manifest } from './node-manifest.js';
 import { type Install, ifChanged, present } from './runner.js';
@@ -117,15 +118,44 @@ async function lockedManager(tree: Tree, manifest: Manifest): Promise<Manager | 
   );
 }
 
-/** Without the lock file, and without the tools that come from git, which a sandbox has no key for. Most are linters. */
-function looseManager(manifests: Manifest[], flags = ''): Manager {
+const devPackagesOf = (manifests: Manifest[]): [string, unknown][] =>
+  Object.entries(Object.assign({}, ...manifests.map(({ devPackages }) => devPackages))).filter(([name]) =>
+    /^[\w@./-]+$/.test(name),
+  );
+
+/** Runners and compilers find such packages by themselves, or under a short name. */
+const LOADED_UNNAMED = /^@types\/|^ts(?:-|x$|lib$)|typescript|babel|swc|jest|vite|mocha|dom\b|^(?:ava|tape?)$/;
+const CODE_AND_SETTINGS = [
+  '*.js',
+  '*.jsx',
+  '*.[cm]js',
+  '*.ts',
+  '*.tsx',
+  '*.[cm]ts',
+  '*.vue',
+  '*rc',
+  '*.opts',
+  ':!*lint*',
+];
+
+/** The development packages that no code, and no script that tests or builds, names. */
+async function unusedTools(tree: Tree, manifests: Manifest[]): Promise<string[]> {
+  const names = devPackagesOf(manifests).flatMap(([name]) => (LOADED_UNNAMED.test(name) ? [] : name));
+  if (names.length === 0) return [];
+  const scripts = manifests.flatMap(({ scripts }) =>
+    Object.entries(scripts).filter(([name]) => /^(?:test|build)/.test(name)),
+  );
+  const inCode = await tree.mentions(names, CODE_AND_SETTINGS);
+  return names.filter((name) => !inCode.has(name) && !scripts.some(([, command]) => String(command).includes(name)));
+}
+
+/** Without the lock file, the `unused` tools, and the tools that come from git, which a sandbox has no key for. */
+function looseManager(manifests: Manifest[], flags = '', unused: string[] = []): Manager {
   const install = npm('install --no-package-lock --legacy-peer-deps');
-  const fromGit = Object.entries(Object.assign({}, ...manifests.map(({ devPackages }) => devPackages)))
-    .filter(
-      ([name, version]) => /^[\w@./-]+$/.test(name) && /^(?:git|https?:|bitbucket:|[\w-]+\/)/.test(String(version)),
-    )
+  const leftOut = devPackagesOf(manifests)
+    .filter(([name, version]) => unused.includes(name) || /^(?:git|https?:|bitbucket:|[\w-]+\/)/.test(String(version)))
     .map(([name]) => `'devDependencies[${name}]'`);
-  const without = fromGit.length > 0 ? `npm pkg delete ${fromGit.join(' ')} && ` : '';
+  const without = leftOut.length > 0 ? `npm pkg delete ${leftOut.join(' ')} && ` : '';
   return {
     install: without + orWithoutScripts(install + flags),
     update: `{ ${without}${orWithoutScripts(install)}; }`,
@@ -180,7 +210,7 @@ async function sharedInstall(tree: Tree, manifest: Manifest, manager: Manager, t
 }
 
 export async function nodeInstalls(
-  base: Tree,
+  { base, oracle }: Change,
   manifests: [Manifest, Manifest],
   needs: { build: boolean; bun: boolean },
 ): Promise<Install[]> {
@@ -202,14 +232,19 @@ export async function nodeInstalls(
     ];
 
   // Today's packages may depend on a later release of the project itself, which holds the answer.
-  const dated = looseManager(manifests, ` --before ${await base.changedAt('package.json')}`);
+  const dated = ` --before ${await base.changedAt('package.json')}`;
+  // One linter that cannot be installed would otherwise cost every cell.
+  const unused = await unusedTools(oracle, manifests);
+  const loose = [[], ...(unused.length > 0 ? [unused] : [])].flatMap((leftOut) =>
+    [dated, ''].map((flags) => looseManager(manifests, flags, leftOut)),
+  );
   const locked = await lockedManager(base, before);
   // Those that set up git's hooks, or build what `prepare` builds after the diff, are of no use here.
   const scripts = ['postinstall', 'prepare'].filter(
     (name) => name in before.scripts && !/husky|hook|pre-commit|\bbuild\b/.test(String(before.scripts[name])),
   );
   const installs: Install[] = [];
-  for (const manager of [...(locked ? [locked] : []), dated, looseManager(manifests)]) {
+  for (const manager of [...(locked ? [locked] : []), ...loose]) {
     const { fetch, update, run, hint } = manager;
     const [prepare, build] = [ifChanged(['package.json'], update), buildOf(run)];
     installs.push({

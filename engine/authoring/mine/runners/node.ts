@@ -192,7 +192,7 @@ async function nodeProject(change: Change): Promise<Project | null> {
     if (runner) runners.push(runnerIn(manifest.folder, { ...runner, typeChecks: typeCheckOf(own, manifest, top) }));
   }
   const needs = { build: await needsBuild(change, top, tested), bun: runners.some(({ name }) => name === 'bun:test') };
-  return { runner: joinRunners(runners), installs: await nodeInstalls(change.base, [before, top], needs) };
+  return { runner: joinRunners(runners), installs: await nodeInstalls(change, [before, top], needs) };
 }
 
 export const node: Language = {

@@ -90,7 +90,8 @@ const below = (folder: string, path: string): string | null =>
 /** The change as it looks from a folder. */
 export function changeIn(folder: string, change: Change): Change {
   if (folder === '.') return change;
-  const tree = ({ paths, read, changedAt }: Tree): Tree => ({
+  const tree = ({ paths, read, changedAt, mentions }: Tree): Tree => ({
+    mentions,
     paths: new Set([...paths].flatMap((path) => below(folder, path) ?? [])),
     read: (path) => read(`${folder}/${path}`),
     changedAt: (path) => changedAt(`${folder}/${path}`),
