@@ -12,6 +12,7 @@ test.each([
     'Trim names',
   ],
   ['fix #423 : Add a helper', 'Add a helper'],
+  ['Keep the keyword (issue601)', 'Keep the keyword'],
   ['chore: add a limit', 'chore: add a limit'],
   ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
   [
