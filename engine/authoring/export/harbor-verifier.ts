@@ -19,6 +19,8 @@ import type { Check } from '../../spec/types.js';
 export interface VerifierOrder {
   check: Check;
   prepare: string | null;
+  /** The build asks git for its files, so the work must be in the index. */
+  staged?: boolean;
   tests: string[];
   expectation: Expectation | null;
   protection: Protection;
@@ -76,6 +78,7 @@ async function verdict(): Promise<{ green: boolean; detail: string | null }> {
   if (check.tree === 'source') await undoProtected();
   layHiddenTests();
   if (order.testDependencies) await layTestDependencies(WORKSPACE, Buffer.from(order.testDependencies, 'base64'));
+  if (order.staged && !succeeds('git add --all')) throw new Error('The work could not be staged.');
   if (!succeeds(order.prepare)) return { green: false, detail: 'The prepare step failed.' };
   layHiddenTests();
 

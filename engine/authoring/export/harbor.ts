@@ -101,6 +101,7 @@ async function writeTask(
   const order: VerifierOrder = {
     check: { ...check, ...(prepared.goesOn ? goingOnAfterFailures(command) : command) },
     prepare: cell.prepare,
+    staged: prepared.staged && !check.withoutGit,
     tests: prepared.tests,
     expectation: prepared.expectation,
     protection: protectionOf(cell, prepared),
