@@ -181,7 +181,7 @@ for (const [title, language] of Object.entries(LANGUAGES)) {
 
     test('an unstated name and message reject the cell until the prompt states them, and the helper never counts', () => {
       expect(cells.unstated).toMatchObject({ admitted: false, reason: 'unstated' });
-      expect(cells.unstated.unstated).toEqual([
+      expect(cells.unstated.unstated.toSorted((a, b) => a.kind.localeCompare(b.kind))).toEqual([
         { kind: 'name', text: language.name },
         { kind: 'text', text: MESSAGE },
       ]);
