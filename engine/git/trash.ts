@@ -65,7 +65,7 @@ function removeGathered(): void {
   const dirs = gathered;
   gathered = [];
   if (dirs.length === 0) return;
-  const removal: Promise<unknown> = run('rm', ['-rf', ...dirs], { quiet: true })
+  const removal: Promise<unknown> = run('rm', ['-rf', ...dirs])
     // What stays even then is left for `clean`.
     .catch(() => Promise.allSettled(dirs.map(removeTree)))
     .finally(() => underWay.delete(removal));
