@@ -163,10 +163,10 @@ export function howToResume(root: string, results?: Results): string {
   return waits ? `Release held trials with: fairtrial approve ${path}\n${resume}` : resume;
 }
 
-/** V8 would grow its space for new objects by 30 MB, for no gain in speed here. A later V8 may lack the flag. */
+/** V8 would let the heap grow to several times what is in use, for no gain in speed here. A later V8 may lack the flags. */
 async function keepHeapSmall(): Promise<void> {
   if (Number.parseInt(process.versions.node, 10) > 22) return;
-  (await import('node:v8')).setFlagsFromString('--semi-space-growth-factor=1');
+  (await import('node:v8')).setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=40');
 }
 
 /** Runs something that writes a root, with progress, orderly stops, the closing table and the exit code. */

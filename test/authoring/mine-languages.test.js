@@ -170,6 +170,24 @@ test('doubles', () => expect([twice(2), isNumber(twice(2))]).toEqual([4, true]))
   });
 });
 
+test.runIf(has('bun'))('a cell whose oracle fails the type check is kept, without that check', SLOW, async () => {
+  const mined = await mineProject(
+    {
+      '.gitignore': 'node_modules\n',
+      'package.json': JSON.stringify({ scripts: { test: 'bun test' }, devDependencies: { typescript: '5.4.5' } }),
+      'tsconfig.json': JSON.stringify({ compilerOptions: { lib: ['es5'], types: [] }, include: ['src'] }),
+      'src/calc.ts': 'export const twice = (n: number): string => n;',
+    },
+    'bun install',
+    {
+      'src/calc.ts': 'export const twice = (n: number): string => n * 2;',
+      'test/calc.test.ts': `import { expect, test } from 'bun:test';\nimport { twice } from '../src/calc';
+test('keeps 0', () => expect(twice(0)).toBe(0));\ntest('doubles', () => expect(twice(2)).toBe(4));\n`,
+    },
+  );
+  expect(mined.json.cells[0].notes).toContain("The oracle fails the project's type check, so the cell has none.");
+});
+
 test.runIf(has('cargo'))(
   "a crate's inline tests are hidden, and take the place of a solution's own",
   SLOW,

@@ -101,8 +101,9 @@ export class Examiner {
     const usable = installs.filter(
       (install, at) => at === installs.length - 1 || !this.#isHopeless(commandsOf(install)),
     );
+    let hasRedTests = false;
     for (let [install, suite] = [usable.shift(), suites.shift()]; install && suite; ) {
-      const draft = { candidate, runner, prompt, install, suite, tags: {} };
+      const draft = { candidate, runner, prompt, install, suite, tags: {}, hasRedTests };
       const looser = install === installs[0] ? '' : ', after a looser install';
       this.options.onProgress?.(candidate.id, `trying ${SUITES[suite.kind]} with ${runner.name}${looser}`);
       result = await this.#gate(draft, change, messages, suites.length > 0 ? quick : null).catch((error) =>
@@ -116,7 +117,9 @@ export class Examiner {
         break;
       }
       const mayLackPackages = reason === 'check-cannot-run' && suites.length === 0 && result.detail !== TOO_SLOW;
-      if (reason === 'setup-failed' || (mayLackPackages && usable[0]?.helpsChecks)) install = usable.shift();
+      // Red tests skip the type check. If the oracle fails that, the shorter run at base looks like a runner that stops.
+      if (reason === 'stopped-early' && runner.typeChecks?.length && !hasRedTests) hasRedTests = true;
+      else if (reason === 'setup-failed' || (mayLackPackages && usable[0]?.helpsChecks)) install = usable.shift();
       else suite = SUITE_TROUBLES.includes(result.reason) ? suites.shift() : undefined;
     }
     return result;
