@@ -328,3 +328,12 @@ test.runIf(works('cargo', ['cargo', '--version']))(
     expect(json.cells).toMatchObject([{ runner: 'cargo', failToPass: 1, passToPass: 0, tags: { suite: 'changed' } }]);
   },
 );
+
+test.each([
+  [true, { 'setup.cfg': '[pytest]\nxfail_strict = True\n' }],
+  [false, { 'setup.cfg': '[tool:pytest]\nxfail_strict = True\n' }],
+  [false, { 'setup.cfg': '[pytest]\n', 'pytest.ini': '[pytest]\n' }],
+])("pytest's settings are set aside only if it would refuse them (%s)", async (isSetAside, files) => {
+  const { runner } = await detect(await changeOf(files, { 'a.py': 'a', 'tests/test_a.py': 'b' }), {});
+  expect(runner.run.includes('-c /dev/null')).toBe(isSetAside);
+});

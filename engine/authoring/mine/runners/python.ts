@@ -88,9 +88,14 @@ async function pythonProject({ base, oracle }: Change): Promise<Project | null> 
   if (![...oracle.paths].some((path) => path.endsWith('.py'))) return null;
   const [wanted, { tests, plugins }] = [await readRequirements(base), await readRequirements(oracle)];
   const hasSrc = [...oracle.paths].some((path) => /^src\/.*\.py$/.test(path));
+  // Today's pytest refuses to start if the first settings that it finds have this old heading.
+  const hasOldHeading = async (file: string) => /^\[pytest\]/m.test(await oracle.read(file));
+  const isRefused =
+    (await hasOldHeading('setup.cfg')) && !oracle.paths.has('pytest.ini') && !(await hasOldHeading('tox.ini'));
   const run = [
     `PATH="$HOME/.venv/bin:$PATH"${hasSrc ? ' PYTHONPATH=src' : ''}`,
     `python3 -m pytest --continue-on-collection-errors --maxfail=0${plugins.includes('pytest-cov') ? ' --no-cov' : ''}`,
+    ...(isRefused ? ['-c /dev/null --rootdir=.'] : []),
     '--junitxml="$TRIAL_REPORT" "$@"',
   ].join(' ');
 
@@ -108,6 +113,8 @@ async function pythonProject({ base, oracle }: Change): Promise<Project | null> 
     shared: { run: `python3 -m pytest --version || { ${MAKE_VENV} && ${PIP} pytest; }`, key: [] },
     setup: null,
     prepare: null,
+    // An old plugin among the requirements may keep pytest from starting.
+    helpsChecks: true,
   };
   return {
     runner: { name: 'pytest', run, format: 'junit', takes: (path) => path.endsWith('.py') },
