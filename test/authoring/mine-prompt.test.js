@@ -13,6 +13,8 @@ test.each([
   ],
   ['fix #423 : Add a helper', 'Add a helper'],
   ['Keep the keyword (issue601)', 'Keep the keyword'],
+  ['Load data/issue601.sql lazily', 'Load data/issue601.sql lazily'],
+  ['Load data/old_issue601.sql too', 'Load data/old_issue601.sql too'],
   ['chore: add a limit', 'chore: add a limit'],
   ['Trim names\n\nFixes #4\nSee https://example.com/a/b/pull/5', 'Trim names'],
   [

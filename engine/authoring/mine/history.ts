@@ -106,7 +106,7 @@ export class History {
           ...files,
         ];
         const found = await this.#run(search, asLines(words)).catch((error) =>
-          error instanceof CommandError ? '' : Promise.reject(error),
+          error instanceof CommandError && error.exitCode === 1 ? '' : Promise.reject(error),
         );
         return new Set(found.split('\n'));
       },

@@ -6,7 +6,7 @@ const MERGE_LINE =
   /^Merge (?:pull request|(?:remote-tracking )?branch|tag|commit|[0-9a-f]{7,} into|.*\S+\/\S+ into |#\d)|^Auto merge of /;
 const TRAILER =
   /^(?:[\w-]+-by|change-id|pr-url|refs?|reviewed-on|differential revision|piperorigin-revid|git-svn-id|cc):|^see merge request |^\(cherry picked from |^#\s*conflicts:|^#\t|^-{3,}$/i;
-const REFERENCE = String.raw`(?:[\w.-]+/[\w.-]+)?(?:[#!]|GH-|issue)\d+|https?://\S+/(?:issues|pull|merge_requests|commit)/\S*\w`;
+const REFERENCE = String.raw`(?:[\w.-]+/[\w.-]+)?(?:[#!]|GH-)\d+|issue\d+|https?://\S+/(?:issues|pull|merge_requests|commit)/\S*\w`;
 const CLOSING = String.raw`(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see|for)\b:?\s*)?(?:(?:issue|pr)\s*)?`;
 const REFERENCES = new RegExp(
   String.raw` ?\(${CLOSING}(?:${REFERENCE})(?:,\s*(?:${REFERENCE}))*\)|(?:^|,? )${CLOSING}(?:${REFERENCE})(?=$|[\s.,:;])(?: ?[.,:])?`,
