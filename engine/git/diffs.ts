@@ -125,7 +125,7 @@ async function diffsOf(
   for (const { added } of clashes(listing, allowed)) allowed.delete(added);
 
   const prove = async (some: Edits) => {
-    const patch = await scratch.provenDiff(trees.start, some, simpleDiff(trees.folder, listing, some));
+    const patch = simpleDiff(trees.folder, listing, some) ?? (await scratch.provenDiff(trees.start, some));
     aids.remember?.(patch, some);
     return patch;
   };

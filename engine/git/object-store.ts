@@ -43,8 +43,12 @@ export class ObjectStore {
   constructor(
     readonly gitDir: string,
     readonly format: ObjectFormat,
-    readonly objects = join(gitDir, 'objects'),
+    private readonly folder = () => join(gitDir, 'objects'),
   ) {}
+
+  get objects(): string {
+    return this.folder();
+  }
 
   get env(): Record<string, string> {
     return {
@@ -59,11 +63,13 @@ export class ObjectStore {
 
   /** Lends a store whose new objects and indexes are gone afterwards, and which no other trial sees. */
   async withScratch<T>(use: (scratch: ObjectStore) => Promise<T>): Promise<T> {
-    const dir = mkdtempSync(join(this.gitDir, 'scratch-'));
+    let dir: string | undefined;
     try {
-      return await use(new ObjectStore(this.gitDir, this.format, dir));
+      return await use(
+        new ObjectStore(this.gitDir, this.format, () => (dir ??= mkdtempSync(`${this.gitDir}/scratch-`))),
+      );
     } finally {
-      await discard(dir);
+      if (dir) await discard(dir);
     }
   }
 
@@ -205,11 +211,11 @@ export class ObjectStore {
     return { ...content, file };
   }
 
-  /** A diff that is known to turn `from` into exactly `from` with the edits. A `draft` is proven as well. */
-  async provenDiff(from: StoredTree, edits: Edits, draft?: Buffer): Promise<Content> {
+  /** A diff that is known to turn `from` into exactly `from` with the edits. */
+  async provenDiff(from: StoredTree, edits: Edits): Promise<Content> {
     if (edits.size === 0) return Buffer.alloc(0);
-    if (!draft) await this.writeBlobs(edits);
-    const patch = draft ?? (await this.diff(from, edits));
+    await this.writeBlobs(edits);
+    const patch = await this.diff(from, edits);
     const applied = await this.apply(from.listing, patch).catch((error) => {
       throw error instanceof PatchError ? new Error(`The captured diff does not apply. ${error.message}`) : error;
     });

@@ -1,11 +1,12 @@
 import { lstatSync, readFileSync } from 'node:fs';
+import { applyPatch, parsePatch } from 'diff';
 import { withOpenFile } from './guarded-read.js';
 import { blobId, type Edits, type FileVersion, type Listing, MODE } from './listing.js';
 import { onDisk, type RawPath } from './raw-path.js';
 
 /*
  * Where each changed file has one block of lines replaced by other lines, the shortest diff needs no search, and
- * writing it here saves a process. Everything else is left to git, which also proves these diffs by applying them.
+ * writing and proving it here saves two processes. Everything else is left to git.
  */
 
 const SIMPLE = { files: 16, bytes: 64 * 1024 };
@@ -55,16 +56,25 @@ function headerOf(before: FileVersion | null, after: FileVersion | null): string
   return before.mode === after.mode ? [`index ${before.id}..${after.id} ${after.mode}`] : null;
 }
 
+/** The proof: a reader that shares no code with this writer finds the file's name in the patch, and its new content. */
+function reproduces(text: string, path: RawPath, before: FileVersion | null, after: FileVersion | null): boolean {
+  const [patch, ...others] = parsePatch(text);
+  if (!patch || others.length > 0 || (after ? patch.newFileName : patch.oldFileName)?.slice(2) !== path) return false;
+  const applied = applyPatch(before?.content.toString('latin1') ?? '', patch, { autoConvertLineEndings: false });
+  return after ? applied === after.content.toString('latin1') : patch.isDelete === true && applied === '';
+}
+
 /** One file's part of a patch, in git's format. Null if the change is not a simple one. */
 function fileDiff(path: RawPath, before: FileVersion | null, after: FileVersion | null): Buffer | null {
   const [header, oldLines, newLines] = [headerOf(before, after), linesOf(before), linesOf(after)];
   const hunk = PLAIN_NAME.test(path) && oldLines && newLines && singleHunk(oldLines, newLines);
   if (!header || !hunk) return null;
   const names = [`--- ${before ? `a/${path}` : '/dev/null'}`, `+++ ${after ? `b/${path}` : '/dev/null'}`];
-  return Buffer.from([`diff --git a/${path} b/${path}`, ...header, ...names, ...hunk, ''].join('\n'), 'latin1');
+  const text = [`diff --git a/${path} b/${path}`, ...header, ...names, ...hunk, ''].join('\n');
+  return reproduces(text, path, before, after) ? Buffer.from(text, 'latin1') : null;
 }
 
-/** The patch, if every change is a simple one. `tree` is a folder that holds the files of `from`. */
+/** The proven patch, if every change is a simple one. `tree` is a folder that holds the files of `from`. */
 export function simpleDiff(tree: string, from: Listing, changes: Edits): Buffer | undefined {
   if (changes.size > SIMPLE.files) return undefined;
   const parts: Buffer[] = [];

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { ObjectStore } from '../../engine/git/object-store.js';
 import { git, writeFiles } from '../support/files.js';
-import { applied, baselineOf, trial } from './support.js';
+import { baselineOf, expectReproduced, trial } from './support.js';
 
 const text = (lines) => lines.map((line) => `${line}\n`).join('');
 const numbers = Array.from({ length: 12 }, (_, index) => index);
@@ -23,14 +23,13 @@ test.each([
   expect(full.toString().trim()).toBe(git(dir, ['diff', '--cached', '--full-index', '--no-renames']));
 });
 
-test('any block of lines may be replaced, also among repeated lines', async () => {
+test('git applies any replaced block of lines, also among repeated lines', async () => {
   const lines = ['', 'a', 'a', '', 'b', 'a', 'a', '', 'a', ''];
   const baseline = await baselineOf({ a: text(lines) });
-  const block = fc.array(fc.constantFrom('', 'a', 'b', ' ', '\r'), { maxLength: 3 });
+  const block = fc.array(fc.constantFrom('', 'a', 'b', ' ', '\r', '-- a/a', '@@', '\\', '\x85'), { maxLength: 3 });
   const property = fc.asyncProperty(fc.nat(10), fc.nat(4), block, async (at, count, added) => {
     const a = text(lines.toSpliced(at, count, ...added));
-    const { full } = await trial(baseline, (dir) => writeFiles(dir, { a }));
-    expect(await applied(baseline, full)).toEqual({ a: `file ${a}` });
+    await expectReproduced(baseline, await trial(baseline, (dir) => writeFiles(dir, { a })));
   });
   await fc.assert(property, { seed: 7, numRuns: 100 });
 });
