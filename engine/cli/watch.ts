@@ -163,10 +163,15 @@ export function howToResume(root: string, results?: Results): string {
   return waits ? `Release held trials with: fairtrial approve ${path}\n${resume}` : resume;
 }
 
-/** V8 would let the heap grow to several times what is in use, for no gain in speed here. A later V8 may lack the flags. */
+/**
+ * V8 would let the heap grow to several times what is in use, and wait for helper threads on cores that the trials
+ * keep busy. A later V8 may lack the flags.
+ */
 async function keepHeapSmall(): Promise<void> {
   if (Number.parseInt(process.versions.node, 10) > 22) return;
-  (await import('node:v8')).setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=40');
+  (await import('node:v8')).setFlagsFromString(
+    '--semi-space-growth-factor=1 --heap-growing-percent=40 --no-parallel-scavenge',
+  );
 }
 
 /** Runs something that writes a root, with progress, orderly stops, the closing table and the exit code. */

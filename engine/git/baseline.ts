@@ -29,7 +29,7 @@ import { type LaidFile, layChanges, layFiles } from './overlay.js';
 import { PatchError } from './patch.js';
 import { onDisk, type RawPath, toRaw, toText } from './raw-path.js';
 import { asLines, CommandError } from './run.js';
-import { newestTime, type ScanRules, type StampedFile, scan, stampFiles } from './scan.js';
+import { newestTime, type ScanRules, type StampedFile, scan, stampFiles, TICK_MS } from './scan.js';
 import { type Sealed, unpack } from './seal.js';
 import { type Protection, splitOf } from './split.js';
 import { planCopy } from './tree-copy.js';
@@ -41,8 +41,6 @@ export { PatchError } from './patch.js';
 const REMEMBERED = { patches: 16, bytesEach: 128 * 1024 };
 /** A capture that would read more than this starts again in another thread. */
 const INLINE_BYTES = 2 * 1024 * 1024;
-/** The file system's clock lags the real one by up to a tick. */
-const TICK_MS = 12;
 
 /** Signs of a build or a test that asks git which files there are, or which of them changed. Git reads this too. */
 export const READS_INDEX = /ls-files|git["', ]+(diff|status|grep)|setuptools.scm/;

@@ -33,8 +33,14 @@ export const costOfEntry = (stats: Stats): number =>
 
 const factsOf = (stats: Stats): string => `${stats.mode} ${stats.size} ${stats.ino} ${stats.mtimeMs} ${stats.ctimeMs}`;
 
+/** The file system's clock lags the real one by up to a tick. */
+export const TICK_MS = 12;
+
+/** Some file systems count in whole seconds. */
+export const hasCoarseTimes = (stats: Stats): boolean => stats.ctimeMs % 1000 === 0;
+
 /** A write within the same tick of the file system's clock leaves the times as they were. */
-const isRecent = (stats: Stats, now: number): boolean => now - stats.ctimeMs < (stats.ctimeMs % 1000 === 0 ? 2000 : 12);
+const isRecent = (stats: Stats, now: number): boolean => now - stats.ctimeMs < (hasCoarseTimes(stats) ? 2000 : TICK_MS);
 
 /** Visits the files that count. Returns notes on those that git cannot hold, and whether any file was ignored. */
 function visitFiles(dir: string, { counts, spend }: ScanRules, visit: (path: RawPath, stats: Stats) => void) {

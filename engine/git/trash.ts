@@ -57,23 +57,39 @@ const GATHER_MS = 200;
 const BEHIND_MS = 1000;
 
 let gathered: string[] = [];
+const salvages: (() => void)[] = [];
 let timer: NodeJS.Timeout | undefined;
 const underWay = new Map<Promise<unknown>, number>();
 
+function salvageAll(): void {
+  for (const salvage of salvages.splice(0)) {
+    try {
+      salvage();
+    } catch {
+      // Nothing depends on it. If the disk is full, the next write says so.
+    }
+  }
+}
+
 function removeGathered(): void {
   clearTimeout(timer);
+  salvageAll();
   const dirs = gathered;
   gathered = [];
   if (dirs.length === 0) return;
-  const removal: Promise<unknown> = run('rm', ['-rf', ...dirs])
+  const removal: Promise<unknown> = run('rm', ['-rf', ...dirs], { quiet: true })
     // What stays even then is left for `clean`.
     .catch(() => Promise.allSettled(dirs.map(removeTree)))
     .finally(() => underWay.delete(removal));
   underWay.set(removal, performance.now());
 }
 
-/** Has a folder removed soon. Its path must not be used again. */
-export async function discard(dir: string): Promise<void> {
+/**
+ * Has a folder removed soon. Its path must not be used again. Before that, but not while the caller waits, `salvage` may
+ * take things out of it.
+ */
+export async function discard(dir: string, salvage?: () => void): Promise<void> {
+  if (salvage && salvages.push(salvage) === 1) setImmediate(salvageAll);
   if (gathered.push(resolve(dir)) === 1) timer = setTimeout(removeGathered, GATHER_MS);
   // What waits here must not be what fills a disk.
   if (shortOfRoom([dir], ROOM.low)) return emptyTrash();

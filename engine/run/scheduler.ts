@@ -5,7 +5,6 @@ import { isWithin } from '../base/files.js';
 import { makeWorkFolder } from '../base/scratch.js';
 import { inParallel } from '../base/tasks.js';
 import { sleep } from '../base/time.js';
-import { discard } from '../git/trash.js';
 import type { ReceiptLog } from '../receipts/log.js';
 import { type AttemptState, lastAttemptOf, type TrialId, trialKey } from '../receipts/state.js';
 import { isRecorded } from '../spec/agents.js';
@@ -131,7 +130,7 @@ export class Scheduler {
     if (!captured && !neverUsed) return;
     const removal = this.log
       .durable()
-      .then(() => discard(scratch))
+      .then(() => this.runtime.workspaces.remove(scratch))
       // What stays is left for `clean`.
       .catch(() => {})
       .finally(() => this.#removals.delete(removal));

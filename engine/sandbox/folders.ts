@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isWithin } from '../base/files.js';
 
@@ -40,11 +40,11 @@ export function makeFolders(dir: string, given: Pick<Folders, 'inputs'> & Partia
   };
   for (const folder of [folders.workspace, folders.home, folders.tmp, folders.own])
     mkdirSync(folder, { recursive: true });
-  for (const name of ['state', 'out']) {
+  for (const folder of ['state', 'out'].map((name) => join(folders.own, name))) {
     try {
-      mkdirSync(join(folders.own, name));
+      if (!existsSync(folder)) mkdirSync(folder);
     } catch {
-      // A session that is reopened has them already.
+      // In a session that is reopened, a command may have put something else there.
     }
   }
   return folders;

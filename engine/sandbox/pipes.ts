@@ -1,12 +1,26 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, constants, existsSync, mkdirSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fchmodSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
+import { codeOf } from '../base/refusal.js';
 import { exitOf, killQuietly, type Launch, type Launched } from './launcher.js';
 
 const BATCH = { first: 8, largest: 512 };
 const block = Buffer.allocUnsafe(1 << 16);
+
+/** What is known of a command's processes when it has ended. */
+export type Writers = 'gone' | 'dying' | 'running';
 
 function removeQuietly(path: string): void {
   try {
@@ -24,26 +38,39 @@ class Pipe {
   /** Without a listener, it is a pipe that the engine writes to. */
   constructor(
     readonly path: string,
-    private readonly listener?: (chunk: Buffer) => void,
+    private listener?: (chunk: Buffer) => void,
   ) {
     this.#fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
     this.#socket = new Socket({ fd: this.#fd, readable: Boolean(listener), writable: !listener });
-    if (listener) this.#socket.on('data', listener);
+    if (listener) this.#socket.on('data', (chunk) => this.listener?.(chunk));
+  }
+
+  /** Gives the output to another listener. The last command may have changed the pipe's mode. */
+  handTo(listener?: (chunk: Buffer) => void): this {
+    fchmodSync(this.#fd, 0o600);
+    this.listener = listener;
+    return this;
+  }
+
+  get isRead(): boolean {
+    return this.listener !== undefined;
   }
 
   write(text: string): void {
     this.#socket.write(text);
   }
 
-  /** Delivers what is in the pipe now. */
-  drain(): void {
-    for (let reads = 0; this.listener && reads < 16; reads += 1) {
+  /** Delivers what is in the pipe now, and says whether that was all. */
+  drain(): boolean {
+    for (let reads = 0; reads < 16; reads += 1) {
       try {
-        this.listener(Buffer.from(block.subarray(0, readSync(this.#fd, block))));
-      } catch {
-        break;
+        const chunk = Buffer.from(block.subarray(0, readSync(this.#fd, block)));
+        this.listener?.(chunk);
+      } catch (error) {
+        return codeOf(error) === 'EAGAIN' && this.#socket.writableLength === 0;
       }
     }
+    return false;
   }
 
   close(): void {
@@ -66,10 +93,13 @@ class Pipe {
 export class PipeSupply {
   #ready: string[] = [];
   #batch = BATCH.first;
+  readonly #idle: Pipe[] = [];
 
   constructor(private readonly dir: string) {}
 
   take(listener?: (chunk: Buffer) => void): Pipe {
+    const at = this.#idle.findIndex(({ isRead }) => isRead === Boolean(listener));
+    if (at >= 0) return (this.#idle.splice(at, 1)[0] as Pipe).handTo(listener);
     // A command in a sandbox can remove the relay's supply.
     if (!existsSync(this.#ready.at(-1) ?? '')) {
       const batch = Array.from({ length: this.#batch }, () => join(this.dir, randomUUID()));
@@ -80,6 +110,17 @@ export class PipeSupply {
     }
     return new Pipe(this.#ready.pop() as string, listener);
   }
+
+  /** Delivers the rest of a pipe's output. Only one whose writers are all `gone` is used again. */
+  release(pipe: Pipe, writers: Writers): void {
+    if (writers === 'running') pipe.discardLater();
+    if (pipe.drain() && writers === 'gone') this.#idle.push(pipe);
+    else pipe.close();
+  }
+
+  close(): void {
+    for (const pipe of this.#idle.splice(0)) pipe.close();
+  }
 }
 
 /** The standard streams of one command. */
@@ -89,7 +130,10 @@ export class CommandStreams {
   readonly stdout: Pipe;
   readonly stderr: Pipe;
 
-  constructor(supply: PipeSupply, { stdin, stdout, stderr }: Pick<Launch, 'stdin' | 'stdout' | 'stderr'>) {
+  constructor(
+    private readonly supply: PipeSupply,
+    { stdin, stdout, stderr }: Pick<Launch, 'stdin' | 'stdout' | 'stderr'>,
+  ) {
     this.stdout = supply.take(stdout);
     this.stderr = supply.take(stderr);
     if (typeof stdin === 'string') {
@@ -103,13 +147,8 @@ export class CommandStreams {
     this.stderr.drain();
   }
 
-  /** `leftovers` says that processes of the command may still be running. */
-  close(leftovers: boolean): void {
-    for (const pipe of [this.stdout, this.stderr]) {
-      if (leftovers) pipe.discardLater();
-      pipe.drain();
-      pipe.close();
-    }
+  close(writers: Writers): void {
+    for (const pipe of [this.stdout, this.stderr]) this.supply.release(pipe, writers);
     if (this.stdin) removeQuietly(this.stdin);
   }
 }
@@ -136,9 +175,9 @@ export function spawnCommand(
     // A command that stops reading says why in its exit code.
     if (child.stdin) fed?.pipe(child.stdin.on('error', () => {}));
     const group = child.pid && -child.pid;
-    return { exited: exitOf(child).finally(() => streams.close(true)), kill: () => killQuietly(group), group };
+    return { exited: exitOf(child).finally(() => streams.close('running')), kill: () => killQuietly(group), group };
   } catch (error) {
-    streams.close(true);
+    streams.close('running');
     throw error;
   } finally {
     for (const fd of files) closeSync(fd);

@@ -36,6 +36,7 @@ export async function proveIsolation(session: Session, claims: Claims, signal: A
       // An overlay remembers a file that was looked for as absent, even after the engine has written it for the agent.
       HOME: '/dev/null',
       XDG_CONFIG_HOME: '/dev/null',
+      LC_ALL: 'C',
     },
     timeout: TIMEOUT_SECONDS,
     signal,

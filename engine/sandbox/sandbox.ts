@@ -24,6 +24,8 @@ export interface Overlay {
 export interface SessionSpec extends Partial<Pick<Folders, 'workspace' | 'home' | 'tools'>> {
   /** The session's folder on the host. Opening it again reopens its workspace, home and state. */
   dir: string;
+  /** Folders that later sessions like this one will get, under other names. Their sandboxes may start now. */
+  nextDirs?: string[];
   inputs: string;
   network: Network;
   /** Read-only host paths. */

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Baseline } from '../git/baseline.js';
 import { toRaw } from '../git/raw-path.js';
 import { type Sealed, unpack } from '../git/seal.js';
@@ -14,6 +14,7 @@ import { copyMissing, isLarge, largeFolders, movePaths } from './large-folders.j
 import { type SealedCell, sealedIn } from './prepared-cell.js';
 import { holdsOwnPath } from './search.js';
 import type { RunSetup } from './setup.js';
+import { SpareTrees } from './spare-trees.js';
 
 export interface StartTreeOptions {
   store: Store;
@@ -43,6 +44,8 @@ export class StartTree {
   /** The tree holds its own path, and there is no sandbox to give every copy that path. */
   #setsUpEachCopy = false;
   #copyHome: ((to: string) => Promise<void>) | null = null;
+  /** For each kind of copy: with `.git` or without, and an agent's or a temporary one. Null for a large tree. */
+  readonly #spares = new Map<string, SpareTrees | null>();
   readonly #sealed: Omit<Sealed, 'proof'>;
 
   /** `dir` is an unused path. Nothing is there until `build`. */
@@ -87,11 +90,23 @@ export class StartTree {
   /** Fills a session's folder with the tree and its home. */
   async copyTo(dir: string, { git }: { git: boolean }): Promise<void> {
     const [workspace, home] = [workspaceIn(dir), homeIn(dir)];
-    mkdirSync(dir, { recursive: true });
+    const spares = this.#sparesOf(git, dirname(dir));
+    await spares?.lend(dir);
+    if (!spares) mkdirSync(dir, { recursive: true });
     if (this.#setsUpEachCopy) return this.#setUpAt(workspace, home);
     if (this.#lower.workspace.length + this.#lower.home.length > 0) writeFileSync(join(dir, OVERLAID), '');
-    await this.baseline.copyTo(workspace, { git });
+    if (!spares) await this.baseline.copyTo(workspace, { git });
     await this.#copyHome?.(home);
+  }
+
+  /** Takes what the next copy can use from a session's folder that is about to be removed. */
+  takeBack(dir: string): void {
+    for (const spares of this.#spares.values()) spares?.takeBack(dir);
+  }
+
+  /** The folders that the next copies like the one in `dir` will be. */
+  nextDirs(dir: string): string[] {
+    return [...this.#spares.values()].flatMap((spares) => spares?.after(dir) ?? []);
   }
 
   /** What the sessions of the copy in `dir` need. Their writes stay in the copy. */
@@ -103,8 +118,17 @@ export class StartTree {
   }
 
   async remove(): Promise<void> {
+    this.#spares.clear();
     await removeTree(this.dir);
     await this.layer?.release();
+  }
+
+  /** Without a sandbox, a process may outlive its session and go on writing. */
+  #sparesOf(git: boolean, parent: string): SpareTrees | null {
+    const kind = `${git} ${parent}`;
+    if (this.options.sandbox.isolates && !this.#spares.has(kind))
+      this.#spares.set(kind, SpareTrees.of(this.baseline.tree, git, join(this.dir, 'spares')));
+    return this.#spares.get(kind) ?? null;
   }
 
   #ignores(folder: string): boolean {

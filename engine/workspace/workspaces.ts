@@ -43,6 +43,8 @@ export interface Workspaces {
   create(cell: SealedCell, options?: TreeOptions): Promise<Tree>;
   /** A tree that `create` made in `dir`, perhaps in an earlier process. */
   reopen(cell: SealedCell, dir: string): Promise<Tree>;
+  /** Removes the folder of a tree whose sessions are closed. */
+  remove(dir: string): Promise<void>;
   /** A temporary tree with no files. */
   empty(): Tree;
   /** The cell's base after its setup. `evidence` gets setup's log, if setup runs now. */
@@ -70,6 +72,8 @@ export class LocalWorkspaces implements Workspaces {
   readonly #starts = new Once<StartTree | SetupError>();
   /** Cell -> how many tasks use it. The cell that was last done with comes last. */
   readonly #users = new Map<string, number>();
+  /** The start tree of each tree that was made here and is still there. */
+  readonly #origins = new Map<string, StartTree>();
   readonly #tools = new Once<string>();
   readonly #options: StartTreeOptions;
 
@@ -104,16 +108,23 @@ export class LocalWorkspaces implements Workspaces {
     const start = await this.startTree(cell);
     try {
       await start.copyTo(dir, { git });
+      this.#origins.set(dir, start);
       if (patch) await start.baseline.apply(workspaceIn(dir), patch);
       return this.#at(dir, start);
     } catch (error) {
-      await discard(dir);
+      await this.remove(dir);
       throw error;
     }
   }
 
   async reopen(cell: SealedCell, dir: string): Promise<Tree> {
     return this.#at(dir, await this.startTree(cell));
+  }
+
+  remove(dir: string): Promise<void> {
+    const origin = this.#origins.get(dir);
+    this.#origins.delete(dir);
+    return discard(dir, () => origin?.takeBack(dir));
   }
 
   empty(): Tree {
@@ -158,10 +169,11 @@ export class LocalWorkspaces implements Workspaces {
     return {
       dir,
       path,
-      open: async (spec) => sandbox.open({ ...spec, dir, overlays: start?.overlaysFor(dir) }),
+      open: async (spec) =>
+        sandbox.open({ ...spec, dir, overlays: start?.overlaysFor(dir), nextDirs: start?.nextDirs(dir) }),
       setUp: (command) =>
         runSetup({ workspace: path, home: homeIn(dir), overlays: start?.overlaysFor(dir), ...command }),
-      remove: () => discard(dir),
+      remove: () => this.remove(dir),
     };
   }
 }

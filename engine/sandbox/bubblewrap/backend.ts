@@ -9,6 +9,7 @@ import { PipeSupply } from '../pipes.js';
 import { findProgram } from '../programs.js';
 import { type Backend, type Sandbox, type StartOptions, sessionOpener, type Unusable } from '../sandbox.js';
 import { type Rule, SYSTEM, View } from '../view.js';
+import { EarlyShells } from './early-shells.js';
 import { BubblewrapLauncher, canCapProcesses, NAMESPACES } from './launcher.js';
 
 const run = promisify(execFile);
@@ -55,7 +56,8 @@ function start(program: string, options: StartOptions): Sandbox {
     system ??= systemArguments(join(options.dir, 'etc'));
     return [...system, ...view.rules(mounts).flatMap(argumentsOf)];
   };
-  const bubblewrap = { program, view, showing, pipes: new PipeSupply(join(options.dir, 'pipes')) };
+  const pipes = new PipeSupply(join(options.dir, 'pipes'));
+  const bubblewrap = { program, view, showing, pipes, early: new EarlyShells(pipes) };
   const env = inheritedEnvironment();
   const open = sessionOpener(options, { isolates: true, env }, (plan) => new BubblewrapLauncher(bubblewrap, plan));
   return {
@@ -68,7 +70,11 @@ function start(program: string, options: StartOptions): Sandbox {
     },
     // The kernel ends every sandbox when the engine ends.
     endLeftovers: async () => {},
-    close: endIdleShells,
+    async close() {
+      await bubblewrap.early.close();
+      pipes.close();
+      await endIdleShells();
+    },
   };
 }
 
