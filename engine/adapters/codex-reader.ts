@@ -1,4 +1,5 @@
 import { parseJson } from '../base/json.js';
+import { orNull } from '../base/refusal.js';
 import type { Happening, Reader, ReaderContext, Reading } from './adapter.js';
 import { type Ending, providerError } from './endings.js';
 import { amount, dateOf, type Fields, record, records, text, textOf } from './fields.js';
@@ -10,13 +11,8 @@ type Tool = Happening & { type: 'tool' };
 /** Stdout quotes a command's words and the rollout lists them. Without quotes the two are alike. */
 const unquoted = (command: string): string => command.replace(/['"\\]/g, '');
 
-function folderOf(cwd: string | undefined): string | undefined {
-  try {
-    return cwd?.startsWith('file://') ? decodeURIComponent(cwd.slice('file://'.length)) : cwd;
-  } catch {
-    return cwd;
-  }
-}
+const folderOf = (cwd: string | undefined): string | undefined =>
+  (cwd?.startsWith('file://') ? orNull(() => decodeURIComponent(cwd.slice('file://'.length))) : null) ?? cwd;
 
 /** The command in a list of words such as `bash -lc COMMAND`. */
 const scriptOf = (words: unknown[]): string =>

@@ -8,6 +8,7 @@ import { shellQuoted } from '../base/shell.js';
 import { lastWords, withoutBom } from '../base/text.js';
 import { type LaidFile, layFiles } from '../git/overlay.js';
 import type { Delivery } from '../receipts/data.js';
+import { PROXY_ENVIRONMENT } from '../sandbox/relay-client.js';
 import type { Session } from '../sandbox/session.js';
 import { listInput } from '../spec/inputs.js';
 import type { Arm, Seat } from '../spec/types.js';
@@ -23,19 +24,8 @@ export const NO_TREATMENT: Treatment = { items: [], skills: {} };
 
 const LONGEST_FILE = 1 << 20;
 
-/** The sandbox adds these to a session's own. */
-const PROXY_VARIABLES = [
-  'HTTP_PROXY',
-  'HTTPS_PROXY',
-  'NO_PROXY',
-  'http_proxy',
-  'https_proxy',
-  'no_proxy',
-  'NODE_USE_ENV_PROXY',
-];
-
 /** The names of a session's variables, which an MCP server should get too. */
-export const variablesOf = ({ env }: Session): string[] => [...Object.keys(env), ...PROXY_VARIABLES];
+export const variablesOf = ({ env }: Session): string[] => Object.keys({ ...env, ...PROXY_ENVIRONMENT });
 
 /** Writes texts by their paths in a folder that an agent can write to. Null removes one, and a script is executable. */
 export function layTexts(folder: string, texts: Record<string, string | null>): void {

@@ -1,6 +1,6 @@
-import { existsSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { bytesOf, type Content, contentOf } from '../base/content.js';
+import { isFile } from '../base/files.js';
 import { Redactor } from '../base/redactor.js';
 import { GaveUp, threaded } from '../base/thread.js';
 import { MODE } from '../git/listing.js';
@@ -52,7 +52,7 @@ export async function collectTables(
   const contentAt = (path: string): Content | undefined => {
     if (path.startsWith(OUT)) {
       const kept = store.path(`${state.dir}/out/${path.slice(OUT.length)}`);
-      return existsSync(kept) && statSync(kept).isFile() ? contentOf(kept) : undefined;
+      return isFile(kept) ? contentOf(kept) : undefined;
     }
     const file = changes?.get(toRaw(path));
     return file?.mode === MODE.link ? undefined : file?.content;

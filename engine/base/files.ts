@@ -1,17 +1,21 @@
 import { isUtf8 } from 'node:buffer';
 import {
+  accessSync,
   closeSync,
   constants,
   existsSync,
   fstatSync,
   openSync,
+  readdirSync,
   readSync,
   realpathSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
+import { orNull } from './refusal.js';
 
 /** Readers see the old content or the new, never a part. */
 export function writeAtomic(file: string, data: string | Uint8Array | Iterable<string>, mode?: number): void {
@@ -54,13 +58,17 @@ export function readUntrusted(file: string, limit: number, offset = 0): { data: 
 }
 
 /** As `readUntrusted`, with null for a file that is absent or is not a regular file. */
-export function readIfPresent(file: string, limit: number, offset = 0): { data: Buffer; size: number } | null {
-  try {
-    return readUntrusted(file, limit, offset);
-  } catch {
-    return null;
-  }
-}
+export const readIfPresent = (file: string, limit: number, offset = 0) =>
+  orNull(() => readUntrusted(file, limit, offset));
+
+export const isFolder = (path: string): boolean => orNull(() => statSync(path).isDirectory()) === true;
+export const isFile = (path: string): boolean => orNull(() => statSync(path).isFile()) === true;
+
+/** `mode` is made of the constants of `access`. */
+export const mayAccess = (path: string, mode: number): boolean => orNull(() => accessSync(path, mode)) !== null;
+
+/** A folder that is absent has none. */
+export const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort() : []);
 
 /** Completes "The file …", if it is not text that says something. */
 export function whyNotText(bytes: Buffer): 'is empty' | 'is not UTF-8 text' | null {

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, renameSync, statSync } from 'node:fs';
+import { existsSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { namesIn } from '../base/files.js';
 import { messageOf } from '../base/refusal.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
 import { removeTree } from '../git/trash.js';
@@ -28,12 +29,7 @@ const IN_USE = 'A run is under way.';
 /** A temporary folder is locked a moment after it is made. */
 const LOCKING_MS = 60_000;
 
-const inside = (folder: string): string[] =>
-  existsSync(folder)
-    ? readdirSync(folder)
-        .sort()
-        .map((name) => join(folder, name))
-    : [];
+const inside = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
 
 function whyTempFolderStays(folder: string): string | null {
   if (existsSync(join(folder, LOCK))) return lockOwner(folder) ? IN_USE : null;

@@ -1,5 +1,6 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { isFolder } from '../base/files.js';
 import { canonical } from '../base/json.js';
 import { commitResolver } from '../git/names.js';
 import { openRoot } from '../run/root.js';
@@ -16,8 +17,6 @@ interface Side {
   /** Of a root: each cell as its study wrote it. */
   written?: Cell[];
 }
-
-const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
 
 /** A branch may have moved since the run, so its commits are those that admission recorded. */
 function rootSide(root: string): Side {

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { BOM, toCsv } from '../base/csv.js';
 import { digestJson } from '../base/digest.js';
-import { isWithin } from '../base/files.js';
+import { isFolder, isWithin } from '../base/files.js';
 import { groupBy } from '../base/lists.js';
 import { codeOf, invalid, messageOf, type Problem, Refusal, unmet } from '../base/refusal.js';
 import { oneLine } from '../base/text.js';
@@ -112,7 +112,7 @@ function withItsId(row: Row<Column>, items: Item[]): Row<Column> {
 
 /** A folder stands for the sheets that `marks export` wrote there. */
 function sheetsAt(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  if (!isFolder(path)) return [path];
   if (existsSync(join(path, SHEET))) return [join(path, SHEET)];
   const found = readdirSync(path)
     .sort()

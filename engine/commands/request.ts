@@ -1,18 +1,12 @@
 import { userInfo } from 'node:os';
-import { invalid } from '../base/refusal.js';
+import { invalid, orNull } from '../base/refusal.js';
 import { listOf } from '../base/text.js';
 import { type TrialId, trialKey } from '../receipts/state.js';
 
 /* What the commands that act on a root's trials share: who asks, and which trials are meant. */
 
 /** Who acts, when a command is not told. */
-export function currentUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return 'unknown';
-  }
-}
+export const currentUser = (): string => orNull(() => userInfo())?.username ?? 'unknown';
 
 export const TRIAL_KEYS = ['cell', 'arm', 'repeat'] as const;
 

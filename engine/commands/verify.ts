@@ -1,8 +1,8 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Attempt, type Runtime } from '../attempt/attempt.js';
 import { recordCapture } from '../attempt/capture.js';
 import { grade } from '../attempt/grade.js';
+import { isFolder } from '../base/files.js';
 import { invalid, unmet } from '../base/refusal.js';
 import { admitCell } from '../cell/admit.js';
 import type { Verdict } from '../receipts/data.js';
@@ -31,7 +31,7 @@ const ARM = 'worktree';
 /** Grades any working tree as a trial of one cell would be graded. The tree is only read. */
 export async function verifyWorktree(study: Study, registry: Registry, request: VerifyRequest): Promise<Verification> {
   const tree = resolve(request.worktree);
-  if (!statSync(tree, { throwIfNoEntry: false })?.isDirectory()) throw invalid(`The worktree ${tree} is not a folder.`);
+  if (!isFolder(tree)) throw invalid(`The worktree ${tree} is not a folder.`);
   const { plan, machine, problems } = await checkRun(study, registry, {
     cells: request.cell ? [request.cell] : [],
     mode: 'admit',

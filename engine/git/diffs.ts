@@ -1,6 +1,7 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { type Content, holdsAny, IN_MEMORY_BYTES, linesIn } from '../base/content.js';
+import { orNull } from '../base/refusal.js';
 import type { Footprint } from '../receipts/data.js';
 import { type AgentCommits, collectCommits } from './agent-commits.js';
 import { asStored, type Conversions, conversionsOf, isAttributesFile } from './attributes.js';
@@ -137,12 +138,8 @@ async function diffsOf(
 
 /** Whether the start tree's folder has the same ignored file. A copy keeps sizes and times. */
 function isFromSetup({ folder }: Trees, path: RawPath, stats: Stats): boolean {
-  try {
-    const original = lstatSync(onDisk(folder, path));
-    return original.size === stats.size && Math.abs(original.mtimeMs - stats.mtimeMs) < 1;
-  } catch {
-    return false;
-  }
+  const original = orNull(() => lstatSync(onDisk(folder, path)));
+  return original?.size === stats.size && Math.abs(original.mtimeMs - stats.mtimeMs) < 1;
 }
 
 /**

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { isFile, namesIn } from '../base/files.js';
 import { unmet } from '../base/refusal.js';
 
 /* Where a repository keeps things. Read from its files, since git will not discover another user's repository. */
@@ -23,8 +24,7 @@ const isGitDir = (dir: string): boolean =>
 
 export function gitDirAt(folder: string): string | undefined {
   const dotGit = join(folder, '.git');
-  const isPointer = existsSync(dotGit) && statSync(dotGit).isFile();
-  const target = isPointer ? resolve(folder, readLines(dotGit)[0]?.replace(/^gitdir: /, '') ?? '.git') : dotGit;
+  const target = isFile(dotGit) ? resolve(folder, readLines(dotGit)[0]?.replace(/^gitdir: /, '') ?? '.git') : dotGit;
   return [target, folder].find(isGitDir);
 }
 
@@ -44,8 +44,7 @@ export function findGitDir(location: string): string {
 /** Every real path that holds the repository's objects or a checkout of them. */
 export function placesOf(location: string, gitDir: string): string[] {
   const common = commonDirOf(gitDir);
-  const linked = existsSync(join(common, 'worktrees')) ? readdirSync(join(common, 'worktrees')) : [];
-  const checkouts = linked.flatMap((name) => {
+  const checkouts = namesIn(join(common, 'worktrees')).flatMap((name) => {
     const admin = join(common, 'worktrees', name);
     return readLines(join(admin, 'gitdir')).map((pointer) => dirname(resolve(admin, pointer)));
   });

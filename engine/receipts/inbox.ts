@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeAtomic } from '../base/files.js';
+import { namesIn, writeAtomic } from '../base/files.js';
 import { parseJson } from '../base/json.js';
 import { unmet } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
@@ -13,11 +13,8 @@ import type { Entry } from './receipt.js';
 const INBOX = 'inbox';
 const POLL_SECONDS = 0.2;
 
-function waitingIn(root: string): string[] {
-  const dir = join(root, INBOX);
-  const names = existsSync(dir) ? readdirSync(dir).filter((name) => name.endsWith('.json')) : [];
-  return names.sort().map((name) => join(dir, name));
-}
+const waitingIn = (root: string): string[] =>
+  namesIn(join(root, INBOX)).flatMap((name) => (name.endsWith('.json') ? join(root, INBOX, name) : []));
 
 function emptyInbox(log: ReceiptLog): void {
   log.requireInPlace();

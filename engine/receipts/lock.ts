@@ -16,7 +16,7 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, type Refusal, unmet } from '../base/refusal.js';
+import { codeOf, orNull, type Refusal, unmet } from '../base/refusal.js';
 import { randomName } from '../base/scratch.js';
 
 /*
@@ -43,24 +43,14 @@ function startOf(pid: number): string | null {
     const { stdout } = spawnSync('ps', ['-o', 'state=,lstart=', '-p', String(pid)], { encoding: 'utf8', env });
     return /^[^Z\s]\S*\s+(.+)/.exec(stdout?.trim() ?? '')?.[1] ?? null;
   }
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return fields[0] === 'Z' ? null : (fields[19] ?? null);
-  } catch {
-    return null;
-  }
+  const stat = orNull(() => readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? '';
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields[0] === 'Z' ? null : (fields[19] ?? null);
 }
 
 /** `original` is the folder that a live claim was copied from. */
 function claimsOn(dir: string): { file: string; owner: Owner | null; original?: string }[] {
-  let names: string[];
-  try {
-    names = readdirSync(join(dir, LOCK));
-  } catch {
-    return [];
-  }
-  return names.map((name) => {
+  return (orNull(() => readdirSync(join(dir, LOCK))) ?? []).map((name) => {
     const file = join(dir, LOCK, name);
     try {
       const owner: Owner = JSON.parse(readFileSync(file, 'utf8'));

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { arch, release, type } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Driver } from '../agents/driver.js';
 import { adapterFor } from '../agents/registry.js';
-import { isWithin } from '../base/files.js';
+import { isFolder, isWithin, mayAccess } from '../base/files.js';
 import { engineVersion } from '../base/package.js';
 import { type Problem, Refusal } from '../base/refusal.js';
 import { workFolder } from '../base/scratch.js';
@@ -164,14 +164,8 @@ async function seatProblems(seats: Map<string, Seat>, machine: Parameters<Driver
 
 const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
 
-export function isWritableFolder(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK | constants.W_OK);
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
+export const isWritableFolder = (path: string): boolean =>
+  isFolder(path) && mayAccess(path, constants.R_OK | constants.W_OK);
 
 export function rootProblems(root: string): Problem[] {
   const nearest = nearestExisting(resolve(root));

@@ -1,5 +1,4 @@
 import {
-  accessSync,
   constants,
   copyFileSync,
   mkdirSync,
@@ -13,7 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { isWithin } from '../base/files.js';
+import { isWithin, mayAccess } from '../base/files.js';
 import { CERTIFICATE_VARIABLES, fromHost } from './environment.js';
 import { makeFolderWithin, NEUTRAL, SANDBOX_UID } from './folders.js';
 
@@ -36,14 +35,7 @@ const RUNTIME_FOLDERS = /^(java(-.*)?|maven|fonts|php|R)$/;
 const statOf = (path: string) => statSync(join('/etc', path), { throwIfNoEntry: false });
 const isPublic = (stats: Stats): boolean => (stats.mode & 0o004) !== 0;
 
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isReadable = (path: string): boolean => mayAccess(path, constants.R_OK);
 
 /** Copies what anyone may read. One copy for the run costs less than a mount for each folder in each sandbox. */
 function copyPublic(from: string, to: string): void {

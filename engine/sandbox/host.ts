@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
+import { orNull } from '../base/refusal.js';
 import { endIdleShells } from '../base/shell-pool.js';
 import { sleep } from '../base/time.js';
 import { inheritedEnvironment } from './environment.js';
@@ -20,13 +21,8 @@ function marked(mark: string): number[] {
     const { stdout } = spawnSync('ps', ['-axEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 1 << 28 });
     return (stdout ?? '').split('\n').flatMap((line) => (line.includes(needle) ? [Number.parseInt(line, 10)] : []));
   }
-  return readdirSync('/proc').flatMap((name) => {
-    try {
-      return Number(name) > 0 && readFileSync(`/proc/${name}/environ`).includes(needle) ? [Number(name)] : [];
-    } catch {
-      return [];
-    }
-  });
+  const isMarked = (pid: number) => pid > 0 && orNull(() => readFileSync(`/proc/${pid}/environ`))?.includes(needle);
+  return readdirSync('/proc').map(Number).filter(isMarked);
 }
 
 /** Ends what an unsandboxed session in `dir` left running, also one of an engine that was killed. */
@@ -39,13 +35,7 @@ async function endLeftovers(dir: string): Promise<void> {
   }
 }
 
-function hasMembers(group: number): boolean {
-  try {
-    return process.kill(group, 0);
-  } catch {
-    return false;
-  }
-}
+const hasMembers = (group: number): boolean => orNull(() => process.kill(group, 0)) === true;
 
 /** Runs commands on the host. */
 class HostLauncher implements Launcher {

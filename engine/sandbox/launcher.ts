@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { get } from 'node:http';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
+import { orNull } from '../base/refusal.js';
 import type { Usage } from './usage.js';
 
 export interface Launch {
@@ -52,13 +53,8 @@ export const exitOf = (child: ChildProcess): Promise<number> =>
     child.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
   });
 
-export function killQuietly(pid: number | undefined): void {
-  try {
-    if (pid) process.kill(pid, 'SIGKILL');
-  } catch {
-    // It has already ended.
-  }
-}
+/** The process may have ended already. */
+export const killQuietly = (pid: number | undefined): void => void (pid && orNull(() => process.kill(pid, 'SIGKILL')));
 
 const LONGEST_BODY = 16 * 1024 * 1024;
 

@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
-import { codeOf } from '../base/refusal.js';
+import { codeOf, orNull } from '../base/refusal.js';
 import { exitOf, killQuietly, type Launch, type Launched } from './launcher.js';
 
 const BATCH = { first: 8, largest: 512 };
@@ -22,13 +22,8 @@ const block = Buffer.allocUnsafe(1 << 16);
 /** What is known of a command's processes when it has ended. */
 export type Writers = 'gone' | 'dying' | 'running';
 
-function removeQuietly(path: string): void {
-  try {
-    unlinkSync(path);
-  } catch {
-    // The command has removed it.
-  }
-}
+/** The command may have removed it. */
+const removeQuietly = (path: string): void => void orNull(() => unlinkSync(path));
 
 /** One named pipe, which the engine holds open at both ends, so that it neither waits for a command nor ends with one. */
 class Pipe {
@@ -80,12 +75,8 @@ class Pipe {
 
   /** Discards what a leftover process writes from now on. Without a reader, it would die of its next write. */
   discardLater(): void {
-    try {
-      const fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
-      new Socket({ fd, readable: true, writable: false }).resume().unref();
-    } catch {
-      // The command has removed its pipe.
-    }
+    const fd = orNull(() => openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK));
+    if (fd !== null) new Socket({ fd, readable: true, writable: false }).resume().unref();
   }
 }
 

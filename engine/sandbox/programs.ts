@@ -1,5 +1,6 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { constants } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { isFile, mayAccess } from '../base/files.js';
 
 export const pathFolders = (path = process.env.PATH ?? ''): string[] => [
   ...new Set(path.split(delimiter).filter((folder) => isAbsolute(folder))),
@@ -7,16 +8,8 @@ export const pathFolders = (path = process.env.PATH ?? ''): string[] => [
 
 /** Where PATH finds a program, or null. */
 export function findProgram(name: string, path?: string): string | null {
-  for (const folder of pathFolders(path)) {
-    const file = join(folder, name);
-    try {
-      accessSync(file, constants.X_OK);
-      if (statSync(file).isFile()) return file;
-    } catch {
-      // Not in this folder.
-    }
-  }
-  return null;
+  const files = pathFolders(path).map((folder) => join(folder, name));
+  return files.find((file) => isFile(file) && mayAccess(file, constants.X_OK)) ?? null;
 }
 
 /** A program of the system, even if the user's PATH lacks it. If it is not installed, starting it says so. */

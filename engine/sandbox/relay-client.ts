@@ -20,7 +20,7 @@ const PATIENCE_SECONDS = 5;
 const START_SECONDS = 300;
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
 const OWN_HOSTS = 'localhost,127.0.0.1,::1';
-const PROXY_ENVIRONMENT = {
+export const PROXY_ENVIRONMENT = {
   HTTPS_PROXY: PROXY_URL,
   HTTP_PROXY: PROXY_URL,
   NO_PROXY: OWN_HOSTS,

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isWithin } from '../base/files.js';
+import { isFile, isWithin } from '../base/files.js';
+import { orNull } from '../base/refusal.js';
 import { CERTIFICATE_VARIABLES, fromHost, toolchainHomes } from './environment.js';
 import { pathFolders } from './programs.js';
 
@@ -12,13 +13,7 @@ const NODE_MODULES = /^.*?\/node_modules(?=\/)/;
 const LONGEST_CHAIN = 8;
 
 /** A folder that cannot be read has none. */
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
+const entriesOf = (folder: string) => orNull(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 /** The folders that programs in `bin` need. */
 function installationOf(bin: string): string[] {
@@ -37,14 +32,8 @@ function installationOf(bin: string): string[] {
  * installation, so the links are followed one by one.
  */
 function behindLink(link: string, hops = 0): string[] {
-  let target: string;
-  try {
-    target = resolve(dirname(link), readlinkSync(link));
-    if (hops > LONGEST_CHAIN || !statSync(target).isFile()) return [];
-  } catch {
-    // It is not a link, or it leads nowhere.
-    return [];
-  }
+  const target = orNull(() => resolve(dirname(link), readlinkSync(link)));
+  if (target === null || hops > LONGEST_CHAIN || !isFile(target)) return [];
   const bin = dirname(target);
   const packages = NODE_MODULES.exec(target)?.[0];
   const own = packages ? [packages] : basename(bin) === 'bin' ? installationOf(bin) : [target];

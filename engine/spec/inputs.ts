@@ -1,7 +1,7 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestFile, digestJson } from '../base/digest.js';
-import { codeOf, messageOf, type Problem } from '../base/refusal.js';
+import { codeOf, messageOf, orNull, type Problem } from '../base/refusal.js';
 import { showPath } from './finding.js';
 import type { Study } from './types.js';
 
@@ -46,13 +46,8 @@ export function sourcePathOf({ sources }: Study, path: string): string | null {
   return found ? join(found[1], path.slice(found[0].length)) : null;
 }
 
-export function pinMatches(source: string, pin: string | undefined): boolean {
-  try {
-    return digestInput(source) === pin;
-  } catch {
-    return false;
-  }
-}
+export const pinMatches = (source: string, pin: string | undefined): boolean =>
+  orNull(() => digestInput(source)) === pin;
 
 /** Why an input could not be read. */
 export function unreadable(name: string, source: string, error: unknown): Pick<Problem, 'message' | 'remedy'> {

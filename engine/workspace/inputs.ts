@@ -1,5 +1,5 @@
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, mkdirSync, readFileSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { digestJson } from '../base/digest.js';
 import { isRecord } from '../base/json.js';
 import type { InputFile, Spec } from '../spec/types.js';
@@ -85,20 +85,9 @@ export class Inputs {
     if (known) return known;
     const folder = join(this.dir, name);
     mkdirSync(folder, { recursive: true });
-    for (const key of keys) this.#copy(key, folder);
+    const filter = (source: string) => !this.#answers.has(relative(this.frozen, source));
+    for (const key of keys) cpSync(join(this.frozen, key), join(folder, key), { recursive: true, filter });
     this.#folders.set(name, folder);
     return folder;
-  }
-
-  #copy(key: string, folder: string): void {
-    if (this.#answers.has(key)) return;
-    const stat = statSync(join(this.frozen, key));
-    if (stat.isDirectory()) {
-      for (const name of readdirSync(join(this.frozen, key))) this.#copy(join(key, name), folder);
-      return;
-    }
-    mkdirSync(dirname(join(folder, key)), { recursive: true });
-    copyFileSync(join(this.frozen, key), join(folder, key));
-    chmodSync(join(folder, key), stat.mode & 0o777);
   }
 }

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { invalid } from '../base/refusal.js';
+import { namesIn } from '../base/files.js';
+import { invalid, orNull } from '../base/refusal.js';
 import { makeWorkFolder, randomName, workFolder } from '../base/scratch.js';
 import { sleep } from '../base/time.js';
 import { run } from '../git/run.js';
@@ -70,8 +71,6 @@ export async function claimInstall(
   return { dir, release: () => removeTree(claim) };
 }
 
-const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
-
 /** Whether a live process has claimed the install. */
 const isClaimed = (digest: string): boolean =>
   namesIn(join(workFolder(), TEMPORARY)).some((name) => {
@@ -84,12 +83,8 @@ async function trimCache(temp: TempFolder): Promise<void> {
   const top = join(workFolder(), 'cache', INSTALLS);
   const installs = namesIn(top).flatMap((digest) => {
     const file = join(top, digest, CONTENT, SIZE);
-    try {
-      return { digest, bytes: Number(readFileSync(file, 'utf8')), wanted: statSync(file).mtimeMs };
-    } catch {
-      // It is being built, or was removed.
-      return [];
-    }
+    // One that is being built, or was removed, has no such file.
+    return orNull(() => ({ digest, bytes: Number(readFileSync(file, 'utf8')), wanted: statSync(file).mtimeMs })) ?? [];
   });
   let excess = installs.reduce((sum, { bytes }) => sum + bytes, 0) - cacheLimit();
   for (const { digest, bytes } of installs.sort((a, b) => a.wanted - b.wanted)) {

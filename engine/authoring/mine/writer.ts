@@ -1,8 +1,8 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import { consult } from '../../attempt/agent-session.js';
 import type { Runtime } from '../../attempt/attempt.js';
+import { isFile } from '../../base/files.js';
 import { invalid, messageOf } from '../../base/refusal.js';
 import { shellQuoted } from '../../base/shell.js';
 import type { Usage } from '../../receipts/data.js';
@@ -37,7 +37,7 @@ export function parseWriter(text: string): Writer {
   }
   const mounts: string[] = [];
   const run = text.replace(/(?<=^|\s)[\w./-]*[./][\w./-]+(?=\s|$)/g, (word) => {
-    if (!statSync(word, { throwIfNoEntry: false })?.isFile()) return word;
+    if (!isFile(word)) return word;
     mounts.push(resolve(word));
     return shellQuoted(resolve(word));
   });

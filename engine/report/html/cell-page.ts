@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { abridge } from '../../agents/transcript.js';
+import { orNull } from '../../base/refusal.js';
 import { oneLine, plain, plural } from '../../base/text.js';
 import { coveredShare, describeLeftOut } from '../../checks/coverage.js';
 import type { Store } from '../../receipts/store.js';
@@ -20,11 +21,7 @@ import { type Content, html, type Markup } from './markup.js';
 /** Null if its copy in the snapshot is gone. */
 export function promptOf(store: Store, { prompt }: Cell): string | null {
   if (typeof prompt === 'string') return prompt;
-  try {
-    return readFileSync(join(inputsDir(store.root), prompt.file), 'utf8');
-  } catch {
-    return null;
-  }
+  return orNull(() => readFileSync(join(inputsDir(store.root), prompt.file), 'utf8'));
 }
 
 export const showPrompt = (prompt: string | null, room: number): Markup =>

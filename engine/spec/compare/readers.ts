@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { orNull } from '../../base/refusal.js';
 import { digestedEntries, sourcePathOf } from '../inputs.js';
 import { inputsDir } from '../snapshot.js';
 import type { Study } from '../types.js';
@@ -9,13 +10,6 @@ import type { InputReader } from './types.js';
 const LARGEST_TEXT = 4 * 1024 * 1024;
 
 /** An input that cannot be read is still compared, by its pin. */
-function orNull<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch {
-    return null;
-  }
-}
 
 const readerOf = (locate: (path: string) => string): InputReader => ({
   list: (key) => orNull(() => digestedEntries(locate(key))),

@@ -3,6 +3,7 @@ import { join, posix } from 'node:path';
 import { skillHeader } from '../../adapters/treatment.js';
 import { readIfPresent } from '../../base/files.js';
 import { canonical, isRecord, type Json } from '../../base/json.js';
+import { orNull } from '../../base/refusal.js';
 import { listOf } from '../../base/text.js';
 import { AGENT_NAMES, AGENTS, COMMON_KEYS, isRealCli, isRecorded } from '../agents.js';
 import { type ArmDifference, armDifferences, MAP_KEYS } from '../confounds.js';
@@ -182,13 +183,9 @@ function shown(value: Json, key: Path): string {
 export const armsDifferOnlyInVary: Rule = function* ({ spec, references }) {
   const { vary } = spec;
   if (!vary?.every(isVariable)) return;
-  const contentOf = (key: string) => {
-    try {
-      return digestInput(references.find((reference) => reference.key === key)?.absolute ?? '');
-    } catch {
-      return spec.inputs[key]?.sha256 || key;
-    }
-  };
+  const contentOf = (key: string) =>
+    orNull(() => digestInput(references.find((reference) => reference.key === key)?.absolute ?? '')) ??
+    (spec.inputs[key]?.sha256 || key);
   // A price follows its model, and no agent ever sees it.
   const free = vary.includes('model') || vary.includes('agent') ? [...vary, 'price'] : vary;
   const arms = Object.fromEntries(Object.entries(spec.arms).filter(([, arm]) => arm.agent && !isRecorded(arm)));

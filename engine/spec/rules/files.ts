@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ADAPTERS } from '../../adapters/registry.js';
 import { isSavedLog } from '../../adapters/saved-log.js';
-import { whyNotText } from '../../base/files.js';
+import { isFile, isFolder, whyNotText } from '../../base/files.js';
 import { inMiB, LIMITS } from '../../base/limits.js';
 import { choiceOf } from '../../base/text.js';
 import { showPath } from '../finding.js';
@@ -21,9 +21,6 @@ export const filesArePinned: Rule = function* ({ references }) {
     };
   }
 };
-
-const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
-const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 
 /** A missing input is a matter for its pin. But a folder's pin holds even when a file named in it is not there. */
 export const namedFilesExist: Rule = function* ({ references, sources }) {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { type Problem, Refusal } from '../../base/refusal.js';
+import { orNull, type Problem, Refusal } from '../../base/refusal.js';
 import { showValue } from '../finding.js';
 import { criteriaOf, writtenAccounts } from '../scoring.js';
 import { inputsDir } from '../snapshot.js';
@@ -30,10 +30,8 @@ export function readSheets(spec: Spec, pathOf: (input: string) => string): { she
   function readAll<T>(inputs: (InputFile | undefined)[], read: (file: string, bytes: Buffer, complain: Complain) => T) {
     const files = new Set(inputs.flatMap((input) => input?.file ?? []));
     const entries = [...files].flatMap((file) => {
-      let bytes: Buffer;
-      try {
-        bytes = readFileSync(pathOf(file));
-      } catch {
+      const bytes = orNull(() => readFileSync(pathOf(file)));
+      if (bytes === null) {
         complete = false;
         return [];
       }
