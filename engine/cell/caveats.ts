@@ -44,6 +44,8 @@ export async function feedbackCaveats(
   return caveats;
 }
 
+export const TOLD_TO_GO_ON = 'A test fails with the oracle too, so the runner was told to go on after a failure.';
+
 /** What a reader should know of how the oracle's run ended. */
 export function endingCaveats(cell: Cell, { goesOn }: CheckableCell, oracle: CheckReport | undefined): string[] {
   const { acceptance } = cell.checks;
@@ -54,5 +56,5 @@ export function endingCaveats(cell: Cell, { goesOn }: CheckableCell, oracle: Che
       `With the oracle no test fails, yet the check exits with ${oracle.exitCode}. So no trial is held to its exit code.`,
     ];
   }
-  return goesOn ? ['A test fails with the oracle too, so the runner was told to go on after a failure.'] : [];
+  return goesOn ? [TOLD_TO_GO_ON] : [];
 }

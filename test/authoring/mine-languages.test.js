@@ -186,6 +186,7 @@ test('keeps 0', () => expect(twice(0)).toBe(0));\ntest('doubles', () => expect(t
     },
   );
   expect(mined.json.cells[0].notes).toContain("The oracle fails the project's type check, so the cell has none.");
+  expect(mined.json.cells[0].notes.join()).not.toContain('A test fails');
 });
 
 test.runIf(has('cargo'))(

@@ -217,6 +217,17 @@ echo '{"type":"usage","cost":0.25}' >> "$TRIAL_EVENTS"`;
     expect(json.cells[0].tags.prompt).toBe('thin');
     expect(json.cells[0].notes).toContainEqual(expect.stringMatching(/^The writer gave no usable prompt/));
   });
+
+  test('that fails in many ways has its first notes printed, and all of them in the summary', async () => {
+    const tasks = Array.from({ length: 14 }, (_, index) => shellTask(`task${index}`));
+    const out = join(tempDir(), 'study');
+    const writer = 'grep -o "task[0-9]*=done" | head -1 >&2; exit 3';
+    const flags = ['--out', out, ...SHELL, '--count', '14', '--quick', '0', '--writer', writer];
+    const { stdout } = await fairtrial(['mine', makeRepo([{ 'README.md': '.' }, ...tasks]).dir, ...flags]);
+    expect(stdout.match(/no usable prompt/g)).toHaveLength(12);
+    expect(stdout).toContain('mining.md has 2 more notes.');
+    expect(readFileSync(join(out, 'mining.md'), 'utf8').match(/no usable prompt/g)).toHaveLength(14);
+  });
 });
 
 test('the fix of an endless loop is dropped without waiting for the timeout, and the search goes on', async () => {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { digestJson } from '../../base/digest.js';
 import { messageOf } from '../../base/refusal.js';
 import { plural } from '../../base/text.js';
+import { TOLD_TO_GO_ON } from '../../cell/caveats.js';
 import type { Usage } from '../../receipts/data.js';
 import { type Change, readChange } from './change.js';
 import type { History } from './history.js';
@@ -203,9 +204,10 @@ export class Examiner {
     };
     const red = tolerated.filter((test) => !TYPE_CHECK.test(test));
     const failsTypes = red.length < tolerated.length;
-    const failing = [
+    const gateNotes = [
       ...(red.length > 0 ? [`With the oracle too, ${plural(red.length, 'test')} failed.`] : []),
       ...(failsTypes ? ["The oracle fails the project's type check, so the cell has none."] : []),
+      ...caveats.filter((caveat) => red.length > 0 || caveat !== TOLD_TO_GO_ON),
     ];
     return {
       entry: entryOf({
@@ -219,7 +221,7 @@ export class Examiner {
       cell: {
         ...{ id, base, oracle, date, subject, tags, runner: runner.name, ...size },
         ...{ failToPass: failToPass.length, passToPass: passToPass.length, thin: prompt.origin === 'thin' },
-        notes: [...prompt.notes, ...measuring.notes, ...failing, ...caveats],
+        notes: [...prompt.notes, ...measuring.notes, ...gateNotes],
       },
     };
   }

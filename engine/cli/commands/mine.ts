@@ -14,6 +14,7 @@ type MineFlags = JsonFlag &
   Omit<MineOptions, 'paths' | 'journals'> & { path?: string[]; journal?: string[] };
 
 const DROPPED_SHOWN = 20;
+const NOTES_SHOWN = 12;
 
 function duration(value: string): number {
   const seconds = parseDuration(value);
@@ -30,7 +31,8 @@ async function describe(mined: Mined, out: string): Promise<string> {
   const idsOf = (note: string) => cells.filter((cell) => cell.notes.includes(note)).map(({ id }) => id);
   // The table says already which prompts are thin.
   const distinct = new Set(cells.flatMap((cell) => cell.notes.filter((note) => !note.startsWith(FEW_WORDS))));
-  const notes = [...distinct].map((note) => `${listOf(idsOf(note), 2)}: ${note}`);
+  const notes = [...distinct].slice(0, NOTES_SHOWN).map((note) => `${listOf(idsOf(note), 2)}: ${note}`);
+  if (distinct.size > notes.length) notes.push(`${SUMMARY} has ${plural(distinct.size - notes.length, 'more note')}.`);
   const cost = writerUsage?.cost == null ? [] : [`The writer cost ${dollars(writerUsage.cost)}.`];
   const logs = dropped.some((cell) => cell.logs) ? [`Logs of dropped cells: ${shortPath(join(out, 'logs'))}`] : [];
   const next = study
