@@ -44,6 +44,13 @@ class Pipe {
   handTo(listener?: (chunk: Buffer) => void): this {
     fchmodSync(this.#fd, 0o600);
     this.listener = listener;
+    this.#socket.ref();
+    return this;
+  }
+
+  /** A pipe that waits for its next command does not keep the process alive. */
+  setAside(): this {
+    this.#socket.unref();
     return this;
   }
 
@@ -105,7 +112,7 @@ export class PipeSupply {
   /** Delivers the rest of a pipe's output. Only one whose writers are all `gone` is used again. */
   release(pipe: Pipe, writers: Writers): void {
     if (writers === 'running') pipe.discardLater();
-    if (pipe.drain() && writers === 'gone') this.#idle.push(pipe);
+    if (pipe.drain() && writers === 'gone') this.#idle.push(pipe.setAside());
     else pipe.close();
   }
 
