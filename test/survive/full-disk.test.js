@@ -111,7 +111,8 @@ describe.skipIf(!hasSandbox())('a full disk', () => {
 
   test('that has no room for the repository rejects no cell', async () => {
     const disk = smallDisk();
-    const history = [{ 'value.txt': 'broken\n', 'data.bin': Buffer.alloc(7 * MiB) }, { 'value.txt': 'fixed\n' }];
+    // Not zeros, which git and cp leave as a hole that takes no room.
+    const history = [{ 'value.txt': 'broken\n', 'data.bin': Buffer.alloc(7 * MiB, 1) }, { 'value.txt': 'fixed\n' }];
     const checks = { acceptance: { run: 'grep -q fixed value.txt', format: 'exit-code' } };
     const study = placed(disk, 'work', { cell: { tests: [] }, checks }, { history });
     await disk.sh(`head -c ${34 * MiB} /dev/zero > ${disk.dir}/filler`);
