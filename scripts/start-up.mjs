@@ -1,4 +1,4 @@
-// The parts of the build that make a command start quickly. `docs/performance.md` says what they save.
+// The parts of the build that make a command start quickly.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -103,9 +103,11 @@ export async function cacheCore({ outputs }) {
       define: { 'import.meta.url': '__url' },
     },
   );
+  // esbuild escapes all but regular expressions, and Node reads pure ASCII in half the time.
+  const ascii = code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
   writeFileSync(
     'dist/core.cjs',
-    `(function (module, require, __import, __url) {${code.replace(/(?<=^|[\s(,[])import\(/gm, '__import(')}\n})`,
+    `(function (module, require, __import, __url) {${ascii.replace(/(?<=^|[\s(,[])import\(/gm, '__import(')}\n})`,
   );
 
   const modules = imports
@@ -120,7 +122,7 @@ export async function cacheCore({ outputs }) {
     const filename = require.resolve('./core.cjs');
     export const cacheFile = \`\${filename}.\${process.arch}-\${process.version}.cache\`;
     const cachedData = existsSync(cacheFile) ? readFileSync(cacheFile) : undefined;
-    export const script = new (require('node:vm').Script)(readFileSync(filename, 'utf8'), { filename, cachedData });
+    export const script = new (require('node:vm').Script)(readFileSync(filename, 'latin1'), { filename, cachedData });
     const core = {};
     script.runInThisContext()(core, (name) => modules[name] ?? require(name), (name) => import(name), import.meta.url);
     export const { ${exports} } = core.exports;`;
