@@ -30,6 +30,8 @@ beforeAll(async () => {
     {
       install: { run: 'test ! -e value.txt && mkdir deps && cp deps.lock deps/', key: ['deps.lock'] },
       setup: 'cp deps/deps.lock deps/built',
+      // Like a build that asks git for its files.
+      prepare: 'test -z "$(git ls-files --others --exclude-standard -- "*.txt")"',
       checks: { acceptance: { run: 'test -e deps/built && sh "$@"', format: 'tap' } },
       arms: {
         fixer: scripted(`${tool}; ${usage}; ${FIX}; echo Done.`),
@@ -112,6 +114,8 @@ describe.skipIf(!hasSandbox())("a task's scripts, run at the paths that its cont
       `${FIX}; echo exit 1 > test/helper.sh; rm -rf .git`,
       1,
     ],
+    ['a fix with a new file, which git must know of', `${FIX}; echo new > new.txt`, 1],
+    ['a fix that leaves git locked', `${FIX}; touch .git/index.lock`, 1],
     ['no work, in a tree without the hidden test', 'test ! -e test/value.test.sh', 0],
     [
       'a helper that prints passes',

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readIfPresent } from '../../base/files.js';
@@ -32,6 +32,7 @@ export interface VerifierOrder {
 
 const WORKSPACE = '/workspace';
 const START = '/opt/fairtrial/start.git';
+const SEALED = '/opt/fairtrial/sealed.git';
 const LOGS = '/logs/verifier';
 
 const folder = process.argv[2] ?? '';
@@ -62,6 +63,13 @@ async function undoProtected(): Promise<void> {
   git(['checkout-index', '-z', '--force', '--stdin'], paths.filter((path) => !added.has(path)).join('\0'));
 }
 
+/** As in a check's tree, git knows base and nothing of the agent's commits, index or settings. */
+function restoreGit(): void {
+  const gitDir = join(WORKSPACE, '.git');
+  rmSync(gitDir, { recursive: true, force: true });
+  if (!check.withoutGit) cpSync(SEALED, gitDir, { recursive: true });
+}
+
 function layHiddenTests(): void {
   const decoded = (content: string | null) => (content === null ? null : Buffer.from(content, 'base64'));
   layFiles(
@@ -75,6 +83,7 @@ const succeeds = (command: string | null, cwd = WORKSPACE): boolean =>
 
 async function verdict(): Promise<{ green: boolean; detail: string | null }> {
   if (!succeeds(check.setup, places.TRIAL_TOOLS)) throw new Error("The check's own setup failed.");
+  restoreGit();
   if (check.tree === 'source') await undoProtected();
   layHiddenTests();
   if (order.testDependencies) await layTestDependencies(WORKSPACE, Buffer.from(order.testDependencies, 'base64'));

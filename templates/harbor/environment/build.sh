@@ -16,7 +16,8 @@ fi
 unpack repository .
 if [ -f "$here/setup" ]; then sh "$here/setup"; fi
 
-# The verifier compares the agent's work with this record, whatever the agent does to its own .git.
+# Whatever the agent does to its own .git, the check gets this one, and the work is compared with the record below.
+cp -a .git /opt/fairtrial/sealed.git
 export GIT_DIR=/opt/fairtrial/start.git
 git init --quiet
 git config core.bare false
