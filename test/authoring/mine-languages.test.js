@@ -140,6 +140,20 @@ test.runIf(has('uv'))('a Poetry project is mined on a machine without Poetry', S
   expect(study().install.key).toEqual(['pyproject.toml', 'poetry.lock']);
 });
 
+test.runIf(has('python3'))(
+  'a project is mined without an old plugin that keeps pytest from starting',
+  SLOW,
+  async () => {
+    const { json } = await mineProject({ 'requirements-dev.txt': 'pytest-pep8==1.0.6\n', 'calc.py': '' }, null, {
+      'calc.py': 'def twice(n):\n    return n * 2\n',
+      'tests/test_calc.py': 'import calc\ndef test_twice(): assert calc.twice(2) == 4\n',
+    });
+    expect(json.cells).toMatchObject([
+      { failToPass: 1, notes: expect.arrayContaining([expect.stringContaining('looser')]) },
+    ]);
+  },
+);
+
 test.runIf(has('bun'))('a bun project is mined, and a solution that breaks its type check fails', SLOW, async () => {
   const source = (body) => `export const twice = (n: number): number => ${body};`;
   const mined = await mineProject(
